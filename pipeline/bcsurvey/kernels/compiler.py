@@ -1,0 +1,145 @@
+"""Compiles an entry and the kernels it calls into one object file.
+
+numba turns each kernel into LLVM IR. Left alone it would also optimise and assemble each one,
+again for every caller; here LLVM runs once per entry, which is several times quicker.
+"""
+
+import enum
+import functools
+from types import ModuleType
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import compiler, ir, typed_passes, types, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import make_concrete_template
+from numba.extending import typeof_impl
+
+from bcsurvey.kernels.cache import SYMBOL, target_machine
+from bcsurvey.kernels.functions import Kernel
+from bcsurvey.kernels.lowering import numba_type
+
+_RUNTIME = ("llvm.", "PyMem_RawRealloc")
+
+
+def compile_entry(entry: Kernel) -> bytes:
+    with global_compiler_lock:
+        compiled = _translate(entry)
+        module = compiled.library.module().clone()
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration:
+            value.linkage = llvm.Linkage.internal
+    function = module.get_function(compiled.fndesc.llvm_func_name)
+    function.name, function.linkage = SYMBOL, llvm.Linkage.external
+
+    machine = target_machine()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(module, builder)
+    for value in (*module.functions, *module.global_variables):
+        if value.is_declaration and not value.name.startswith(_RUNTIME):
+            raise TypeError(f"{entry.function.__name__} needs {value.name} from numba's runtime")
+    return bytes(machine.emit_object(module))
+
+
+@functools.cache
+def _translate(kernel: Kernel) -> Any:
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.nrt = False
+    flags.error_model = "numpy"
+    flags.forceinline = kernel.always_inline
+    parameters, result = kernel.signature
+    target = cpu_target.target_context
+    return compiler.compile_extra(
+        cpu_target.typing_context,
+        target,
+        kernel.function,
+        args=tuple(map(numba_type, parameters)),
+        return_type=numba_type(result),
+        flags=flags,
+        locals={},
+        library=_Unoptimised(target.codegen(), kernel.function.__name__),
+        pipeline_class=_Pipeline,
+    )
+
+
+@typeof_impl.register(Kernel)
+@functools.cache
+def _type_of_kernel(kernel: Kernel, _context: Any) -> Any:
+    compiled = _translate(kernel)
+    cpu_target.target_context.insert_user_function(kernel, compiled.fndesc, [compiled.library])
+    name = kernel.function.__name__
+    return types.Function(make_concrete_template(name, kernel, [compiled.signature]))
+
+
+class _Unoptimised(JITCodeLibrary):
+    """A kernel's IR, linked with that of its callees and otherwise untouched."""
+
+    def module(self) -> llvm.ModuleRef:
+        self._ensure_finalized()
+        return self._final_module
+
+    def _optimize_functions(self, module: llvm.ModuleRef) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _FoldEnums(FunctionPass):
+    """Makes `Kind.TUPLE` a plain integer, which numba can index with and mix with others."""
+
+    _name = "bcsurvey_fold_enums"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        known: dict[str, Any] = {}
+        for block in state.func_ir.blocks.values():
+            for assignment in block.find_insts(ir.Assign):
+                value = self._value(assignment.value, known)
+                if isinstance(value, ModuleType | enum.EnumType):
+                    known[assignment.target.name] = value
+                if isinstance(value, enum.IntEnum | enum.IntFlag):
+                    assignment.value = ir.Const(int(value), assignment.loc)
+                elif isinstance(value, enum.EnumType):
+                    assignment.value = ir.Const(None, assignment.loc)
+        return True
+
+    @staticmethod
+    def _value(expression: Any, known: dict[str, Any]) -> Any:
+        if isinstance(expression, ir.Global):
+            return expression.value
+        if isinstance(expression, ir.Expr) and expression.op == "getattr":
+            owner = known.get(expression.value.name)
+            return None if owner is None else getattr(owner, expression.attr)
+        return None
+
+
+class _Pipeline(compiler.CompilerBase):
+    """numba's pipeline, less the passes for features that kernels do not use."""
+
+    def define_pipelines(self) -> list[PassManager]:
+        passes = PassManager("bcsurvey")
+        for step in (
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            _FoldEnums,
+            untyped_passes.IRProcessing,
+            untyped_passes.GenericRewrites,
+            typed_passes.NopythonTypeInference,
+            typed_passes.IRLegalization,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
+            passes.add_pass(step, step.name())
+        passes.finalize()
+        return [passes]

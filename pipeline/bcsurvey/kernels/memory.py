@@ -1,0 +1,239 @@
+"""Structs, rows and vectors: memory that Python and kernels share by address.
+
+This file is their Python side. `lowering.py` gives kernels the same operations.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, cast, get_args, get_origin
+from typing import get_type_hints as hints_of
+
+import numpy as np
+import numpy.typing as npt
+
+# Widths in memory. Every integer is widened to 64 bits, signed, when it is read.
+I8 = Annotated[int, ctypes.c_int8]
+U8 = Annotated[int, ctypes.c_uint8]
+I16 = Annotated[int, ctypes.c_int16]
+U16 = Annotated[int, ctypes.c_uint16]
+I32 = Annotated[int, ctypes.c_int32]
+U32 = Annotated[int, ctypes.c_uint32]
+I64 = Annotated[int, ctypes.c_int64]
+
+NONE = -1
+"""An id that refers to nothing."""
+
+MAX_ELEMENTS = 2**31 - 1
+"""The most that a vector holds, so that an index always fits `I32`."""
+
+T = TypeVar("T")
+
+# Python's raw allocator needs no GIL, so kernels can call it too.
+_reallocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
+    ("PyMem_RawRealloc", ctypes.pythonapi)
+)
+_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+_PLAIN_TYPES = {int: ctypes.c_int64, bool: ctypes.c_bool, float: ctypes.c_double}
+
+
+def is_reference(annotation: Any) -> bool:
+    """Whether a field of this type holds an address: a vector or a struct."""
+    return get_origin(annotation) is Vector or _derives(annotation, Struct)
+
+
+def is_row(annotation: Any) -> bool:
+    return _derives(annotation, Row)
+
+
+def c_type(annotation: Any) -> Any:
+    """The ctypes type that stores a field or an element."""
+    if is_reference(annotation):
+        return ctypes.c_void_p
+    if is_row(annotation):
+        return annotation.c_struct
+    if get_origin(annotation) is Annotated:
+        return get_args(annotation)[1]
+    return _PLAIN_TYPES[annotation]
+
+
+def _derives(annotation: Any, base: type) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, base)
+
+
+class Record:
+    """Named fields, declared as annotations and laid out as in C."""
+
+    annotations: ClassVar[dict[str, Any]]
+    c_struct: ClassVar[Any]
+    memory: ClassVar[Any]
+
+    def __init_subclass__(cls) -> None:
+        hints = hints_of(cls, include_extras=True).items()
+        cls.annotations = {name: hint for name, hint in hints if get_origin(hint) is not ClassVar}
+        members = [(name, c_type(hint)) for name, hint in cls.annotations.items()]
+        cls.c_struct = type(cls.__name__, (ctypes.Structure,), {"_fields_": members})
+        for name, hint in cls.annotations.items():
+            setattr(cls, name, _reference(name) if is_reference(hint) else _scalar(name))
+
+
+def _scalar(name: str) -> property:
+    return property(
+        lambda record: getattr(record.memory, name),
+        lambda record, value: setattr(record.memory, name, value),
+    )
+
+
+def _reference(name: str) -> property:
+    def store(record: Any, value: Any) -> None:
+        vars(record)[name] = value  # Keeps alive what the address points to.
+        setattr(record.memory, name, ctypes.addressof(value.memory))
+
+    return property(lambda record: vars(record)[name], store)
+
+
+class Row(Record):
+    """An element of a vector, with scalar fields only. It stays valid when the vector grows."""
+
+    def __init__(self, vector: "Vector[Self]", index: int) -> None:
+        self._vector = vector
+        self._index = index
+
+    @property
+    def memory(self) -> Any:
+        return self._vector.slot(self._index)
+
+
+class Struct(Record):
+    """Scalars, vectors and other structs. A field that is not given is zero, or empty."""
+
+    def __init__(self, **values: object) -> None:
+        vars(self)["memory"] = self.c_struct()
+        for name, hint in self.annotations.items():
+            if name in values:
+                setattr(self, name, values.pop(name))
+            elif is_reference(hint):
+                setattr(self, name, Vector(*get_args(hint)) if get_args(hint) else hint())
+        if values:
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(values)}")
+
+
+class Header(ctypes.Structure):
+    """What a vector's address points to."""
+
+    _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_int64), ("capacity", ctypes.c_int64))
+
+
+class Vector(Generic[T]):
+    """A growable array of scalars or rows. Negative indices are out of range."""
+
+    def __init__(self, element: Any) -> None:
+        self.memory = Header()
+        self._element = element
+        self._c_type = c_type(element)
+
+    def __del__(self, free: Callable[[int], None] = _free) -> None:
+        free(self.memory.data)
+
+    @staticmethod
+    def of(element: Any, values: npt.ArrayLike) -> "Vector[Any]":
+        """A vector that holds a copy of `values`."""
+        vector: Vector[Any] = Vector(element)
+        source = np.asarray(values)
+        vector.resize(len(source))
+        vector.array[:] = source
+        return vector
+
+    def __len__(self) -> int:
+        return cast(int, self.memory.size)
+
+    def __getitem__(self, index: int) -> T:
+        slot = self.slot(index)
+        return cast(T, self._element(self, index) if is_row(self._element) else slot.value)
+
+    def __setitem__(self, index: int, value: T) -> None:
+        self.slot(index).value = value
+
+    def append(self, value: T) -> None:
+        """Adds a scalar."""
+        self.resize(len(self) + 1)
+        self[len(self) - 1] = value
+
+    def push(self) -> T:
+        """Adds a row of zeros and returns it."""
+        self.resize(len(self) + 1)
+        self.array[-1] = 0
+        return self.last()
+
+    def last(self) -> T:
+        return self[len(self) - 1]
+
+    def pop(self) -> T:
+        """Removes the last scalar and returns it."""
+        value = self.last()
+        self.drop()
+        return value
+
+    def drop(self) -> None:
+        """Removes the last element."""
+        self.resize(len(self) - 1)
+
+    def clear(self) -> None:
+        self.resize(0)
+
+    def resize(self, size: int) -> None:
+        """Cuts or grows the vector. New elements are not initialised."""
+        if size > self.memory.capacity or size < 0:
+            capacity = min(max(size, 2 * self.memory.capacity), MAX_ELEMENTS)
+            size_bytes = capacity * ctypes.sizeof(self._c_type)
+            data = 0 <= size <= capacity and _reallocate(self.memory.data, size_bytes)
+            if not data:
+                raise MemoryError(f"no room for a vector of {size} elements")
+            self.memory.data, self.memory.capacity = data, capacity
+        self.memory.size = size
+
+    def assign(self, size: int, value: T) -> None:
+        """Makes the vector `size` copies of a scalar."""
+        self.resize(size)
+        self.array[:] = value
+
+    def extend(self, source: "Vector[T]", begin: int, end: int) -> None:
+        """Adds `source[begin:end]`."""
+        size = len(self)
+        self.resize(size + end - begin)
+        self.array[size:] = source.array[begin:end]
+
+    def word_at(self, index: int) -> int:
+        """The eight bytes from `index` of a vector of bytes, as a little-endian integer."""
+        self.slot(index + 7)
+        return int.from_bytes(self.array[index : index + 8].tobytes(), "little", signed=True)
+
+    def slot(self, index: int) -> Any:
+        """An element's memory, as a ctypes object. Python only."""
+        if not 0 <= index < len(self):
+            raise IndexError(index)
+        return self._c_type.from_address(
+            self.memory.data + int(index) * ctypes.sizeof(self._c_type)
+        )
+
+    @property
+    def array(self) -> npt.NDArray[Any]:
+        """A numpy view, structured for rows, that is valid until the vector grows. Python only."""
+        dtype = _numpy_type(self._c_type)
+        return np.asarray(_View(self, dtype)).view(dtype)
+
+
+_numpy_type = functools.cache(np.dtype)
+
+
+class _View:
+    """Lends a vector's memory to numpy, and keeps the vector alive meanwhile."""
+
+    def __init__(self, vector: Vector[Any], dtype: np.dtype[Any]) -> None:
+        self._vector = vector
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (vector.memory.data or ctypes.addressof(vector.memory), False),
+            "shape": (len(vector),),
+            "typestr": dtype.str,
+        }

@@ -1,0 +1,110 @@
+"""The kernel language: compiled code and Python see the same memory and give the same answers."""
+
+import enum
+import random
+
+import numpy as np
+import pytest
+
+from bcsurvey.kernels import I8, I32, I64, NONE, U8, U32, Row, Struct, Vector, entry, kernel
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault
+
+
+class Colour(enum.IntEnum):
+    RED = 1
+    GREEN = 2
+
+
+class Point(Row):
+    small: I8
+    wide: U32
+    colour: U8
+    odd: bool
+    half: float
+
+
+class Canvas(Struct):
+    points: Vector[Point]
+    numbers: Vector[I32]
+    copies: Vector[I32]
+    total: int
+
+
+WEIGHTS = np.array([0, 10, 20])
+
+
+@kernel
+def split(number: int) -> tuple[int, bool]:
+    return min(number, 100), number % 2 == 1
+
+
+@kernel
+def paint(point: Point, number: int) -> None:
+    point.small = -1
+    point.wide = 0xFFFFFFFF
+    _, point.odd = split(number)
+    point.colour = Colour.RED if point.odd else Colour.GREEN
+    point.half = number / 2
+
+
+@entry
+def draw(canvas: Canvas, count: int, clears: bool) -> int:
+    first = canvas.points.push()
+    for number in range(count):
+        paint(canvas.points.push(), number)
+        canvas.numbers.append(canvas.points.last().small + number)
+        if canvas.points.last().colour in (Colour.RED, Colour.GREEN):
+            canvas.total += WEIGHTS[canvas.points.last().colour] + WEIGHTS[Colour.RED]
+    first.wide = 7  # The vector has moved many times since.
+    canvas.copies.assign(2, 5)
+    canvas.copies.extend(canvas.numbers, 1, 4)
+    canvas.copies[0] = canvas.numbers.pop()
+    if clears:
+        canvas.numbers.clear()
+    return canvas.points[1].wide
+
+
+@pytest.mark.parametrize("run", [draw, draw.function], ids=["compiled", "interpreted"])
+def test_structs_rows_and_vectors(run):
+    canvas = Canvas()
+    assert run(canvas, 1000, False) == 0xFFFFFFFF
+    assert canvas.total == 25_000
+    assert canvas.numbers.array.tolist() == list(range(-1, 998))
+    assert canvas.copies.array.tolist() == [998, 5, 0, 1, 2]
+    assert canvas.points.array[:3].tolist() == [
+        (0, 7, 0, False, 0.0),
+        (-1, 0xFFFFFFFF, 2, False, 0.0),
+        (-1, 0xFFFFFFFF, 1, True, 0.5),
+    ]
+
+
+@entry
+def grow(numbers: Vector[I64], size: int) -> None:
+    if size == 0:
+        raise ValueError("nothing to do")
+    numbers.resize(size)
+
+
+def test_errors_reach_python():
+    with pytest.raises(ValueError, match="nothing to do"):
+        grow(Vector(I64), 0)
+    for size in (-1, 2**31):
+        with pytest.raises(MemoryError):
+            grow(Vector(I64), size)
+
+
+@entry
+def first_places(table: IntMap, keys: Vector[I64], places: Vector[I32]) -> int:
+    map_put(table, keys[0], 99)
+    map_clear(table)
+    for index in range(len(keys)):
+        places.append(map_setdefault(table, keys[index], index))
+    return map_get(table, 1)
+
+
+def test_map_agrees_with_dict():
+    rng = random.Random(1)
+    keys = [rng.randrange(-3000, 3000) << 40 for _ in range(10_000)]
+    places, expected = Vector(I32), {}
+    assert first_places(IntMap(), Vector.of(I64, keys), places) == NONE
+    assert places.array.tolist() == [expected.setdefault(key, i) for i, key in enumerate(keys)]
