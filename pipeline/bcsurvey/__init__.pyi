@@ -1,0 +1,5 @@
+from .config import Config as Config
+from .config import load_config as load_config
+from .errors import SurveyError as SurveyError
+
+__version__: str

@@ -1,0 +1,1 @@
+"""What was read: modules, and their metadata and type graphs."""

@@ -1,0 +1,167 @@
+"""The tables that hold what was read."""
+
+from bcsurvey.schema import (
+    BOOL,
+    COUNT,
+    ID,
+    LABEL,
+    MODULE_ID,
+    TEXT,
+    Analysis,
+    Column,
+    FindingCode,
+    Table,
+)
+
+_SOURCE = Column("source", TEXT, "The path as given; in a container, then `!` and the member.")
+_KEY = Column("key", TEXT, "`source` less the input's own path. It matches modules across runs.")
+
+MODULES = Table(
+    "modules",
+    "module",
+    (
+        Column("module_id", COUNT, "A hash of `source`; unique in the run."),
+        _SOURCE,
+        _KEY,
+        Column("content_hash", TEXT, "XXH3-128 of the module's bitcode, in hexadecimal."),
+        Column("producer", TEXT, "What wrote the bitcode, such as `LLVM22.1.8`; null before 3.8."),
+        Column("compiler", TEXT, "The front end, from `!llvm.ident` or else the compile unit."),
+        Column("triple", TEXT, "The target."),
+        Column("source_filename", TEXT, "The file that was compiled."),
+        Column("language", TEXT, "As the container names it, or else as the compile unit does."),
+        Column("package", TEXT, "As the container names it."),
+        Column("size_bytes", COUNT, "The size of the bitcode."),
+        Column("functions", COUNT, "Functions with a body."),
+        Column("instructions", COUNT, "Instructions, without debug intrinsics and records."),
+        Column("debug_records", COUNT, "Debug records and calls of debug intrinsics."),
+        Column("debug_locations", COUNT, "Instructions that have a debug location."),
+        Column("nodes", COUNT, "Metadata nodes."),
+        Column("debug_nodes", COUNT, "Those of them that are no plain tuples."),
+        Column("types", COUNT, "IR types."),
+        Column("unknown_records", COUNT, "Records whose code this version does not know."),
+        Column("has_summary", BOOL, "Whether it carries a ThinLTO or LTO summary."),
+        Column("from_text", BOOL, "Whether LLVM assembled it from `.ll`, upgrading it."),
+    ),
+)
+
+FAILURES = Table(
+    "failures",
+    "input not analysed",
+    (
+        _SOURCE,
+        _KEY,
+        Column("code", TEXT, "The kind of failure; see [inputs](inputs.md)."),
+        Column("message", TEXT, "The cause."),
+    ),
+)
+
+METADATA_NODES = Table(
+    "metadata_nodes",
+    "metadata node, function-local ones too",
+    (
+        MODULE_ID,
+        Column("node_id", ID, "LLVM's metadata id; function-local nodes are numbered on from it."),
+        Column("kind", LABEL, "LLVM's name, such as `DICompositeType` or `MDTuple`."),
+        Column("distinct", BOOL, "Whether it is `distinct`."),
+        Column("tag", LABEL, "The DWARF tag where the record has one, as `DW_TAG_member`."),
+        Column("name", TEXT, "Its `name`; a file's `filename`."),
+        Column("file_id", ID, "The `node_id` of its `file`."),
+        Column("line", COUNT, "Its `line`. This and the rest are null where the kind has none."),
+        Column("size", COUNT, "Its `size`, in bits; null where that is computed at run time."),
+        Column("offset", COUNT, "Its `offset`, likewise."),
+        Column("flags", COUNT, "Its `DIFlags`."),
+    ),
+    is_graph=True,
+)
+
+METADATA_EDGES = Table(
+    "metadata_edges",
+    "reference from a node to a node",
+    (
+        MODULE_ID,
+        Column("src", ID, "The `node_id` that refers."),
+        Column("dst", ID, "The `node_id` referred to."),
+        Column("field", LABEL, "LLVM's name, such as `baseType`; `operands` in a tuple."),
+        Column("position", ID, "The index in the tuple, or of the operand in the record."),
+    ),
+    is_graph=True,
+)
+
+NAMED_METADATA = Table(
+    "named_metadata",
+    "operand of named metadata, in order",
+    (
+        MODULE_ID,
+        Column("name", TEXT, "Such as `llvm.dbg.cu`."),
+        Column("node_id", ID, "The operand."),
+    ),
+    is_graph=True,
+)
+
+ATTACHMENTS = Table(
+    "attachments",
+    "module, kind of attachment, node, opcode and access type",
+    (
+        MODULE_ID,
+        Column("kind", TEXT, "Such as `tbaa` or `llvm.loop`. Debug locations are no attachments."),
+        Column("node_id", ID, "The node attached."),
+        Column("opcode", LABEL, "What it is on: an opcode, `function` or `variable`."),
+        Column("type_id", ID, "The type loaded, stored or exchanged."),
+        Column("count", COUNT, "How many such attachments there are."),
+    ),
+    is_graph=True,
+)
+
+TYPES = Table(
+    "types",
+    "IR type",
+    (
+        MODULE_ID,
+        Column("type_id", ID, "Its place in the module's type table."),
+        Column("kind", LABEL, "Such as `integer`, `struct`, `pointer` or `typed_pointer`."),
+        Column("name", TEXT, "Of a named struct, without `%`, or of a target extension type."),
+        Column("size", COUNT, "An integer's bits, a count of elements, a pointer's address space."),
+    ),
+    is_graph=True,
+)
+
+TYPE_EDGES = Table(
+    "type_edges",
+    "immediate sub-element of an IR type",
+    (
+        MODULE_ID,
+        Column("src", ID, "The `type_id` of the whole."),
+        Column("dst", ID, "The `type_id` of the part."),
+        Column("position", ID, "Which part. A function's result is 0, and its parameters follow."),
+    ),
+    is_graph=True,
+)
+
+UNKNOWN_RECORDS = FindingCode(
+    "unknown-records",
+    "warning",
+    "The module holds records that this version cannot read, so its figures may be too low.",
+    "Use a bcsurvey that knows the LLVM release that wrote the module.",
+)
+DEBUG_INFO_DROPPED = FindingCode(
+    "debug-info-dropped",
+    "warning",
+    "LLVM dropped the debug info of a text module as it assembled it, so nothing is known of it.",
+    "Repair the debug info or add the `Debug Info Version` flag, or scan the bitcode.",
+)
+
+ANALYSIS = Analysis(
+    "census",
+    version=1,
+    tables=(
+        MODULES,
+        FAILURES,
+        METADATA_NODES,
+        METADATA_EDGES,
+        NAMED_METADATA,
+        ATTACHMENTS,
+        TYPES,
+        TYPE_EDGES,
+    ),
+    findings=(UNKNOWN_RECORDS, DEBUG_INFO_DROPPED),
+)

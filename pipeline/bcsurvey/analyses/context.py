@@ -1,0 +1,25 @@
+"""What an analysis is given for one batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from bcsurvey.bitcode.batch import Batch
+from bcsurvey.config import Config
+from bcsurvey.sources.items import ModuleBytes
+
+
+@dataclass(frozen=True)
+class Context:
+    batch: Batch
+    sources: Sequence[ModuleBytes]  # One per row of `batch.modules`,
+    module_ids: npt.NDArray[np.int64]  # and likewise.
+    config: Config
+    wants_graphs: bool  # If not, graph tables are thrown away, so do not build them.
+
+    def local_ids(self, ids: npt.NDArray[Any], modules: npt.NDArray[Any], begin: str) -> Any:
+        """Batch ids as tables store them. `begin` names the field of `Module` to count from."""
+        return np.ma.masked_array(ids - self.batch.modules.array[begin][modules], ids < 0)

@@ -1,0 +1,1 @@
+"""A forecast of the trip through MLIR's LLVM dialect."""

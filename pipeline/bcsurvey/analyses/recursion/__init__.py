@@ -1,0 +1,1 @@
+"""The cycles of the metadata and type graphs, and what causes them."""

@@ -1,0 +1,1 @@
+"""How a module's types lower to SPIR-V."""

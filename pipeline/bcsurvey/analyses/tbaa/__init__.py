@@ -1,0 +1,1 @@
+"""Type-based alias analysis metadata: its use, validity, link conflicts and migration."""

@@ -1,0 +1,1 @@
+"""Depth and visit counts of the sub-element walk."""

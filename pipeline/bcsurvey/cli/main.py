@@ -1,0 +1,54 @@
+"""The `bcsurvey` command. Each file in `commands/` is one of its subcommands."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+import traceback
+
+import click
+
+from bcsurvey import __version__
+from bcsurvey.cli import commands
+from bcsurvey.errors import SurveyError
+from bcsurvey.printable import printable
+
+FAILED = 2
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:  # noqa: ARG002
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="bcsurvey")
+def group() -> None:
+    """Survey corpora of LLVM bitcode: recursion, TBAA use and the cost of migrating."""
+
+
+def main() -> None:
+    """Runs a command. Status 1 is kept for findings, so no other trouble may end in it."""
+    logging.getLogger("bcsurvey").addHandler(logging.StreamHandler())
+    logging.getLogger("bcsurvey").setLevel(logging.INFO)
+    try:
+        sys.exit(group.main(prog_name="bcsurvey", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+    except click.Abort as interruption:
+        notes = getattr(interruption.__cause__, "__notes__", ())
+        click.echo(" ".join(["bcsurvey: interrupted.", *notes]), err=True)
+        sys.exit(INTERRUPTED)
+    except (SurveyError, OSError) as error:
+        click.echo("bcsurvey: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
+    except Exception:  # noqa: BLE001
+        traceback.print_exc()
+    sys.exit(FAILED)

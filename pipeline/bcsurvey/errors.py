@@ -1,0 +1,5 @@
+"""The one exception that users are meant to see."""
+
+
+class SurveyError(Exception):
+    """Bad usage, configuration or input. Commands print the message and exit with status 2."""

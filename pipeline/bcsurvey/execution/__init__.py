@@ -1,0 +1,1 @@
+"""Planning batches and running them. Nothing else imports Dask."""

@@ -1,0 +1,1 @@
+"""Runs compared: `diff`, `trend` and `check`."""

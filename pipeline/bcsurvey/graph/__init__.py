@@ -1,0 +1,1 @@
+"""Components, walks and cycles of directed graphs. Nothing here knows of LLVM."""

@@ -1,0 +1,1 @@
+"""Queries over a stored run, and their renderers."""

@@ -1,0 +1,7 @@
+"""How reports group and filter."""
+
+from bcsurvey.settings import Section
+
+
+class ReportSettings(Section, frozen=True):
+    """The `[report]` section."""

@@ -1,0 +1,99 @@
+"""How an analysis declares its tables and findings. The store, the reports and the docs follow."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+BOOL = pa.bool_()
+COUNT = pa.int64()
+ID = pa.int32()  # Unique within a module.
+REAL = pa.float64()
+TEXT = pa.string()
+LABEL = pa.dictionary(pa.int8(), pa.string())  # Text from a short list; plain text once stored.
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+class Column(NamedTuple):
+    name: str
+    type: pa.DataType
+    meaning: str
+
+
+MODULE_ID = Column("module_id", pa.int64(), "The module.")
+
+
+class Rows(NamedTuple):
+    """Some rows of the table `name`."""
+
+    name: str
+    data: pa.Table
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    row: str  # Completes "One row per ...".
+    columns: tuple[Column, ...]
+    is_graph: bool = False  # `--no-graphs` leaves it out.
+
+    @functools.cached_property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(column.name, column.type) for column in self.columns])
+
+    def rows(self, **columns: Any) -> Rows:
+        """Rows from one Arrow array, numpy array or list per column. Masked values become null."""
+        if columns.keys() != set(self.schema.names):
+            raise TypeError(
+                f"{self.name}: columns differ: {columns.keys() ^ set(self.schema.names)}"
+            )
+        arrays = [_array(columns[column.name], column.type) for column in self.columns]
+        return Rows(self.name, pa.Table.from_arrays(arrays, schema=self.schema))
+
+
+def labels(codes: npt.NDArray[Any], names: Iterable[str]) -> pa.Array:
+    """A LABEL column from indices into `names`; a negative index becomes null."""
+    indices = codes.astype(np.int8)
+    missing = indices < 0
+    return pa.DictionaryArray.from_arrays(
+        pa.array(indices, mask=missing if missing.any() else None), pa.array(list(names), TEXT)
+    )
+
+
+def _array(values: Any, stored: pa.DataType) -> Any:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values if values.type == stored else values.cast(stored)
+    if isinstance(values, np.ndarray) and not values.flags.owndata:
+        values = values.copy()  # Arrow would share a vector's memory, which the next batch reuses.
+    return pa.array(values, stored)
+
+
+class FindingCode(NamedTuple):
+    """A kind of finding. Codes are stable: users suppress findings by them."""
+
+    code: str
+    severity: Severity  # The highest that it is reported with.
+    meaning: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What the folder `analyses/<name>/` adds to a run.
+
+    Its `scan.py` has `analyse(context)`, which gives the rows for one batch. Its `corpus.py`, if
+    `is_corpus_wide`, has `conclude(run_tables, config)`, which runs once over the stored tables.
+    """
+
+    name: str
+    version: int  # Rises whenever a figure's meaning or value changes, bug fixes included.
+    tables: tuple[Table, ...]
+    findings: tuple[FindingCode, ...] = ()
+    is_per_batch: bool = True
+    is_corpus_wide: bool = False

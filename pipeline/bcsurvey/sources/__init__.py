@@ -1,0 +1,1 @@
+"""Paths, URLs, archives, objects, Parquet and text, turned into module bytes."""

@@ -1,0 +1,34 @@
+"""What reading an input gives."""
+
+from typing import NamedTuple
+
+
+class ModuleBytes(NamedTuple):
+    """Bare bitcode that holds one module, with its string table if it has one."""
+
+    source: str  # Unique in a run: the path as given, then each member's name.
+    key: str  # The same without the input's own path, so that it survives moving the corpus.
+    data: bytes | memoryview
+    language: str | None = None
+    package: str | None = None
+    from_text: bool = False
+    dropped_debug_info: str | None = None  # What LLVM said as it dropped that of a text module.
+
+
+class Failure(NamedTuple):
+    """An input that should have given a module and did not."""
+
+    source: str
+    key: str
+    code: str
+    message: str
+
+
+class Skipped(NamedTuple):
+    """A file or member that is none of our business."""
+
+    source: str
+    reason: str  # One of a few fixed phrases, by which skips are counted.
+
+
+Item = ModuleBytes | Failure | Skipped

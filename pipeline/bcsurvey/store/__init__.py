@@ -1,0 +1,1 @@
+"""A run on disk: its manifest, and its tables as Parquet parts."""

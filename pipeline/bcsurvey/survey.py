@@ -1,0 +1,107 @@
+"""From module bytes to tables: the part of a scan that happens in one process."""
+
+import importlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from bcsurvey.analyses.census.spec import FAILURES
+from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.registry import ANALYSES, TABLES
+from bcsurvey.bitcode.reader import DamagedBitcodeError, Reader, SummaryIndexError
+from bcsurvey.config import Config
+from bcsurvey.kernels.warmup import compile_missing
+from bcsurvey.schema import Analysis, Rows
+from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
+
+CHUNK_BYTES = 16 << 20
+"""How much bitcode is analysed at once: enough to hide the fixed cost of building tables."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The results for some consecutive items."""
+
+    tables: dict[str, pa.Table]  # Those that an analysis gave, and `failures`.
+    skipped: Counter[str]  # By reason.
+
+
+def prepare(analyses: Sequence[Analysis] = ANALYSES) -> None:
+    """Compiles what is not cached, and says so. Call it before starting workers."""
+    _analysers(analyses)
+    compile_missing()
+
+
+def module_id(source: str) -> int:
+    digest = xxhash.xxh3_64_digest(source.encode(errors="surrogateescape"))
+    return int.from_bytes(digest, signed=True)
+
+
+def survey(
+    items: Iterable[Item],
+    config: Config,
+    *,
+    graphs: bool = True,
+    analyses: Sequence[Analysis] = ANALYSES,
+) -> Iterator[Chunk]:
+    """Reads and analyses a stream of items, holding one chunk of them at a time."""
+    analysers = _analysers(analyses)
+    reader = Reader()
+    for chunk in _chunks(items):
+        reader.clear()
+        outcomes = [
+            _read(reader, item) if isinstance(item, ModuleBytes) else item for item in chunk
+        ]
+        rows = [_failure_rows([item for item in outcomes if isinstance(item, Failure)])]
+        if modules := [item for item in outcomes if isinstance(item, ModuleBytes)]:
+            ids = np.array([module_id(module.source) for module in modules], np.int64)
+            context = Context(reader.batch, modules, ids, config, graphs)
+            rows += [part for analyse in analysers for part in analyse(context)]
+        skipped = Counter(item.reason for item in outcomes if isinstance(item, Skipped))
+        yield Chunk(_merged(rows, graphs), skipped)
+
+
+def _analysers(analyses: Sequence[Analysis]) -> list[Callable[[Context], Iterable[Rows]]]:
+    names = [analysis.name for analysis in analyses if analysis.is_per_batch]
+    return [importlib.import_module(f"bcsurvey.analyses.{name}.scan").analyse for name in names]
+
+
+def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    chunk: list[Item] = []
+    size = 0
+    for item in items:
+        chunk.append(item)
+        size += len(item.data) if isinstance(item, ModuleBytes) else len(item.source)
+        if size >= CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _read(reader: Reader, module: ModuleBytes) -> Item:
+    try:
+        reader.add(module.data, from_text=module.from_text)
+    except SummaryIndexError:
+        return Skipped(module.source, "ThinLTO index")
+    except DamagedBitcodeError as error:
+        return Failure(module.source, module.key, "damaged-bitcode", str(error))
+    return module
+
+
+def _failure_rows(failures: list[Failure]) -> Rows:
+    return FAILURES.rows(
+        **{name: [getattr(failure, name) for failure in failures] for name in Failure._fields}
+    )
+
+
+def _merged(rows: list[Rows], graphs: bool) -> dict[str, pa.Table]:
+    parts = defaultdict(list)
+    for name, data in rows:
+        if graphs or not TABLES[name].is_graph:
+            parts[name].append(data)
+    return {name: pa.concat_tables(tables) for name, tables in parts.items()}
