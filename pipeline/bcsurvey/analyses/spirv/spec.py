@@ -1,11 +1,141 @@
 """The settings, tables and findings of this analysis."""
 
-from bcsurvey.schema import Analysis
+from typing import Annotated, Literal
+
+import msgspec
+import pyarrow as pa
+
+from bcsurvey.schema import (
+    BOOL,
+    COUNT,
+    ID,
+    LABEL,
+    MODULE_ID,
+    TEXT,
+    Analysis,
+    Column,
+    FindingCode,
+    Table,
+)
 from bcsurvey.settings import Section
+
+SCOPE = "This covers types, not instructions: a module whose types all lower may still not compile."
+"""Shown wherever the results are."""
 
 
 class SpirvSettings(Section, frozen=True):
     """The `[spirv]` section."""
 
+    environment: Literal["spirv64", "vulkan"] = "spirv64"
+    extensions: tuple[Annotated[str, msgspec.Meta(pattern=r"^SPV_\w+$")], ...] = ()
 
-ANALYSIS = Analysis("spirv", version=1, tables=(), is_per_batch=False)
+
+_CAPABILITIES = Column(
+    "capabilities", TEXT, "Those it needs beyond the environment's own, separated by spaces."
+)
+_EXTENSIONS = Column("extensions", TEXT, "Those it needs, enabled or not, separated by spaces.")
+
+SPIRV_MODULES = Table(
+    "spirv_modules",
+    "module",
+    (
+        MODULE_ID,
+        Column("environment", LABEL, "`spirv64` or `vulkan`, as configured."),
+        Column("outcome", LABEL, "The worst outcome of a type that it uses."),
+        _CAPABILITIES,
+        _EXTENSIONS,
+        Column("missing_extensions", TEXT, "Those of them that the configuration lacks."),
+        Column("types", COUNT, "Types that it uses, scalars included."),
+        Column("stage_dependent_types", COUNT, "Those of them that depend on the stage."),
+        Column("blocked_functions", COUNT, "Bodies that use a type worse than `changed`."),
+    ),
+)
+
+SPIRV_TYPES = Table(
+    "spirv_types",
+    "used aggregate or problem type",
+    (
+        MODULE_ID,
+        Column("type_id", ID, "As in `types`."),
+        Column("name", TEXT, "As in `types`."),
+        Column("text", TEXT, "In LLVM's syntax, such as `%packet` or `[0 x i8]`; cut if long."),
+        Column(
+            "outcome",
+            LABEL,
+            "`valid`, `changed`, `extension`, `invalid` or `fails`; null if it is not known.",
+        ),
+        Column("problem", LABEL, "Why it is not valid; see [SPIR-V](spirv.md)."),
+        Column("culprit_id", ID, "The `type_id` where that problem arises, perhaps its own."),
+        Column("path", TEXT, "The positions that lead there, such as `1.0`; cut if long."),
+        _CAPABILITIES,
+        _EXTENSIONS,
+        Column("depends_on_stage", BOOL, "Whether lowering it makes a constant."),
+        Column("result_id", ID, "What it becomes, in `spirv_instructions`; null if llc fails."),
+        Column("match_class", ID, "Equal for types of a module that match logically."),
+        Column("parts", pa.list_(ID), "The `type_id` of each type here that it directly holds."),
+    ),
+)
+
+SPIRV_USERS = Table(
+    "spirv_users",
+    "function or variable that uses a type of `spirv_types`",
+    (
+        MODULE_ID,
+        Column("name", TEXT, "Its symbol."),
+        Column("kind", LABEL, "`function` or `variable`."),
+        Column("type_ids", pa.list_(ID), "The types that it uses directly, without their parts."),
+    ),
+)
+
+SPIRV_INSTRUCTIONS = Table(
+    "spirv_instructions",
+    "type or constant that a module's types lower to",
+    (
+        MODULE_ID,
+        Column("result_id", ID, "Its id."),
+        Column("opcode", LABEL, "Such as `OpTypeStruct`."),
+        Column("references", pa.list_(ID), "Its operands that are ids."),
+        Column("literals", pa.list_(COUNT), "Its other operands, as SPIR-V encodes them."),
+        Column("name", TEXT, "Of an opaque type."),
+        _CAPABILITIES._replace(meaning="Those that it needs itself, separated by spaces."),
+    ),
+)
+
+CHANGED = FindingCode(
+    "spirv-type-changed",
+    "warning",
+    "llc accepts the type, and without a word emits one of another size or layout.",
+    "Use a type that SPIR-V has, or enable the extension that the message names.",
+)
+NEEDS_EXTENSION = FindingCode(
+    "spirv-needs-extension",
+    "note",
+    "llc refuses the type unless an extension is enabled.",
+    "If the device has the extension, list it in `[spirv] extensions` and pass it to llc.",
+)
+INVALID = FindingCode(
+    "spirv-type-invalid",
+    "warning",
+    "llc accepts the type, but the module that it writes is not valid SPIR-V.",
+    "Replace the type as the message says. llc's exit status will not show this.",
+)
+FAILS = FindingCode(
+    "spirv-type-fails",
+    "warning",
+    "llc stops at the type, with an error or an abort, whichever extensions are enabled.",
+    "Replace the type as the message says.",
+)
+UNKNOWN = FindingCode(
+    "spirv-type-unknown",
+    "note",
+    "bcsurvey has no rule for the type, so its outcome is not known.",
+    "Run llc and spirv-val on the module.",
+)
+
+ANALYSIS = Analysis(
+    "spirv",
+    version=1,
+    tables=(SPIRV_MODULES, SPIRV_TYPES, SPIRV_USERS, SPIRV_INSTRUCTIONS),
+    findings=(CHANGED, NEEDS_EXTENSION, INVALID, FAILS, UNKNOWN),
+    is_per_batch=False,
+)
