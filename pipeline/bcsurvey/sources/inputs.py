@@ -1,0 +1,181 @@
+"""From what the user names (paths, URLs, globs and `@lists`) to files and folders."""
+
+import glob
+import json
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bcsurvey.errors import SurveyError
+from bcsurvey.sources import remote
+from bcsurvey.sources.listing import is_within
+from bcsurvey.sources.names import UniqueNames, spell, spell_among
+from bcsurvey.sources.stamps import local_stamp
+from bcsurvey.sources.units import Folder, Unit
+
+Input = str | os.PathLike[str]
+
+HOW_TO_EMIT = (
+    "To emit bitcode, compile with `clang -c -emit-llvm`, `-flto` or `-fembed-bitcode=all`, "
+    "or with `rustc --emit=llvm-bc`. Add `-g` for debug info, and `-O1` or more for TBAA."
+)
+
+_WILDCARD = re.compile(r"[*?[]")
+
+
+class _Found(NamedTuple):
+    name: str  # As given or matched, without credentials.
+    origin: str
+    path: str
+    url: str | None
+    is_folder: bool
+    size: int
+    stamp: str
+    base: str  # The deepest folder that its key may count from.
+
+    @property
+    def address(self) -> str:
+        """Where it lies, whatever the current folder."""
+        return self.name.rstrip("/") if self.url else self.path
+
+
+def input_name(given: Input) -> str:
+    """An input as it may be shown and stored: valid text, without credentials."""
+    return spell(remote.redact(os.fspath(given)))
+
+
+def expand(inputs: Input | Iterable[Input], exclude: Iterable[Input] = ()) -> list[Unit | Folder]:
+    """The files and folders named, each once, without those in `exclude`, such as the run.
+
+    Keys count from the deepest folder that holds all inputs. One that is missing is an error.
+    """
+    names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    excluded = frozenset(_real_path(os.fspath(name)) for name in exclude)
+    found = [match for name in names for match in _resolve(os.fspath(name))]
+    kept = _without_overlap(found, excluded)
+    covered = frozenset(real for real, match in kept.items() if not match.url)
+    base = _common_folder([match.base for match in kept.values()])
+    siblings = {match.name for match in kept.values()}
+    is_lone = len(found) == 1 and found[0].name == found[0].origin
+    unique = UniqueNames()  # URLs may differ in their queries alone.
+    entries: list[Unit | Folder] = []
+    for real, match in kept.items():
+        source = unique.claim(spell_among(match.name, siblings))
+        key = "" if is_lone else spell(match.address.removeprefix(base).lstrip("/"))
+        origin, url = spell(match.origin), match.url
+        if match.is_folder:
+            path = match.path if url else real
+            entries.append(Folder(source, key, origin, path, url, covered, excluded))
+        else:
+            entries.append(Unit(source, key, origin, match.path, url, match.size, match.stamp))
+    return entries
+
+
+def _resolve(name: str) -> list[_Found]:
+    if name.startswith("@") and not os.path.lexists(name):
+        listed = [match for line in _listed(name[1:]) for match in _matches(line)]
+        return [match._replace(origin=remote.redact(name)) for match in listed]
+    return _matches(name)
+
+
+def _listed(path: str) -> list[str]:
+    """The names in a file list: one a line, or NUL-separated as `find -print0` writes them."""
+    try:
+        content = Path(path).read_bytes()
+        text = content.decode(json.detect_encoding(content), "surrogateescape")
+    except (OSError, UnicodeError) as error:
+        raise SurveyError(f"@{input_name(path)}: {_reason(error)}") from None
+    names = [name for name in re.split("\0" if "\0" in text else "\r\n?|\n", text) if name.strip()]
+    if not names:
+        raise SurveyError(f"@{input_name(path)}: the list is empty")
+    return names
+
+
+def _matches(name: str) -> list[_Found]:
+    try:
+        matches = list(_remote_matches(name) if remote.is_url(name) else _local_matches(name))
+    except (OSError, ValueError) as error:
+        raise SurveyError(f"{input_name(name)}: {_reason(error)}") from None
+    if not matches:
+        raise SurveyError(f"{input_name(name)}: no file matches")
+    return matches
+
+
+def _local_matches(name: str) -> Iterator[_Found]:
+    if os.path.lexists(name) or not _WILDCARD.search(name):
+        yield _local(name)
+        return
+    base = os.path.abspath(_fixed_folder(name))
+    for match in sorted(glob.glob(name, recursive=True)):
+        if os.path.isfile(match) or os.path.isdir(match):
+            yield _local(match)._replace(origin=name, base=base)
+
+
+def _local(name: str) -> _Found:
+    status = os.stat(name)
+    # `abspath` would misread a `..` that follows a link.
+    path = os.path.realpath(name) if ".." in name else os.path.abspath(name)
+    if stat.S_ISDIR(status.st_mode):
+        return _Found(name, name, path, None, True, 0, "", path)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError("neither a file nor a folder; save what a pipe gives to a file first")
+    stamp = local_stamp(path, status)
+    return _Found(name, name, path, None, False, status.st_size, stamp, os.path.dirname(path))
+
+
+def _remote_matches(url: str) -> Iterator[_Found]:
+    origin = remote.redact(url)
+    with remote.guarded(url):
+        fs, path = remote.filesystem(url)
+        fs.invalidate_cache()
+        is_glob = bool(_WILDCARD.search(origin)) and not fs.exists(path)
+        matches = fs.glob(path, detail=True) if is_glob else {path: fs.info(path)}
+    for match, details in sorted(matches.items()):
+        is_folder = details["type"] == "directory"
+        if is_glob:
+            base = _fixed_folder(origin)
+            name = base + match.removeprefix(_fixed_folder(path))
+        else:
+            name, base = origin, origin.rstrip("/") if is_folder else os.path.dirname(origin)
+        size, stamp = details.get("size") or 0, remote.stamp(details)
+        yield _Found(name, origin, match, url, is_folder, size, stamp, base)
+
+
+def _fixed_folder(pattern: str) -> str:
+    return os.path.dirname(_WILDCARD.split(pattern)[0])
+
+
+def _real_path(name: str) -> str:
+    if not remote.is_url(name):
+        return os.path.realpath(name)
+    try:
+        with remote.guarded(name):
+            return remote.filesystem(name)[1].rstrip("/")
+    except OSError as error:
+        raise SurveyError(f"{input_name(name)}: {error}") from None
+
+
+def _without_overlap(found: list[_Found], excluded: frozenset[str]) -> dict[str, _Found]:
+    """By real path, the first name for each, less what lies in a folder that is named too."""
+    by_path: dict[str, _Found] = {}
+    for match in found:
+        real = match.path.rstrip("/") if match.url else os.path.realpath(match.path)
+        by_path.setdefault(real, match)
+    folders = {real for real, match in by_path.items() if match.is_folder}
+    return {
+        real: match
+        for real, match in by_path.items()
+        if not is_within(real, excluded)
+        and not (real != "/" and is_within(os.path.dirname(real), folders))
+    }
+
+
+def _common_folder(folders: list[str]) -> str:
+    return "/".join(os.path.commonprefix([folder.split("/") for folder in folders]))
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)

@@ -1,0 +1,49 @@
+"""The pieces of work that inputs are broken into. They are small and can be pickled."""
+
+from typing import NamedTuple
+
+
+class Part(NamedTuple):
+    """The members of an archive whose positions lie in a range. The format defines positions."""
+
+    start: int = 0
+    stop: int | None = None
+    renamed: tuple[tuple[int, str], ...] = ()  # Position and name of those that repeat a name.
+
+
+class Unit(NamedTuple):
+    """A file, or a part of one. Store its `identity`, never its `path` or `url`."""
+
+    source: str
+    key: str  # Empty if the file is the only input.
+    origin: str  # The `source` of the input that it was found under.
+    path: str  # Absolute, or a path in the file system of `url`.
+    url: str | None  # The remote input as given, credentials and all.
+    size: int
+    stamp: str  # Changes whenever the content may have.
+    skip: str | None = None  # Why it is not to be opened.
+    part: Part | None = None
+
+    @property
+    def identity(self) -> str:
+        """Equal only for units that give the same items. It holds no credentials."""
+        part = f"{self.part.start}-{self.part.stop}" if self.part else ""
+        return "\0".join((self.source, self.key, self.stamp, part))
+
+    def __repr__(self) -> str:
+        return f"Unit({self.source!r})"  # Dask logs the arguments of a task that fails.
+
+
+class Folder(NamedTuple):
+    """A folder that is yet to be listed. The fields shared with `Unit` mean the same."""
+
+    source: str
+    key: str
+    origin: str
+    path: str
+    url: str | None
+    covered: frozenset[str]  # Real paths that are read anyway, so links into them are not.
+    excluded: frozenset[str]  # Real paths of folders to leave out.
+
+    def __repr__(self) -> str:
+        return f"Folder({self.source!r})"
