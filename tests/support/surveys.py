@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import polars as pl
-from bcsurvey.bitcode.reader import Reader
 
 from bcsurvey.analyses.registry import ANALYSES
+from bcsurvey.bitcode.reader import Reader
 from bcsurvey.config import Config
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.survey import survey

@@ -106,7 +106,10 @@ class Global(Row):
 
 
 class Block(Row):
-    """A basic block. Its edges in `control_flow` are its successors, in LLVM's order."""
+    """A basic block. Its edges in `control_flow` are its successors, in LLVM's order.
+
+    It is empty only in a function with unknown records, which may have been its terminators.
+    """
 
     instructions_begin: I32
     instructions_end: I32

@@ -93,10 +93,10 @@ class _Unoptimised(JITCodeLibrary):
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _FoldEnums(FunctionPass):
-    """Makes `Kind.TUPLE` a plain integer, which numba can index with and mix with others."""
+class _FoldConstants(FunctionPass):
+    """Makes `NONE` or `Kind.TUPLE` a plain integer, which numba can mix with any other."""
 
-    _name = "bcsurvey_fold_enums"
+    _name = "bcsurvey_fold_constants"
 
     def __init__(self) -> None:
         super().__init__()
@@ -108,8 +108,10 @@ class _FoldEnums(FunctionPass):
                 value = self._value(assignment.value, known)
                 if isinstance(value, ModuleType | enum.EnumType):
                     known[assignment.target.name] = value
-                if isinstance(value, enum.IntEnum | enum.IntFlag):
-                    assignment.value = ir.Const(int(value), assignment.loc)
+                if isinstance(value, int):
+                    assignment.value = ir.Const(_plain(value), assignment.loc)
+                elif isinstance(value, tuple) and all(isinstance(part, int) for part in value):
+                    assignment.value = ir.Const(tuple(map(_plain, value)), assignment.loc)
                 elif isinstance(value, enum.EnumType):
                     assignment.value = ir.Const(None, assignment.loc)
         return True
@@ -124,6 +126,10 @@ class _FoldEnums(FunctionPass):
         return None
 
 
+def _plain(number: int) -> int:
+    return int(number) if isinstance(number, enum.Enum) else number
+
+
 class _Pipeline(compiler.CompilerBase):
     """numba's pipeline, less the passes for features that kernels do not use."""
 
@@ -132,7 +138,7 @@ class _Pipeline(compiler.CompilerBase):
         for step in (
             untyped_passes.TranslateByteCode,
             untyped_passes.FixupArgs,
-            _FoldEnums,
+            _FoldConstants,
             untyped_passes.IRProcessing,
             untyped_passes.GenericRewrites,
             typed_passes.NopythonTypeInference,

@@ -1,0 +1,225 @@
+"""Reads a metadata block, of the module or of a function."""
+
+from bcsurvey.bitcode.attachments import read_attachments, read_kind
+from bcsurvey.bitcode.bits import read_vbr6, unrotate_sign
+from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
+from bcsurvey.bitcode.codes import MetadataCode
+from bcsurvey.bitcode.errors import DamagedBitcodeError
+from bcsurvey.bitcode.globals import global_at
+from bcsurvey.bitcode.kinds import Kind, TypeKind, ValueKind
+from bcsurvey.bitcode.layouts import (
+    ABSENT,
+    FIRST_LAYOUT,
+    KIND_OF,
+    LONGEST,
+    MASK,
+    MASKED,
+    ROLE_AT,
+    SHORTEST,
+    WIDTH,
+    Role,
+)
+from bcsurvey.bitcode.state import (
+    State,
+    add_record_string,
+    add_string,
+    count_unknown,
+    metadata_id,
+    optional_metadata_id,
+    type_at,
+)
+from bcsurvey.bitcode.type_table import type_kind
+from bcsurvey.kernels import NONE, inlined, kernel
+
+_IS_NOT_USED_IN_TYPE_REF = 2
+_LARGEST_NARROW = 0x7FFFFFFF
+
+
+@kernel
+def read_metadata(state: State) -> None:
+    cursor = state.cursor
+    state.pending_name = NONE
+    enter_block(cursor)
+    while next_record(cursor, ALL):
+        code = cursor.code
+        kind = Kind.TUPLE if code == MetadataCode.DISTINCT_NODE else code
+        if kind != MetadataCode.NAME and kind < len(FIRST_LAYOUT) and FIRST_LAYOUT[kind] != ABSENT:
+            _read_node(state, kind, code)
+        elif code == MetadataCode.VALUE:
+            _add(
+                state,
+                Kind.VALUE,
+                add_unresolved_value(state, type_at(state, 0), operand(cursor, 1)),
+            )
+        else:
+            _read_other(state, code)
+
+
+@kernel
+def finish_scope(state: State) -> None:
+    """Completes the metadata of the module, or of a function, once its values are all known."""
+    batch = state.batch
+    if state.highest_reference >= len(batch.metadata):
+        raise DamagedBitcodeError("a reference to metadata that does not exist")
+    for index in range(len(state.loose_values)):
+        batch.operands[state.loose_values[index].operand] = len(batch.metadata)
+        _add(state, Kind.VALUE, state.loose_values[index].value)
+    state.loose_values.clear()
+    for index in range(state.resolved_values, len(batch.values)):
+        _resolve_value(state, index)
+    state.resolved_values = len(batch.values)
+
+
+@inlined
+def add_unresolved_value(state: State, type_id: int, value_id: int) -> int:
+    """A row of `batch.values` for a value that may come later. `finish_scope` fills it in."""
+    value = state.batch.values.push()
+    value.type = type_id
+    value.kind = ValueKind.UNKNOWN
+    value.payload = value_id
+    return len(state.batch.values) - 1
+
+
+@inlined
+def _resolve_value(state: State, index: int) -> None:
+    value = state.batch.values[index]
+    if 0 <= value.payload < len(state.values):
+        known = state.values[value.payload]
+        value.kind = known.kind
+        value.payload = known.payload
+        if value.type == NONE:
+            value.type = known.type
+    elif not state.has_lost_values:
+        raise DamagedBitcodeError("metadata that refers to a value that does not exist")
+
+
+@inlined
+def _add(state: State, kind: int, first: int) -> None:
+    item = state.batch.metadata.push()
+    item.kind = kind
+    item.first = first
+
+
+@inlined
+def _read_node(state: State, kind: int, code: int) -> None:
+    record, operands = state.cursor.record, state.batch.operands
+    count, first = len(record), len(operands)
+    bits = record[0] if count else 0
+    layout = _choose_layout(kind, bits, count)
+    _add(state, kind, first)
+    node = state.batch.metadata.last()
+    node.count = count
+    node.layout = layout
+    if kind in (Kind.TUPLE, Kind.ARG_LIST):
+        node.is_distinct = code == MetadataCode.DISTINCT_NODE
+    else:
+        node.is_distinct = bits & 1 != 0
+    if kind == Kind.COMPOSITE_TYPE and not bits & _IS_NOT_USED_IN_TYPE_REF:
+        state.has_type_identifiers = True
+    operands.resize(first + count)
+    for index in range(count):
+        role = ROLE_AT[layout, index if index < WIDTH else WIDTH - 1]
+        operands[first + index] = _decode(state, record[index], role)
+
+
+@inlined
+def _choose_layout(kind: int, bits: int, count: int) -> int:
+    layout = int(FIRST_LAYOUT[kind])
+    while KIND_OF[layout] == kind:
+        if bits & MASK[layout] == MASKED[layout] and SHORTEST[layout] <= count <= LONGEST[layout]:
+            return layout
+        layout += 1
+    raise DamagedBitcodeError("a debug-info record that fits no layout of its kind")
+
+
+@inlined
+def _decode(state: State, value: int, role: int) -> int:
+    """What `batch.operands` stores for an operand."""
+    if role == Role.REFERENCE:
+        return optional_metadata_id(state, value)
+    if role == Role.PLAIN_REFERENCE:
+        return metadata_id(state, value)
+    if role == Role.SIGNED:
+        value = unrotate_sign(value)
+    if 0 <= value <= _LARGEST_NARROW:
+        return value
+    state.batch.wide_scalars.append(value)
+    return -len(state.batch.wide_scalars)
+
+
+@kernel
+def _read_other(state: State, code: int) -> None:
+    if code == MetadataCode.STRINGS:
+        _read_strings(state)
+    elif code == MetadataCode.STRING_OLD:
+        _add(state, Kind.STRING, add_record_string(state, 0))
+    elif code == MetadataCode.NAME:
+        state.pending_name = add_record_string(state, 0)
+    elif code == MetadataCode.NAMED_NODE:
+        _read_named_node(state)
+    elif code == MetadataCode.GLOBAL_DECL_ATTACHMENT:
+        _read_global_attachments(state)
+    elif code == MetadataCode.KIND:
+        read_kind(state)
+    elif code in (MetadataCode.OLD_NODE, MetadataCode.OLD_FN_NODE):
+        _read_old_node(state)
+    elif code not in (MetadataCode.INDEX_OFFSET, MetadataCode.INDEX):
+        # Every code that LLVM has added since 3.9, but for those above, takes an id.
+        _add(state, Kind.UNKNOWN, 0)
+        count_unknown(state)
+
+
+@kernel
+def _read_strings(state: State) -> None:
+    """The blob holds VBR6 lengths, and then from `offset` the characters."""
+    cursor = state.cursor
+    count, offset = operand(cursor, 0), operand(cursor, 1)
+    if not 0 <= offset <= cursor.blob_end - cursor.blob_begin:
+        raise DamagedBitcodeError("metadata strings that do not fit their blob")
+    position, begin = cursor.blob_begin * 8, cursor.blob_begin + offset
+    lengths_end = begin * 8
+    for _ in range(count):
+        size, position = read_vbr6(cursor.data, position)
+        if position > lengths_end or not 0 <= size <= cursor.blob_end - begin:
+            raise DamagedBitcodeError("metadata strings that do not fit their blob")
+        _add(state, Kind.STRING, add_string(state, begin, begin + size))
+        begin += size
+    cursor.blob_end = cursor.blob_begin  # Or records without a blob could copy this one again.
+
+
+@kernel
+def _read_named_node(state: State) -> None:
+    if state.pending_name == NONE:
+        raise DamagedBitcodeError("named metadata without a name")
+    for index in range(len(state.cursor.record)):
+        named = state.batch.named.push()
+        named.name = state.pending_name
+        named.node = metadata_id(state, state.cursor.record[index])
+    state.pending_name = NONE
+
+
+@kernel
+def _read_global_attachments(state: State) -> None:
+    owner = global_at(state, 0)
+    if state.function != NONE or state.batch.globals[owner].attachments_end:
+        raise DamagedBitcodeError("attachments of a global in the wrong place")
+    state.batch.globals[owner].attachments_begin = len(state.batch.attachments)
+    read_attachments(state, owner, NONE, 1)
+    state.batch.globals[owner].attachments_end = len(state.batch.attachments)
+
+
+@kernel
+def _read_old_node(state: State) -> None:
+    """Up to LLVM 3.5, a node is a list of (type, value) pairs."""
+    operands = state.batch.operands
+    _add(state, Kind.TUPLE, len(operands))
+    state.batch.metadata.last().layout = FIRST_LAYOUT[Kind.TUPLE]
+    for index in range(0, len(state.cursor.record), 2):
+        type_id, value = type_at(state, index), operand(state.cursor, index + 1)
+        is_metadata = type_kind(state, type_id) == TypeKind.METADATA
+        operands.append(metadata_id(state, value) if is_metadata else NONE)
+        state.batch.metadata.last().count += 1
+        if not is_metadata and type_kind(state, type_id) != TypeKind.VOID:
+            loose = state.loose_values.push()
+            loose.operand = len(operands) - 1
+            loose.value = add_unresolved_value(state, type_id, value)

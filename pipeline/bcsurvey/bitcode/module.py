@@ -1,0 +1,244 @@
+"""Reads one module into the batch: the top level of the file, and the module block."""
+
+from bcsurvey.bitcode.attachments import name_attachments, read_kind_block
+from bcsurvey.bitcode.bitstream import (
+    ALL,
+    BLOCK,
+    begin_stream,
+    enter_block,
+    next_entry,
+    next_record,
+    operand,
+    read_block_info,
+    skip_block,
+)
+from bcsurvey.bitcode.codes import BlockId, IdentificationCode, ModuleCode
+from bcsurvey.bitcode.constants import read_constants
+from bcsurvey.bitcode.edges import add_edges
+from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
+from bcsurvey.bitcode.function import read_function
+from bcsurvey.bitcode.globals import read_global, read_symbol_table
+from bcsurvey.bitcode.kinds import GlobalKind
+from bcsurvey.bitcode.metadata import finish_scope, read_metadata
+from bcsurvey.bitcode.state import State, add_record_string, count_unknown, current_module
+from bcsurvey.bitcode.type_table import read_type_table
+from bcsurvey.kernels import NONE, entry, inlined, kernel
+from bcsurvey.kernels.hashing import map_clear
+
+_MAGIC = 0xDEC04342
+_MAGIC_BITS = 32
+_SMALLEST_BLOCK_BITS = 96
+_NEWEST_VERSION = 2
+_DASH, _CAPITAL_A, _ZERO, _NINE = b"-A09"
+
+
+@entry
+def read_module(state: State, size: int, from_text: bool) -> None:
+    """Adds the `size` bytes in the cursor's data to the batch."""
+    if state.cursor.data.word_at(0) & 0xFFFFFFFF != _MAGIC:
+        raise DamagedBitcodeError("no bitcode magic")
+    _begin(state, from_text)
+    begin_stream(state.cursor, _MAGIC_BITS, 8 * size)
+    _read_top_level(state, 8 * size)
+    _read_module_block(state)
+    if current_module(state).has_summary and not state.has_type_table:
+        raise SummaryIndexError
+    if state.lacks_types:
+        raise DamagedBitcodeError("globals without a type table, as before LLVM 3.0")
+    state.shared_ids = len(state.batch.metadata) - state.shared_offset
+    finish_scope(state)
+    _read_bodies(state)
+    name_attachments(state)
+    add_edges(state)
+    _end(state)
+
+
+@kernel
+def _begin(state: State, from_text: bool) -> None:
+    batch = state.batch
+    module = batch.modules.push()
+    module.producer = module.triple = module.data_layout = module.source_filename = NONE
+    module.from_text = from_text
+    module.types_begin = state.types_begin = len(batch.types)
+    module.metadata_begin = state.shared_offset = state.local_offset = len(batch.metadata)
+    module.named_begin = len(batch.named)
+    module.globals_begin = len(batch.globals)
+    module.instructions_begin = len(batch.instructions)
+    module.records_begin = len(batch.records)
+    module.attachments_begin = len(batch.attachments)
+
+    state.version = state.type_count = state.shared_ids = state.alloca_address_space = 0
+    state.strtab_begin = state.strtab_end = state.cursor.blob_begin = state.cursor.blob_end = 0
+    state.function = state.highest_reference = NONE
+    state.resolved_values = len(batch.values)
+    state.has_type_table = state.lacks_types = state.has_type_identifiers = False
+    state.has_opaque_pointers = state.has_pointer_vectors = state.has_lost_values = False
+    state.bodies.clear()
+    state.values.clear()
+    state.loose_values.clear()
+    state.kind_names.clear()
+    map_clear(state.kind_rows)
+    map_clear(state.derived_types)
+
+
+@kernel
+def _end(state: State) -> None:
+    batch, module = state.batch, current_module(state)
+    module.types_end = len(batch.types)
+    module.metadata_end = len(batch.metadata)
+    module.named_end = len(batch.named)
+    module.globals_end = len(batch.globals)
+    module.instructions_end = len(batch.instructions)
+    module.records_end = len(batch.records)
+    module.attachments_end = len(batch.attachments)
+
+
+@kernel
+def _read_top_level(state: State, end: int) -> None:
+    """Reads what lies around the module block, and leaves the cursor at that block."""
+    cursor = state.cursor
+    while cursor.position + _SMALLEST_BLOCK_BITS <= end and not state.strtab_end:
+        if not next_entry(cursor, ALL) or cursor.code != BLOCK:
+            raise DamagedBitcodeError("a record outside any block")
+        if cursor.block == BlockId.IDENTIFICATION:
+            _read_identification(state)
+        elif cursor.block == BlockId.STRTAB:
+            _read_string_table(state)
+        elif cursor.block == BlockId.MODULE:
+            _put_off_block(state)
+        else:
+            skip_block(cursor)
+        if cursor.data.word_at(cursor.position // 8) == 0:  # Padding.
+            break
+    if len(state.bodies) != 1:
+        raise DamagedBitcodeError("no module block, or more than one")
+    _return_to_block(state, 0, BlockId.MODULE)
+    state.bodies.clear()
+
+
+@kernel
+def _read_identification(state: State) -> None:
+    enter_block(state.cursor)
+    while next_record(state.cursor, ALL):
+        code = state.cursor.code
+        if code == IdentificationCode.STRING:
+            current_module(state).producer = add_record_string(state, 0)
+        elif code == IdentificationCode.EPOCH and operand(state.cursor, 0) != 0:
+            raise DamagedBitcodeError("a bitcode epoch other than 0, which no LLVM up to 22 writes")
+
+
+@kernel
+def _read_string_table(state: State) -> None:
+    cursor = state.cursor
+    enter_block(cursor)
+    while next_record(cursor, ALL):
+        state.strtab_begin, state.strtab_end = cursor.blob_begin, cursor.blob_end
+
+
+@kernel
+def _read_module_block(state: State) -> None:
+    enter_block(state.cursor)
+    while next_entry(state.cursor, ALL):
+        code = state.cursor.code
+        if code == BLOCK:
+            _read_inner_block(state)
+        else:
+            _read_record(state, code)
+
+
+@kernel
+def _read_inner_block(state: State) -> None:
+    block = state.cursor.block
+    if block == BlockId.FUNCTION:  # Old files give names and kinds only after the bodies.
+        _put_off_block(state)
+    elif block == BlockId.BLOCKINFO:
+        read_block_info(state.cursor)
+    elif block == BlockId.TYPE:
+        read_type_table(state)
+    elif block == BlockId.CONSTANTS:
+        read_constants(state)
+    elif block == BlockId.METADATA:
+        read_metadata(state)
+    elif block == BlockId.METADATA_KIND:
+        read_kind_block(state)
+    elif block == BlockId.VALUE_SYMTAB and state.has_type_table:
+        read_symbol_table(state)
+    else:
+        if block in (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY):
+            current_module(state).has_summary = True
+        skip_block(state.cursor)
+
+
+@kernel
+def _read_record(state: State, code: int) -> None:
+    module = current_module(state)
+    if code in (
+        ModuleCode.FUNCTION,
+        ModuleCode.GLOBALVAR,
+        ModuleCode.ALIAS,
+        ModuleCode.ALIAS_OLD,
+        ModuleCode.IFUNC,
+    ):
+        if state.has_type_table:
+            read_global(state, code)
+        else:
+            state.lacks_types = True
+    elif code == ModuleCode.VERSION:
+        state.version = operand(state.cursor, 0)
+        if not 0 <= state.version <= _NEWEST_VERSION:
+            raise DamagedBitcodeError("a module version above 2, which no LLVM up to 22 writes")
+    elif code == ModuleCode.TRIPLE:
+        module.triple = add_record_string(state, 0)
+    elif code == ModuleCode.DATALAYOUT:
+        module.data_layout = add_record_string(state, 0)
+        state.alloca_address_space = _alloca_address_space(state)
+    elif code == ModuleCode.SOURCE_FILENAME:
+        module.source_filename = add_record_string(state, 0)
+    elif not ModuleCode.VERSION <= code <= ModuleCode.IFUNC:
+        count_unknown(state)
+
+
+@kernel
+def _alloca_address_space(state: State) -> int:
+    """The number after `A` in the data layout that is the current record."""
+    text = state.cursor.record
+    space, is_inside = 0, False
+    for index in range(len(text)):
+        if is_inside and _ZERO <= text[index] <= _NINE:
+            space = (10 * space + text[index] - _ZERO) & 0xFFFFFF
+        else:
+            is_inside = text[index] == _CAPITAL_A and (index == 0 or text[index - 1] == _DASH)
+    return space
+
+
+@kernel
+def _read_bodies(state: State) -> None:
+    """They come in the order of the functions that have one."""
+    bodies = 0
+    for function in range(current_module(state).globals_begin, len(state.batch.globals)):
+        row = state.batch.globals[function]
+        if row.kind == GlobalKind.FUNCTION and row.is_definition:
+            if bodies < len(state.bodies):
+                _return_to_block(state, bodies, BlockId.FUNCTION)
+                read_function(state, function)
+            bodies += 1
+    if bodies != len(state.bodies):
+        raise DamagedBitcodeError("more or fewer function bodies than definitions")
+
+
+@inlined
+def _put_off_block(state: State) -> None:
+    body = state.bodies.push()
+    body.position = state.cursor.position
+    body.width = state.cursor.block_width
+    body.end = state.cursor.block_end
+    skip_block(state.cursor)
+
+
+@inlined
+def _return_to_block(state: State, index: int, block: int) -> None:
+    body = state.bodies[index]
+    state.cursor.block = block
+    state.cursor.position = body.position
+    state.cursor.block_width = body.width
+    state.cursor.block_end = body.end

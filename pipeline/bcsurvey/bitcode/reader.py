@@ -1,0 +1,60 @@
+"""Fills a batch, one module at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bcsurvey.bitcode.batch import Batch
+from bcsurvey.bitcode.bits import PADDING
+from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
+from bcsurvey.bitcode.module import read_module
+from bcsurvey.bitcode.state import State
+from bcsurvey.kernels import Struct, Vector
+
+__all__ = ["DamagedBitcodeError", "Reader", "SummaryIndexError"]
+
+
+class Reader:
+    """Reuses its memory from one batch to the next."""
+
+    def __init__(self) -> None:
+        self.batch = Batch()
+        self._state = State(batch=self.batch)
+        self._vectors = list(_vectors_of(self.batch))
+        self.clear()
+
+    def clear(self) -> None:
+        """Empties the batch."""
+        for vector in self._vectors:
+            vector.clear()
+        self.batch.string_offsets.append(0)
+        for graph in (self.batch.type_graph, self.batch.metadata_graph, self.batch.control_flow):
+            graph.offsets.append(0)
+
+    def add(self, data: bytes | memoryview, *, from_text: bool = False) -> None:
+        """Adds bare bitcode that holds one module. If that raises, the batch is as it was."""
+        cursor = self._state.cursor
+        cursor.data.resize(len(data) + PADDING)
+        padded = cursor.data.array
+        padded[: len(data)] = np.frombuffer(data, np.uint8)
+        padded[len(data) :] = 0
+        cursor.position = 0
+        sizes = [vector.memory.size for vector in self._vectors]
+        try:
+            read_module(self._state, len(data), from_text)
+        except Exception as error:
+            for vector, size in zip(self._vectors, sizes, strict=True):
+                vector.resize(size)
+            if isinstance(error, DamagedBitcodeError):
+                where = min(cursor.position // 8, len(data))
+                raise DamagedBitcodeError(f"{error} (near byte {where} of {len(data)})") from None
+            raise
+
+
+def _vectors_of(struct: Struct) -> Iterator[Vector[Any]]:
+    for field in vars(struct).values():
+        if isinstance(field, Vector):
+            yield field
+        elif isinstance(field, Struct):
+            yield from _vectors_of(field)
