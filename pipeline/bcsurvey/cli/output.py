@@ -1,0 +1,110 @@
+"""The options and the output that every command with a report shares."""
+
+import dataclasses
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import click
+
+from bcsurvey.errors import SurveyError
+from bcsurvey.reports.formats import FORMATS, render
+
+if TYPE_CHECKING:
+    from bcsurvey.reports.document import Document
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_SUFFIXES = {".md": "markdown", ".htm": "html", ".gv": "dot"}
+_DEFAULT_ROWS = {"html": 200, "csv": 100_000, "json": 100_000}
+_SCREEN_ROWS = 10
+
+
+class Output(NamedTuple):
+    """Where and how a document is written."""
+
+    form: str = "text"
+    file: Path | None = None
+    table: str | None = None
+    top: int | None = _SCREEN_ROWS  # For `tabulate`.
+
+    def write(self, document: "Document") -> None:
+        if self.table is not None:
+            document = _only(document, self.table)
+        if self.file is not None:
+            self.file.write_text(render(document, self.form), encoding="utf-8")
+        elif self.form != "text":
+            click.echo(render(document, self.form).encode(), nl=False)
+        else:
+            _show(document)
+
+
+def output_options(formats: Sequence[str] = FORMATS) -> Callable[[_Command], _Command]:
+    """Adds `--format`, `-o`, `--table` and `--top`; the command gets one `output: Output`."""
+
+    def decorate(command: Any) -> Any:
+        def gathered(
+            form: str | None, file: Path | None, table: str | None, top: int | None, **others: Any
+        ) -> Any:
+            form = form or _implied(file, formats)
+            rows = _DEFAULT_ROWS.get(form, _SCREEN_ROWS) if top is None else top or None
+            return command(output=Output(form, file, table, rows), **others)
+
+        gathered.__doc__ = command.__doc__
+        gathered.__dict__.update(command.__dict__)
+        for option in reversed(_options(formats)):
+            option(gathered)
+        return gathered
+
+    return decorate
+
+
+def _options(formats: Sequence[str]) -> list[Callable[[Any], Any]]:
+    return [
+        click.option(
+            "--format",
+            "form",
+            type=click.Choice(formats),
+            help="By default, what the suffix of -o says, or else text.",
+        ),
+        click.option(
+            "-o",
+            "--output",
+            "file",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="Write to this file, not to standard output.",
+        ),
+        click.option("--table", metavar="NAME", help="Only this table. CSV holds one."),
+        click.option(
+            "--top",
+            type=click.IntRange(min=0),
+            metavar="N",
+            help="Rows per table, or 0 for all. By default 10; 200 in HTML; 100,000 in CSV, JSON.",
+        ),
+    ]
+
+
+def _implied(file: Path | None, formats: Sequence[str]) -> str:
+    suffix = file.suffix.lower() if file else ""
+    form = _SUFFIXES.get(suffix, suffix.removeprefix("."))
+    return form if form in formats else "text"
+
+
+def _only(document: "Document", name: str) -> "Document":
+    if name not in document.tables:
+        raise SurveyError(
+            f"there is no table '{name}' here; there are {', '.join(document.tables)}"
+        )
+    table = dataclasses.replace(document.tables[name], is_data_only=False)
+    return dataclasses.replace(document, blocks=[table])
+
+
+def _show(document: "Document") -> None:
+    from bcsurvey.reports.formats import text
+
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    encoding = sys.stdout.encoding
+    shown = text.render(document, width).encode(encoding, "backslashreplace").decode(encoding)
+    click.echo(shown, nl=False)

@@ -1,0 +1,104 @@
+"""What a report says, apart from how any format shows it.
+
+Every string here is plain text, and may come from an input: the formats do all the escaping.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import polars as pl
+
+Tone = Literal["plain", "good", "warning", "error"]
+
+Unit = Literal["bytes", "seconds", "hours", "share", "name", "path", "by-row"]
+"""How people are shown a column; CSV and JSON always hold the values as they are.
+
+A `share` is a fraction, shown in percent. A `name` is demangled and shortened, a `path` shortened.
+`by-row` takes the unit from the row's `unit` column, which is then not shown.
+"""
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Paragraph(NamedTuple):
+    text: str
+    tone: Tone = "plain"
+
+
+class Verbatim(NamedTuple):
+    """Lines that keep their layout, such as a listing or a command."""
+
+    lines: Sequence[str]
+
+
+class Fact(NamedTuple):
+    label: str
+    value: str  # A few words, which the page sets large.
+    detail: str = ""
+    tone: Tone = "plain"
+
+
+class Facts(NamedTuple):
+    facts: Sequence[Fact]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # Its key in JSON, and for `--table`.
+    title: str
+    rows: pl.DataFrame
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    signed: Sequence[str] = ()  # Columns of changes, which show a plus sign.
+    note: str = ""
+    left_out: int = 0  # How many rows `remainder` stands for.
+    remainder: Mapping[str, Any] | None = None
+    total: Mapping[str, Any] | None = None
+    is_data_only: bool = False  # Only CSV and JSON have it, since the prose says the same.
+
+
+class Chart(NamedTuple):
+    """Horizontal bars, which only the page shows.
+
+    The first column of `rows` labels the bars, and the others are stacked in each.
+    """
+
+    title: str
+    rows: pl.DataFrame
+    unit: Unit | None = None
+    tones: Sequence[Tone] = ()  # One for each stacked column, where their colours mean something.
+
+
+class Node(NamedTuple):
+    lines: Sequence[str]  # The first is its name.
+
+
+class Edge(NamedTuple):
+    src: int
+    dst: int
+    label: str = ""
+
+
+class Drawing(NamedTuple):
+    """A graph, which the page, Graphviz and SVG show. Edges hold indices into `nodes`."""
+
+    title: str
+    nodes: Sequence[Node]
+    edges: Sequence[Edge]
+    shape: Literal["cycle", "tree"]  # A cycle's nodes are in order; a tree's edges lead to leaves.
+
+
+Block = Heading | Paragraph | Verbatim | Facts | Table | Chart | Drawing
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    blocks: Sequence[Block]
+    about: Mapping[str, Any] = field(default_factory=dict)  # More top-level keys for JSON.
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        return {block.name: block for block in self.blocks if isinstance(block, Table)}

@@ -1,0 +1,116 @@
+"""Sorts a query's rows and keeps the top ones, with a remainder so that the totals add up."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from bcsurvey.errors import SurveyError
+from bcsurvey.reports.document import Block, Table, Unit
+
+_ROWS = "(rows)"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A table that is yet to be computed. Only its top rows and its totals are ever collected."""
+
+    name: str
+    title: str
+    rows: pl.LazyFrame
+    order: Sequence[str | pl.Expr]  # Numbers go from high to low, and text from A to Z.
+    sums: Sequence[str] = ()  # The columns that add up, and so have a remainder and a total.
+    maxima: Sequence[str] = ()  # The columns whose total is their highest value.
+    shares: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # Part and whole, in sums.
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    signed: Sequence[str] = ()
+    note: str = ""
+
+    @property
+    def all_rows(self) -> pl.LazyFrame:
+        return self.rows.with_columns(_shares(self))
+
+
+def tabulate(
+    blocks: Iterable[Block | Ranking], top: int | None, sort: str | None = None
+) -> list[Block]:
+    """The blocks, with each ranking cut to a table of `top` rows, or of all for None.
+
+    `sort` names a column that comes before the own order of each ranking that has it. With a
+    leading `-` it is reversed.
+    """
+    blocks = list(blocks)
+    rankings = [block for block in blocks if isinstance(block, Ranking)]
+    if sort is not None:
+        _check_column(sort.removeprefix("-"), rankings)
+    queries = [query for each in rankings for query in (_top(each, top, sort), _totals(each))]
+    frames = iter(pl.collect_all(queries))
+    return [
+        _table(block, next(frames), next(frames)) if isinstance(block, Ranking) else block
+        for block in blocks
+    ]
+
+
+def _check_column(name: str, rankings: list[Ranking]) -> None:
+    columns = {column for ranking in rankings for column in ranking.all_rows.collect_schema()}
+    if name not in columns:
+        raise SurveyError(f"cannot sort by '{name}'; the columns are {', '.join(sorted(columns))}")
+
+
+def _top(ranking: Ranking, top: int | None, sort: str | None) -> pl.LazyFrame:
+    rows = ranking.all_rows
+    schema = rows.collect_schema()
+
+    def descends(key: str | pl.Expr) -> bool:
+        return isinstance(key, pl.Expr) or schema[key].is_numeric()
+
+    # Every column takes part, since polars keeps no order among ties.
+    keys = [*ranking.order, *schema]
+    descending = [descends(key) for key in keys]
+    if sort is not None and (chosen := sort.removeprefix("-")) in schema:
+        keys.insert(0, chosen)
+        descending.insert(0, descends(chosen) != sort.startswith("-"))
+    rows = rows.sort(keys, descending=descending, nulls_last=True)
+    return rows if top is None else rows.head(top)
+
+
+def _totals(ranking: Ranking) -> pl.LazyFrame:
+    return ranking.rows.select(
+        pl.len().alias(_ROWS),
+        *(known_sum(name) for name in ranking.sums),
+        *(pl.col(name).max() for name in ranking.maxima),
+    )
+
+
+def known_sum(name: str) -> pl.Expr:
+    """The sum of a column; null, and not zero, if none of its values is known."""
+    return pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()).alias(name)
+
+
+def _shares(ranking: Ranking) -> list[pl.Expr]:
+    return [
+        pl.when(pl.col(whole) != 0).then(pl.col(part) / pl.col(whole)).alias(name)
+        for name, (part, whole) in ranking.shares.items()
+    ]
+
+
+def _table(ranking: Ranking, rows: pl.DataFrame, totals: pl.DataFrame) -> Table:
+    left_out = totals[_ROWS].item() - rows.height
+    remainder = total = None
+    if ranking.sums and rows.height:
+        total = totals.drop(_ROWS).with_columns(_shares(ranking)).row(0, named=True)
+        if left_out:
+            rest = totals.select(pl.col(name) - rows[name].sum() for name in ranking.sums)
+            remainder = rest.with_columns(_shares(ranking)).row(0, named=True)
+    units: dict[str, Unit] = {**dict.fromkeys(ranking.shares, "share"), **ranking.units}
+    return Table(
+        ranking.name,
+        ranking.title,
+        rows,
+        units,
+        ranking.signed,
+        ranking.note,
+        left_out,
+        remainder,
+        total,
+    )
