@@ -19,6 +19,8 @@ from bcsurvey.schema import (
 )
 from bcsurvey.settings import Section
 
+MIGRATION = "spirv"
+
 SCOPE = "This covers types, not instructions: a module whose types all lower may still not compile."
 """Shown wherever the results are."""
 
@@ -131,6 +133,9 @@ UNKNOWN = FindingCode(
     "bcsurvey has no rule for the type, so its outcome is not known.",
     "Run llc and spirv-val on the module.",
 )
+
+BLOCKING = (NEEDS_EXTENSION, INVALID, FAILS)
+"""The findings that stand between a module and valid SPIR-V."""
 
 ANALYSIS = Analysis(
     "spirv",
