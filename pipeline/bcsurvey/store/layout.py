@@ -1,0 +1,45 @@
+"""The names of a run's files. `docs/runs.md` describes them."""
+
+import re
+import secrets
+
+MANIFEST = "run.json"
+LOCK = ".lock"
+PLAN = ".plan"
+RECEIPTS = ".receipts"
+ROLLUPS = "corpus"
+
+EMPTY = "empty"
+"""The part that every table has, so that a table without rows still has a schema."""
+
+_PART = re.compile(r"(empty|corpus(-\w+)?|batch-[0-9a-f]{8}-\d+)\.parquet")
+
+
+def new_scan_id() -> str:
+    return secrets.token_hex(4)
+
+
+def batch_name(scan_id: str, number: int) -> str:
+    return f"batch-{scan_id}-{number:06}"
+
+
+def conclusion_name(analysis: str) -> str:
+    return f"corpus-{analysis}"
+
+
+def part_path(table: str, part: str) -> str:
+    return f"{table}/{part}.parquet"
+
+
+def rollup_table(name: str) -> str:
+    return f"{ROLLUPS}/{name}"
+
+
+def receipt_path(batch: str) -> str:
+    return f"{RECEIPTS}/{batch}.json"
+
+
+def part_name(file: str) -> str | None:
+    """The part that a file in a table's folder holds. None for a file that no scan wrote."""
+    match = _PART.fullmatch(file)
+    return match[1] if match else None

@@ -1,0 +1,79 @@
+"""`run.json`: what a run is, how it was made, and whether it is complete."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+
+from bcsurvey.errors import SurveyError
+from bcsurvey.store.layout import MANIFEST
+from bcsurvey.store.receipts import Tally
+from bcsurvey.store.storage import Storage
+
+FORMAT_VERSION = 1
+"""Rises when an older release would misread a run. Every later release reads this version."""
+
+# A table's name is a path, which a scan sweeps, so it must not lead out of the run.
+_TableName = Annotated[str, msgspec.Meta(pattern=r"^(corpus/)?[\w-]+$")]
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """A field that is added needs a default, so that earlier runs still open."""
+
+    format_version: int = FORMAT_VERSION
+    tool_version: str
+    analysis_versions: dict[str, int]
+    config: dict[str, Any]
+    label: str | None = None
+    inputs: list[str]  # As given, without credentials.
+    directory: str  # What relative inputs and sources count from.
+    started: datetime  # When the latest scan began,
+    finished: datetime | None = None  # and when it ended.
+    complete: bool = False
+    tables: list[_TableName]
+    omitted_tables: list[str] = []  # By `--no-graphs`.
+    modules: int = 0
+    reused_modules: int = 0  # Those of them that the latest scan did not analyse again.
+    bitcode_bytes: int = 0
+    failures: int = 0
+    skipped: dict[str, int] = {}  # By reason.
+
+    def with_counts(self, tally: Tally) -> "Manifest":
+        return msgspec.structs.replace(
+            self,
+            modules=tally.modules,
+            reused_modules=tally.reused_modules,
+            bitcode_bytes=tally.bitcode_bytes,
+            failures=tally.failures,
+            skipped=dict(sorted(tally.skipped.items())),
+        )
+
+
+class _Header(msgspec.Struct):
+    """What every version of the format has."""
+
+    format_version: int
+    tool_version: str
+
+
+def read_manifest(storage: Storage) -> Manifest:
+    try:
+        content = storage.read(MANIFEST)
+        header = msgspec.json.decode(content, type=_Header)
+        if header.format_version != FORMAT_VERSION:
+            raise SurveyError(
+                f"{storage.name}: bcsurvey {header.tool_version} stored this run in format version "
+                f"{header.format_version}, and this release reads only version {FORMAT_VERSION}. "
+                "Upgrade bcsurvey."
+            )
+        return msgspec.json.decode(content, type=Manifest)
+    except (FileNotFoundError, NotADirectoryError):
+        raise SurveyError(
+            f"{storage.name}: not a run, since it has no {MANIFEST}. `bcsurvey scan` makes one."
+        ) from None
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
+        raise SurveyError(f"{storage.name}: cannot read {MANIFEST}: {error}") from None
+
+
+def write_manifest(storage: Storage, manifest: Manifest) -> None:
+    storage.write(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")

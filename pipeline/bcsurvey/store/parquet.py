@@ -1,0 +1,52 @@
+"""Writes Parquet. This is the largest cost of a scan, and every choice about it is made here."""
+
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+MIN_GROUP_ROWS = 1 << 17
+MAX_GROUP_ROWS = 1 << 20
+
+
+def stored_schema(schema: pa.Schema) -> pa.Schema:
+    """The columns as readers see them: labels are plain text."""
+    return pa.schema(
+        column.with_type(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+        for column in schema
+    )
+
+
+class PartWriter:
+    """One Parquet file, whose rows arrive in pieces of any size."""
+
+    def __init__(self, file: Path | IO[bytes], schema: pa.Schema) -> None:
+        integers = [column.name for column in schema if pa.types.is_integer(column.type)]
+        self._writer = pq.ParquetWriter(
+            file,
+            schema,
+            compression="zstd",
+            compression_level=1,
+            use_dictionary=[name for name in schema.names if name not in integers],
+            column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+            write_statistics=["module_id"],  # Enough to find one module's rows quickly.
+            store_schema=False,  # Or labels would be read back as categories.
+        )
+        self._waiting: list[pa.Table] = []
+
+    def write(self, rows: pa.Table) -> None:
+        self._waiting.append(rows)
+        if sum(map(len, self._waiting)) >= MIN_GROUP_ROWS:
+            self._flush()
+
+    def close(self) -> None:
+        try:
+            self._flush()
+        finally:
+            self._writer.close()
+
+    def _flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        if waiting:
+            self._writer.write_table(pa.concat_tables(waiting), row_group_size=MAX_GROUP_ROWS)

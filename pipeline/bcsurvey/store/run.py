@@ -1,0 +1,102 @@
+"""Reading a stored run."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from bcsurvey.analyses.registry import TABLES
+from bcsurvey.config import Config
+from bcsurvey.errors import SurveyError
+from bcsurvey.sources.inputs import Input
+from bcsurvey.store.layout import EMPTY, PLAN, part_name
+from bcsurvey.store.manifest import Manifest, read_manifest
+from bcsurvey.store.parquet import stored_schema
+from bcsurvey.store.receipts import Tally, committed_batches, read_receipts
+from bcsurvey.store.storage import Storage, storage_at
+
+
+class Run:
+    """A stored run. An unfinished one shows the batches that were committed when it was opened."""
+
+    def __init__(self, storage: Storage, manifest: Manifest, parts: set[str] | None = None) -> None:
+        self.manifest = manifest
+        self._storage = storage
+        self._parts = parts  # Those that count; None for all.
+
+    def __repr__(self) -> str:
+        state = "" if self.manifest.complete else ", unfinished"
+        return f"<Run {self.path}: {self.manifest.modules} modules{state}>"
+
+    @property
+    def path(self) -> str:
+        """The folder or URL as given, without credentials."""
+        return self._storage.name
+
+    @functools.cached_property
+    def config(self) -> Config:
+        """The scan's configuration, less any setting that this release no longer has."""
+        known = _known(self.manifest.config, msgspec.to_builtins(Config()))
+        return msgspec.convert(known, Config)
+
+    def table(self, name: str) -> pl.LazyFrame:
+        """A table, or a roll-up as `corpus/NAME`. A column newer than the run is null."""
+        if name in self.manifest.omitted_tables:
+            raise SurveyError(f"{self.path}: `--no-graphs` left the table `{name}` out of this run")
+        if name not in self.manifest.tables:
+            known = ", ".join(self.manifest.tables)
+            raise SurveyError(f"{self.path}: there is no table `{name}`. The run has: {known}")
+        parts = {file: part_name(file) for file in sorted(self._storage.sizes(name))}
+        files = [
+            f"{name}/{file}"
+            for file, part in parts.items()
+            if part and (self._parts is None or part == EMPTY or part in self._parts)
+        ]
+        if not files:
+            raise SurveyError(f"{self.path}: the table `{name}` has lost its files. Scan again.")
+        frame = self._storage.scan(files)
+        return _with_declared_columns(frame, name) if name in TABLES else frame
+
+    def unfinished(self) -> pl.LazyFrame:
+        """The `source` and `size_bytes` of each file that the latest scan has yet to finish."""
+        if self.manifest.complete:
+            return pl.LazyFrame(schema={"source": pl.String, "size_bytes": pl.Int64})
+        done = pl.Series(dtype=pl.Int64)
+        for receipt in read_receipts(self._storage):
+            done.append(pl.Series([entry.stamp for entry in receipt.entries], dtype=pl.Int64))
+        plan = self._storage.scan([PLAN])
+        left = plan.join(pl.LazyFrame({"stamp": done}), on="stamp", how="anti")
+        return left.group_by("source").agg(pl.col("size_bytes").sum()).sort("source")
+
+
+def open_run(path: Input) -> Run:
+    """The run in a folder or at a URL."""
+    storage = storage_at(path)
+    manifest = read_manifest(storage)
+    if manifest.complete:
+        return Run(storage, manifest)
+    batches, tally = set(committed_batches(storage)), Tally()
+    for receipt in read_receipts(storage):
+        if receipt.batch in batches:
+            tally += Tally.of(receipt.entries)
+    return Run(storage, manifest.with_counts(tally), batches)
+
+
+def _known(stored: Mapping[str, Any], defaults: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    return {
+        section: {key: value for key, value in stored.get(section, {}).items() if key in keys}
+        for section, keys in defaults.items()
+    }
+
+
+def _with_declared_columns(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
+    stored = frame.collect_schema()
+    declared = pl.Schema(stored_schema(TABLES[name].schema))
+    added = [
+        pl.lit(None, kind).alias(column)
+        for column, kind in declared.items()
+        if column not in stored
+    ]
+    return frame.with_columns(added) if added else frame

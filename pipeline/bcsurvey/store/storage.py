@@ -1,0 +1,159 @@
+"""The folder that holds a run, on a local disk or behind a URL. Files appear whole or not at all."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from bcsurvey.sources import remote
+from bcsurvey.sources.inputs import Input, input_name
+
+if TYPE_CHECKING:
+    import polars as pl
+
+STAGING = ".staging"
+
+
+class LocalStorage:
+    """Every method takes names relative to the run, with `/` between folders."""
+
+    def __init__(self, path: str) -> None:
+        self.name = input_name(path)
+        self.root = Path(path).resolve()
+
+    def open(self, name: str) -> IO[bytes]:
+        return (self.root / name).open("rb")
+
+    def read(self, name: str) -> bytes:
+        return (self.root / name).read_bytes()
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.staging() as folder:
+            with (folder / "file").open("wb") as file:
+                file.write(content)
+            self.publish(folder / "file", name)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The size of everything directly in a folder, by base name. The folder may be missing."""
+        sizes = {}
+        with contextlib.suppress(FileNotFoundError), os.scandir(self.root / folder) as entries:
+            for entry in entries:
+                with contextlib.suppress(FileNotFoundError):  # A scan has just removed it.
+                    sizes[entry.name] = entry.stat(follow_symlinks=False).st_size
+        return sizes
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Removes files, and the folders that this empties."""
+        paths = [self.root / name for name in names]
+        for path in paths:
+            path.unlink(missing_ok=True)
+        for folder in {path.parent for path in paths} - {self.root}:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+
+    @contextlib.contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A local folder in which to prepare files for `publish`."""
+        folder = self.root / STAGING / secrets.token_hex(8)
+        folder.parent.mkdir(exist_ok=True)
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def clear_staging(self) -> None:
+        shutil.rmtree(self.root / STAGING, ignore_errors=True)
+
+    def publish(self, staged: Path, name: str) -> None:
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        staged.replace(self.root / name)
+
+    def scan(self, names: Sequence[str]) -> "pl.LazyFrame":
+        import polars as pl
+
+        paths = [self.root / name for name in names]
+        return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+
+
+class RemoteStorage:
+    """The same through fsspec. It knows the URL's credentials, and no message of its shows them."""
+
+    def __init__(self, url: str) -> None:
+        self.name = input_name(url)
+        self._url = url
+
+    def open(self, name: str) -> IO[bytes]:
+        with self._at(name) as (fs, path):
+            file: IO[bytes] = fs.open(path, "rb")
+            return file
+
+    def read(self, name: str) -> bytes:
+        with self._at(name) as (fs, path):
+            return bytes(fs.cat_file(path))
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.staging() as folder:
+            (folder / "file").write_bytes(content)
+            self.publish(folder / "file", name)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        with contextlib.suppress(FileNotFoundError), self._at(folder) as (fs, path):
+            listing = {entry["name"].rstrip("/"): entry for entry in fs.ls(path, detail=True)}
+            if path in listing and listing.pop(path)["size"]:  # Empty, it only marks a folder.
+                raise NotADirectoryError("Not a directory")
+            return {name.rpartition("/")[2]: entry["size"] for name, entry in listing.items()}
+        return {}
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            with contextlib.suppress(FileNotFoundError), self._at(name) as (fs, path):
+                fs.rm_file(path)
+
+    @contextlib.contextmanager
+    def staging(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="bcsurvey-") as folder:
+            yield Path(folder)
+
+    def clear_staging(self) -> None:
+        """Nothing is staged in the run itself."""
+
+    def publish(self, staged: Path, name: str) -> None:
+        with self._at(name) as (fs, path):
+            if not _is_object_store(fs):  # There, this would try to create the bucket.
+                fs.makedirs(path.rpartition("/")[0], exist_ok=True)
+            fs.put_file(str(staged), path)
+
+    def scan(self, names: Sequence[str]) -> "pl.LazyFrame":
+        """Not through polars's own S3 client, which would need configuring apart from fsspec."""
+        import polars as pl
+        import pyarrow.dataset
+
+        with self._at("") as (fs, root):
+            paths = [f"{root}/{name}" for name in names]
+            return pl.scan_pyarrow_dataset(pyarrow.dataset.dataset(paths, filesystem=fs))
+
+    @contextlib.contextmanager
+    def _at(self, name: str) -> Iterator[tuple[Any, str]]:
+        with remote.guarded(self._url):
+            fs, root = remote.filesystem(self._url)
+            fs.invalidate_cache()  # Other processes write here too.
+            yield fs, f"{root.rstrip('/')}/{name}".rstrip("/")
+
+
+Storage = LocalStorage | RemoteStorage
+
+
+def storage_at(location: Input) -> Storage:
+    name = os.fspath(location)
+    if name.startswith("file://"):
+        return LocalStorage(name.removeprefix("file://"))
+    return RemoteStorage(name) if remote.is_url(name) else LocalStorage(name)
+
+
+def _is_object_store(fs: Any) -> bool:
+    return bool(fs.async_impl)
