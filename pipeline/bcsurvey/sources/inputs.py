@@ -1,6 +1,9 @@
 """From what the user names (paths, URLs, globs and `@lists`) to files and folders."""
 
+# ruff: noqa: PTH - pathlib respells paths and URLs, and a `source` is the name as given.
+
 import glob
+import itertools
 import json
 import os
 import re
@@ -95,6 +98,7 @@ def _listed(path: str) -> list[str]:
 
 
 def _matches(name: str) -> list[_Found]:
+    name = name.removeprefix("file://")
     try:
         matches = list(_remote_matches(name) if remote.is_url(name) else _local_matches(name))
     except (OSError, ValueError) as error:
@@ -134,7 +138,7 @@ def _remote_matches(url: str) -> Iterator[_Found]:
         is_glob = bool(_WILDCARD.search(origin)) and not fs.exists(path)
         matches = fs.glob(path, detail=True) if is_glob else {path: fs.info(path)}
     for match, details in sorted(matches.items()):
-        is_folder = details["type"] == "directory"
+        is_folder = details["type"] == "directory" or match.endswith("/")
         if is_glob:
             base = _fixed_folder(origin)
             name = base + match.removeprefix(_fixed_folder(path))
@@ -174,7 +178,9 @@ def _without_overlap(found: list[_Found], excluded: frozenset[str]) -> dict[str,
 
 
 def _common_folder(folders: list[str]) -> str:
-    return "/".join(os.path.commonprefix([folder.split("/") for folder in folders]))
+    levels = zip(*(folder.split("/") for folder in folders), strict=False)
+    shared = itertools.takewhile(lambda names: len(set(names)) == 1, levels)
+    return "/".join(names[0] for names in shared)
 
 
 def _reason(error: Exception) -> str:

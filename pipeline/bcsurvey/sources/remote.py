@@ -17,6 +17,10 @@ def is_url(name: str) -> bool:
     return _URL.match(name) is not None
 
 
+def is_http(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
 def redact(name: str) -> str:
     """A path as it is; a URL without its user, password and query."""
     return _QUERY.sub(r"\1", _USER.sub("", name)) if is_url(name) else name

@@ -11,6 +11,9 @@ class Part(NamedTuple):
     renamed: tuple[tuple[int, str], ...] = ()  # Position and name of those that repeat a name.
 
 
+WHOLE = Part()
+
+
 class Unit(NamedTuple):
     """A file, or a part of one. Store its `identity`, never its `path` or `url`."""
 

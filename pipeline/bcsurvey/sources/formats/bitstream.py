@@ -1,0 +1,89 @@
+"""Cuts bitcode into modules by the lengths of its top-level blocks.
+
+It follows LLVM's `getBitcodeFileContents`, and also accepts whole files joined, as linkers do.
+"""
+
+import struct
+from collections.abc import Generator, Iterator
+
+from bcsurvey.sources.faults import Code, InputError
+from bcsurvey.sources.region import Region
+
+MAGIC = b"BC\xc0\xde"
+WRAPPER_MAGIC = b"\xde\xc0\x17\x0b"
+
+_MODULE, _IDENTIFICATION, _STRTAB, _SYMTAB = 8, 13, 23, 25
+_ENTER_SUBBLOCK = 1
+_BLOCK_HEADER = struct.Struct("<II")  # Abbreviation (2 bits) and block id (8); length in words.
+_TRAILING_BYTES = 8  # LLVM ignores so many, since Apple's `ar` pads its members.
+
+
+def modules(region: Region, is_wrapped: bool = False) -> Iterator[bytes]:
+    """Each module as a bitcode file of its own."""
+    offset = 0
+    while head := region.peek(offset, _TRAILING_BYTES + 1):
+        if head.startswith(MAGIC):
+            offset = yield from _file(region, offset + len(MAGIC))
+        elif head.startswith(WRAPPER_MAGIC) and not is_wrapped:
+            start, size = region.unpack("<8xII4x", offset, "the bitcode wrapper")
+            if start < struct.calcsize("<8xII4x"):
+                raise _damaged("the wrapper's offset points into its header")
+            yield from modules(region.window(offset + start, size, "the wrapped bitcode"), True)
+            offset += start + size
+        elif head[0] == 0:
+            offset = region.after_zeros(offset)
+        elif offset and len(head) <= _TRAILING_BYTES:
+            return
+        else:
+            raise _damaged(f"what lies at byte {offset} is neither a block nor a bitcode file")
+
+
+def _file(region: Region, offset: int) -> Generator[bytes, None, int]:
+    """The modules that follow one magic number, and then the offset at which they end."""
+    waiting: list[bytes] = []  # A string table serves all earlier modules that lack one.
+    identification = symtab = b""
+    held = count = 0
+    head = region.peek(offset, _TRAILING_BYTES + 1)
+    while len(head) > _TRAILING_BYTES and head[0] & 3 == _ENTER_SUBBLOCK:
+        word, length = _BLOCK_HEADER.unpack_from(head)
+        block_id, size = word >> 2 & 0xFF, _BLOCK_HEADER.size + 4 * length
+        held += size
+        block = _block(region, offset, size, held)
+        offset += size
+        # At the end of compressed data this verifies its checksum, before the module is given.
+        head = region.peek(offset, _TRAILING_BYTES + 1)
+        if block_id == _IDENTIFICATION:
+            identification = block
+        elif block_id == _MODULE:
+            region.allowance.spend_member()
+            waiting += identification, block
+            identification = b""
+            count += 1
+        elif block_id == _SYMTAB:
+            symtab = block
+        elif block_id == _STRTAB:
+            yield from _completed(waiting, symtab + block if len(waiting) == 2 else block)
+            symtab, held = b"", 0
+    if identification or not count:
+        raise _damaged("a module block is missing: the bitcode is truncated or corrupt")
+    yield from _completed(waiting, b"")
+    return offset
+
+
+def _block(region: Region, offset: int, size: int, held: int) -> bytes:
+    if offset + size <= region.size:
+        region.allowance.limits.check("module_bytes", len(MAGIC) + held, "the module")
+        if len(block := region.peek(offset, size)) == size:
+            return block
+    raise _damaged(f"the block at byte {offset} needs {size} bytes: the bitcode is truncated")
+
+
+def _completed(waiting: list[bytes], tables: bytes) -> Iterator[bytes]:
+    """Empties a list of identification and module blocks, so that none is held twice."""
+    waiting.reverse()
+    while waiting:
+        yield b"".join((MAGIC, waiting.pop(), waiting.pop(), tables))
+
+
+def _damaged(message: str) -> InputError:
+    return InputError(Code.DAMAGED_BITCODE, message)
