@@ -59,11 +59,20 @@ class Table:
 
 def labels(codes: npt.NDArray[Any], names: Iterable[str]) -> pa.Array:
     """A LABEL column from indices into `names`; a negative index becomes null."""
-    indices = codes.astype(np.int8)
-    missing = indices < 0
-    return pa.DictionaryArray.from_arrays(
-        pa.array(indices, mask=missing if missing.any() else None), pa.array(list(names), TEXT)
-    )
+    return pa.DictionaryArray.from_arrays(nullable(codes.astype(np.int8)), _texts(tuple(names)))
+
+
+def nullable(values: npt.NDArray[Any]) -> pa.Array:
+    """Integers, with null for the negative ones. Contiguous memory is shared and not copied."""
+    values = np.ascontiguousarray(values)
+    validity = np.packbits(values >= 0, bitorder="little")
+    buffers = [pa.py_buffer(validity), pa.py_buffer(values)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+@functools.lru_cache(maxsize=256)
+def _texts(names: tuple[str, ...]) -> pa.Array:
+    return pa.array(names, TEXT)
 
 
 def _array(values: Any, stored: pa.DataType) -> Any:

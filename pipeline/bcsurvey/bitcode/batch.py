@@ -80,6 +80,7 @@ class NamedOperand(Row):
 
     name: I32  # String.
     node: I32
+    kind: U8  # NamedKind
 
 
 class Global(Row):
@@ -97,6 +98,8 @@ class Global(Row):
     records_end: I32
     attachments_begin: I32  # Its own and its instructions'.
     attachments_end: I32
+    attribute_types_begin: I32  # What `byval`, `sret` and their like name on opaque pointers.
+    attribute_types_end: I32
     calling_convention: U16
     kind: U8  # GlobalKind
     linkage: U8  # As encoded in bitcode.
@@ -128,6 +131,7 @@ class Instruction(Row):
     line: U32
     column: U16
     opcode: U8  # Opcode
+    has_extra_arguments: bool  # A call passes more than its function type has parameters.
 
 
 class DebugRecord(Row):
@@ -182,6 +186,7 @@ class Batch(Struct):
     edge_positions: Vector[I32]  # Which operand of the record.
 
     globals: Vector[Global]
+    attribute_types: Vector[I32]
     blocks: Vector[Block]
     control_flow: Graph
     instructions: Vector[Instruction]

@@ -6,6 +6,8 @@ from enum import IntEnum
 class BlockId(IntEnum):
     BLOCKINFO = 0
     MODULE = 8
+    PARAMATTR = 9
+    PARAMATTR_GROUP = 10
     CONSTANTS = 11
     FUNCTION = 12
     IDENTIFICATION = 13

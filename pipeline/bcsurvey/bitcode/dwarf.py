@@ -1,4 +1,4 @@
-"""DWARF's tags, with LLVM's extensions."""
+"""DWARF's tags, with LLVM's extensions, and its languages."""
 
 from enum import IntEnum
 
@@ -83,3 +83,36 @@ class Tag(IntEnum):
         vendor, separator, rest = self.name.partition("_")
         prefix = vendor if vendor in ("GNU", "APPLE", "LLVM") else vendor.lower()
         return f"DW_TAG_{prefix}{separator}{rest.lower()}"
+
+
+# Each language under ComPile's name for it: its DW_LANG codes, and its DW_LNAME code of DWARF 6.
+_LANGUAGES = {
+    "ada": ((0x03, 0x0D, 0x2E, 0x2F), 0x01),
+    "c": ((0x01, 0x02, 0x0C, 0x1D, 0x2C), 0x03),
+    "cpp": ((0x04, 0x19, 0x1A, 0x21, 0x2A, 0x2B), 0x04),
+    "crystal": ((0x28,), 0x06),
+    "d": ((0x13,), 0x07),
+    "fortran": ((0x07, 0x08, 0x0E, 0x22, 0x23, 0x2D), 0x09),
+    "go": ((0x16,), 0x0A),
+    "haskell": ((0x18,), 0x0B),
+    "hlsl": ((0x36,), 0x22),
+    "julia": ((0x1F,), 0x0D),
+    "kotlin": ((0x26,), 0x0E),
+    "metal": ((0x3D,), 0x2C),
+    "mojo": ((0x33,), 0x1F),
+    "objc": ((0x10,), 0x11),
+    "objcpp": ((0x11,), 0x12),
+    "opencl": ((0x15,), 0x14),
+    "rust": ((0x1C,), 0x19),
+    "swift": ((0x1E,), 0x1A),
+    "zig": ((0x27,), 0x1C),
+}
+_IS_LNAME = -(1 << 63)
+_LANGUAGE_NAMES = {
+    code: name for name, (old, new) in _LANGUAGES.items() for code in (*old, _IS_LNAME | new)
+}
+
+
+def language_name(code: int) -> str | None:
+    """The name for a compile unit's `language`; None for 0, which stands for no unit."""
+    return _LANGUAGE_NAMES.get(code, f"0x{code & 0xFFFF:04x}") if code else None

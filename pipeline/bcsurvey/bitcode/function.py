@@ -15,6 +15,7 @@ from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.instructions import read_types
 from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.metadata import finish_scope, read_metadata
+from bcsurvey.bitcode.operands import remaining
 from bcsurvey.bitcode.state import State, add_value, count_unknown
 from bcsurvey.bitcode.type_table import type_kind
 from bcsurvey.kernels import NONE, inlined, kernel
@@ -168,6 +169,8 @@ def _read_instruction(state: State, opcode: int, code: int) -> None:
     if has_result:
         add_value(state, result, ValueKind.INSTRUCTION, len(state.batch.instructions))
     _add_instruction(state, opcode, result, operand_type, callee)
+    if callee != NONE and remaining(state) >= sub_type_count(state.batch, operand_type) > 0:
+        state.batch.instructions.last().has_extra_arguments = True
     if opcode <= Opcode.CALLBR:
         end_block(state, opcode)
 

@@ -25,6 +25,7 @@ def read_global(state: State, code: int) -> None:
     row.value_type = type_at(state, first)
     row.linkage = operand(cursor, first + (2 if code == ModuleCode.ALIAS_OLD else 3))
     row.is_definition = True
+    state.attribute_lists.append(operand(cursor, first + 4) if code == ModuleCode.FUNCTION else 0)
     if code == ModuleCode.GLOBALVAR:
         row.kind = GlobalKind.VARIABLE
         row.is_definition = cursor.record[first + 2] != 0

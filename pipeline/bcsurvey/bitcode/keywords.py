@@ -3,7 +3,7 @@
 import numpy as np
 
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.kinds import AttachmentKind, DebugRecordKind
+from bcsurvey.bitcode.kinds import AttachmentKind, DebugRecordKind, NamedKind
 from bcsurvey.kernels import NONE, kernel
 
 _INTRINSIC_PREFIX = b"llvm."
@@ -11,8 +11,12 @@ _NAMES = (
     _INTRINSIC_PREFIX,
     *(f"llvm.dbg.{kind.name.lower()}".encode() for kind in DebugRecordKind),
     *(kind.llvm_name.encode() for kind in AttachmentKind),
+    *(kind.llvm_name.encode() for kind in NamedKind),
 )
-_DEBUG_INTRINSICS, _ATTACHMENTS, _END = 1, 1 + len(DebugRecordKind), len(_NAMES)
+_DEBUG_INTRINSICS = 1
+_ATTACHMENTS = _DEBUG_INTRINSICS + len(DebugRecordKind)
+_NAMED = _ATTACHMENTS + len(AttachmentKind)
+_END = len(_NAMES)
 _TEXT = np.frombuffer(b"".join(_NAMES), np.uint8).astype(np.int16)
 _OFFSETS = np.cumsum([0, *map(len, _NAMES)])
 
@@ -30,7 +34,12 @@ def debug_intrinsic_named(batch: Batch, string: int) -> int:
 
 @kernel
 def attachment_kind_named(batch: Batch, string: int) -> int:
-    return _find(batch, string, _ATTACHMENTS, _END)
+    return _find(batch, string, _ATTACHMENTS, _NAMED)
+
+
+@kernel
+def named_kind_named(batch: Batch, string: int) -> int:
+    return _find(batch, string, _NAMED, _END)
 
 
 @kernel

@@ -279,7 +279,23 @@ class DebugRecordKind(IntEnum):
     ADDR = auto()  # llvm.dbg.addr, which LLVM 17 removed.
 
 
-class AttachmentKind(IntEnum):
+class _Dotted(IntEnum):
+    @property
+    def llvm_name(self) -> str:
+        return self.name.lower().replace("_", ".")
+
+
+class NamedKind(_Dotted):
+    """The named metadata that analyses look for. All of it also keeps its name."""
+
+    OTHER = 0
+    LLVM_IDENT = auto()
+    LLVM_DBG_CU = auto()
+    LLVM_MODULE_FLAGS = auto()
+    LLVM_ERRNO_TBAA = auto()
+
+
+class AttachmentKind(_Dotted):
     """The kinds that analyses look for. Every attachment also keeps its kind's name."""
 
     OTHER = 0
@@ -287,7 +303,3 @@ class AttachmentKind(IntEnum):
     TBAA = auto()
     TBAA_STRUCT = auto()
     LLVM_LOOP = auto()
-
-    @property
-    def llvm_name(self) -> str:
-        return self.name.lower().replace("_", ".")

@@ -6,6 +6,7 @@ from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
 from bcsurvey.bitcode.codes import MetadataCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.globals import global_at
+from bcsurvey.bitcode.keywords import named_kind_named
 from bcsurvey.bitcode.kinds import Kind, TypeKind, ValueKind
 from bcsurvey.bitcode.layouts import (
     ABSENT,
@@ -43,7 +44,7 @@ def read_metadata(state: State) -> None:
     while next_record(cursor, ALL):
         code = cursor.code
         kind = Kind.TUPLE if code == MetadataCode.DISTINCT_NODE else code
-        if kind != MetadataCode.NAME and kind < len(FIRST_LAYOUT) and FIRST_LAYOUT[kind] != ABSENT:
+        if kind != Kind.UNKNOWN and kind < len(FIRST_LAYOUT) and FIRST_LAYOUT[kind] != ABSENT:
             _read_node(state, kind, code)
         elif code == MetadataCode.VALUE:
             _add(
@@ -191,8 +192,10 @@ def _read_strings(state: State) -> None:
 def _read_named_node(state: State) -> None:
     if state.pending_name == NONE:
         raise DamagedBitcodeError("named metadata without a name")
+    kind = named_kind_named(state.batch, state.pending_name)
     for index in range(len(state.cursor.record)):
         named = state.batch.named.push()
+        named.kind = kind
         named.name = state.pending_name
         named.node = metadata_id(state, state.cursor.record[index])
     state.pending_name = NONE

@@ -1,6 +1,7 @@
 """Reads one module into the batch: the top level of the file, and the module block."""
 
 from bcsurvey.bitcode.attachments import name_attachments, read_kind_block
+from bcsurvey.bitcode.attributes import read_attribute_groups, read_attribute_lists
 from bcsurvey.bitcode.bitstream import (
     ALL,
     BLOCK,
@@ -22,7 +23,7 @@ from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.metadata import finish_scope, read_metadata
 from bcsurvey.bitcode.state import State, add_record_string, count_unknown, current_module
 from bcsurvey.bitcode.type_table import read_type_table
-from bcsurvey.kernels import NONE, entry, inlined, kernel
+from bcsurvey.kernels import NONE, entry, kernel
 from bcsurvey.kernels.hashing import map_clear
 
 _MAGIC = 0xDEC04342
@@ -47,6 +48,7 @@ def read_module(state: State, size: int, from_text: bool) -> None:
         raise DamagedBitcodeError("globals without a type table, as before LLVM 3.0")
     state.shared_ids = len(state.batch.metadata) - state.shared_offset
     finish_scope(state)
+    _read_attribute_types(state)
     _read_bodies(state)
     name_attachments(state)
     add_edges(state)
@@ -73,7 +75,8 @@ def _begin(state: State, from_text: bool) -> None:
     state.resolved_values = len(batch.values)
     state.has_type_table = state.lacks_types = state.has_type_identifiers = False
     state.has_opaque_pointers = state.has_pointer_vectors = state.has_lost_values = False
-    state.bodies.clear()
+    state.put_off.clear()
+    state.attribute_lists.clear()
     state.values.clear()
     state.loose_values.clear()
     state.kind_names.clear()
@@ -110,10 +113,9 @@ def _read_top_level(state: State, end: int) -> None:
             skip_block(cursor)
         if cursor.data.word_at(cursor.position // 8) == 0:  # Padding.
             break
-    if len(state.bodies) != 1:
+    if len(state.put_off) != 1:
         raise DamagedBitcodeError("no module block, or more than one")
-    _return_to_block(state, 0, BlockId.MODULE)
-    state.bodies.clear()
+    _return_to_block(state, BlockId.MODULE, 0)
 
 
 @kernel
@@ -149,7 +151,8 @@ def _read_module_block(state: State) -> None:
 @kernel
 def _read_inner_block(state: State) -> None:
     block = state.cursor.block
-    if block == BlockId.FUNCTION:  # Old files give names and kinds only after the bodies.
+    # Attributes come before the types that they name, and old bodies before their callees' names.
+    if block in (BlockId.FUNCTION, BlockId.PARAMATTR, BlockId.PARAMATTR_GROUP):
         _put_off_block(state)
     elif block == BlockId.BLOCKINFO:
         read_block_info(state.cursor)
@@ -212,33 +215,47 @@ def _alloca_address_space(state: State) -> int:
 
 
 @kernel
+def _read_attribute_types(state: State) -> None:
+    if state.has_opaque_pointers and _return_to_block(state, BlockId.PARAMATTR_GROUP, 0) != NONE:
+        read_attribute_groups(state)
+        if state.group_types.count and _return_to_block(state, BlockId.PARAMATTR, 0) != NONE:
+            read_attribute_lists(state)
+
+
+@kernel
 def _read_bodies(state: State) -> None:
     """They come in the order of the functions that have one."""
-    bodies = 0
+    body = _return_to_block(state, BlockId.FUNCTION, 0)
     for function in range(current_module(state).globals_begin, len(state.batch.globals)):
         row = state.batch.globals[function]
         if row.kind == GlobalKind.FUNCTION and row.is_definition:
-            if bodies < len(state.bodies):
-                _return_to_block(state, bodies, BlockId.FUNCTION)
-                read_function(state, function)
-            bodies += 1
-    if bodies != len(state.bodies):
-        raise DamagedBitcodeError("more or fewer function bodies than definitions")
+            if body == NONE:
+                raise DamagedBitcodeError("a function definition without a body")
+            read_function(state, function)
+            body = _return_to_block(state, BlockId.FUNCTION, body + 1)
+    if body != NONE:
+        raise DamagedBitcodeError("a function body without a definition")
 
 
-@inlined
+@kernel
 def _put_off_block(state: State) -> None:
-    body = state.bodies.push()
-    body.position = state.cursor.position
-    body.width = state.cursor.block_width
-    body.end = state.cursor.block_end
+    later = state.put_off.push()
+    later.block = state.cursor.block
+    later.position = state.cursor.position
+    later.width = state.cursor.block_width
+    later.end = state.cursor.block_end
     skip_block(state.cursor)
 
 
-@inlined
-def _return_to_block(state: State, index: int, block: int) -> None:
-    body = state.bodies[index]
-    state.cursor.block = block
-    state.cursor.position = body.position
-    state.cursor.block_width = body.width
-    state.cursor.block_end = body.end
+@kernel
+def _return_to_block(state: State, block: int, begin: int) -> int:
+    """Goes back to the header of the first such block from row `begin`. Gives its row, or NONE."""
+    for index in range(begin, len(state.put_off)):
+        later = state.put_off[index]
+        if later.block == block:
+            state.cursor.block = block
+            state.cursor.position = later.position
+            state.cursor.block_width = later.width
+            state.cursor.block_end = later.end
+            return index
+    return NONE

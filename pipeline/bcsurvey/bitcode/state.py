@@ -7,9 +7,10 @@ from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, k
 from bcsurvey.kernels.hashing import IntMap
 
 
-class Body(Row):
-    """The body of a block that is put off until what follows it is known."""
+class PutOff(Row):
+    """A block that is read only once what follows it is known."""
 
+    block: I64
     position: I64
     width: I64
     end: I64
@@ -44,7 +45,10 @@ class State(Struct):
     alloca_address_space: int
     has_type_table: bool
     lacks_types: bool  # A global came without a type table before it.
-    bodies: Vector[Body]
+    put_off: Vector[PutOff]
+    attribute_lists: Vector[I64]  # The number of each global's.
+    attribute_list_bounds: Vector[I32]  # In `batch.attribute_types`.
+    group_types: IntMap
 
     types_begin: int
     type_count: int

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.kernels import NONE
+from bcsurvey.schema import nullable
 
 
 def string_bytes(batch: Batch, string: int) -> bytes:
@@ -26,8 +26,7 @@ def string_column(batch: Batch, strings: npt.NDArray[Any]) -> pa.Array:
     """The texts of many string ids at once, with null for NONE."""
     buffers = [None, pa.py_buffer(batch.string_offsets.array), pa.py_buffer(batch.text.array)]
     every = pa.Array.from_buffers(pa.binary(), len(batch.string_offsets) - 1, buffers)
-    strings = np.ascontiguousarray(strings)
-    chosen = every.take(pa.array(strings, mask=strings == NONE))
+    chosen = every.take(nullable(strings))
     try:
         return chosen.cast(pa.string())
     except pa.ArrowInvalid:

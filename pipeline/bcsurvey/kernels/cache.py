@@ -86,7 +86,7 @@ def _path(entry: Entry) -> Path:
 
 @functools.cache
 def _folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     preferred = Path(os.environ.get("BCSURVEY_CACHE_DIR") or Path(home, "bcsurvey"))
     with contextlib.suppress(OSError):
         preferred.mkdir(parents=True, exist_ok=True)
