@@ -1,7 +1,7 @@
 """From module bytes to tables: the part of a scan that happens in one process."""
 
 import importlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Chunk:
     """The results for some consecutive items."""
 
     tables: dict[str, pa.Table]  # Those that an analysis gave, and `failures`.
-    skipped: Counter[str]  # By reason.
+    skipped: list[Skipped]
 
 
 def prepare(analyses: Sequence[Analysis] = ANALYSES) -> None:
@@ -51,7 +51,7 @@ def survey(
     """Reads and analyses a stream of items, holding one chunk of them at a time."""
     analysers = _analysers(analyses)
     reader = Reader()
-    for chunk in _chunks(items):
+    for chunk in chunks(items):
         reader.clear()
         outcomes = [
             _read(reader, item) if isinstance(item, ModuleBytes) else item for item in chunk
@@ -61,7 +61,7 @@ def survey(
             ids = np.array([module_id(module.source) for module in modules], np.int64)
             context = Context(reader.batch, modules, ids, config, graphs)
             rows += [part for analyse in analysers for part in analyse(context)]
-        skipped = Counter(item.reason for item in outcomes if isinstance(item, Skipped))
+        skipped = [item for item in outcomes if isinstance(item, Skipped)]
         yield Chunk(_merged(rows, graphs), skipped)
 
 
@@ -70,7 +70,7 @@ def _analysers(analyses: Sequence[Analysis]) -> list[Callable[[Context], Iterabl
     return [importlib.import_module(f"bcsurvey.analyses.{name}.scan").analyse for name in names]
 
 
-def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
     chunk: list[Item] = []
     size = 0
     for item in items:

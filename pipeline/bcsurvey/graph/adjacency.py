@@ -1,6 +1,6 @@
 """A directed graph as columns."""
 
-from bcsurvey.kernels import I32, Struct, Vector
+from bcsurvey.kernels import I32, U8, Struct, Vector
 
 
 class Graph(Struct):
@@ -8,3 +8,10 @@ class Graph(Struct):
 
     offsets: Vector[I32]
     targets: Vector[I32]
+
+
+class LayeredGraph(Struct):
+    """A graph whose edges have levels, so that a search can leave out those above a limit."""
+
+    graph: Graph
+    levels: Vector[U8]  # One for each edge.

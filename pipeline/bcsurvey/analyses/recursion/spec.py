@@ -50,6 +50,7 @@ COMPONENTS = Table(
         Column("file", TEXT, "Its source file."),
         Column("line", COUNT, "Its line."),
         Column("cycle", TEXT, "A shortest cycle of that cause through it, by name."),
+        Column("cycle_id", ID, "That cycle in `cycle_steps`."),
     ),
 )
 
@@ -64,8 +65,8 @@ RECURSIVE_TYPES = Table(
         Column("name", TEXT, "Its name; null if it has none."),
         Column("file", TEXT, "Its source file."),
         Column("line", COUNT, "Its line."),
-        Column("cause", LABEL, "The most telling kind of cycle that it lies on."),
-        Column("cycle_id", ID, "The cycle in `cycle_steps` that shows that cause in its group."),
+        Column("cause", LABEL, "The innermost kind of cycle that it lies on."),
+        Column("cycle_id", ID, "A shortest such cycle through it; null past the search's budget."),
     ),
 )
 
@@ -88,5 +89,4 @@ ANALYSIS = Analysis(
     "recursion",
     version=1,
     tables=(RECURSION, COMPONENTS, RECURSIVE_TYPES, CYCLE_STEPS),
-    is_per_batch=False,
 )

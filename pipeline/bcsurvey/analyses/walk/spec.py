@@ -24,4 +24,4 @@ WALKS = Table(
     ),
 )
 
-ANALYSIS = Analysis("walk", version=1, tables=(WALKS,), is_per_batch=False)
+ANALYSIS = Analysis("walk", version=1, tables=(WALKS,))

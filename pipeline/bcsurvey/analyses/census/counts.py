@@ -1,0 +1,46 @@
+"""Each module's totals, and where it came from."""
+
+from bcsurvey.bitcode.access import element, length, reference, scalar, string_of
+from bcsurvey.bitcode.batch import Batch, Module
+from bcsurvey.bitcode.kinds import Field, GlobalKind, Kind, NamedKind
+from bcsurvey.kernels import I32, I64, NONE, Row, Vector, entry, inlined
+
+
+class Counts(Row):
+    functions: I64
+    debug_locations: I64
+    nodes: I64
+    debug_nodes: I64
+    language: I64
+    compiler: I32  # String.
+
+
+@entry
+def count_modules(batch: Batch, counts: Vector[Counts]) -> None:
+    for index in range(len(batch.modules)):
+        module, row = batch.modules[index], counts.push()
+        for place in range(module.globals_begin, module.globals_end):
+            function = batch.globals[place]
+            row.functions += function.is_definition and function.kind == GlobalKind.FUNCTION
+        for place in range(module.instructions_begin, module.instructions_end):
+            row.debug_locations += batch.instructions[place].scope != NONE
+        for item in range(module.metadata_begin, module.metadata_end):
+            row.nodes += batch.metadata[item].kind >= Kind.TUPLE
+            row.debug_nodes += batch.metadata[item].kind > Kind.UNKNOWN
+        _identify(batch, module, row)
+
+
+@inlined
+def _identify(batch: Batch, module: Module, row: Counts) -> None:
+    """A linked module has many units and identifiers. The first of each speaks for it."""
+    unit = ident = NONE
+    for index in range(module.named_end - 1, module.named_begin - 1, -1):
+        named = batch.named[index]
+        if named.kind == NamedKind.LLVM_DBG_CU:
+            unit = named.node
+        elif named.kind == NamedKind.LLVM_IDENT and length(batch, named.node):
+            ident = element(batch, named.node, 0)
+    row.language = scalar(batch, unit, Field.LANGUAGE)
+    row.compiler = string_of(
+        batch, reference(batch, unit, Field.PRODUCER) if ident == NONE else ident
+    )

@@ -1,0 +1,123 @@
+"""The recursion tables of one batch."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.recursion import spec
+from bcsurvey.analyses.recursion.classify import find_recursion
+from bcsurvey.analyses.recursion.state import Recursion, Totals
+from bcsurvey.analyses.recursion.witnesses import ELLIPSIS
+from bcsurvey.bitcode.labels import field_labels, tag_or_kind_labels, type_kind_labels
+from bcsurvey.bitcode.strings import string_column
+from bcsurvey.graph.adjacency import LayeredGraph
+from bcsurvey.graph.components import ComponentSearch
+from bcsurvey.graph.cycles import PathSearch
+from bcsurvey.kernels import Vector
+from bcsurvey.schema import Rows, labels, nullable
+
+_GRAPHS = ("types", "metadata")
+
+
+def analyse(context: Context) -> Iterator[Rows]:
+    totals = Vector.of(Totals, np.zeros(len(context.module_ids)))
+    metadata = _search(context, totals, is_metadata=True)
+    of_metadata = totals.array.copy()
+    types = _search(context, totals, is_metadata=False)
+    of_both = totals.array
+
+    def composites(counts: npt.NDArray[Any]) -> Any:
+        return np.ma.masked_array(counts, context.lost_debug_info)
+
+    yield spec.RECURSION.rows(
+        module_id=context.module_ids,
+        composites=composites(of_metadata["types"]),
+        composites_on_cycles=composites(of_metadata["on_cycles"]),
+        data_recursive_composites=composites(of_metadata["data_recursive"]),
+        recursive_structs=np.ma.masked_array(
+            of_both["on_cycles"] - of_metadata["on_cycles"],
+            context.batch.modules.array["from_text"],
+        ),
+        components=of_both["components"],
+        largest_component=of_both["largest"],
+    )
+    for search in (metadata, types):
+        if len(search.found):
+            yield from (
+                _components(context, search),
+                _types(context, search),
+                _steps(context, search),
+            )
+
+
+def _search(context: Context, totals: Vector[Totals], *, is_metadata: bool) -> Recursion:
+    batch = context.batch
+    layers = LayeredGraph(graph=batch.metadata_graph if is_metadata else batch.type_graph)
+    search = Recursion(
+        batch=batch,
+        is_metadata=is_metadata,
+        components=ComponentSearch(layers=layers),
+        paths=PathSearch(layers=layers),
+        totals=totals,
+    )
+    find_recursion(search)
+    return search
+
+
+def _places(context: Context, rows: npt.NDArray[Any]) -> dict[str, Any]:
+    return {
+        "module_id": context.module_ids[rows["module"]],
+        "name": string_column(context.batch, rows["name"]),
+        "file": string_column(context.batch, rows["file"]),
+        "line": nullable(rows["line"]),
+    }
+
+
+def _components(context: Context, search: Recursion) -> Rows:
+    rows = search.found.array
+    has_kind = (rows["kinds"][:, None] >> np.arange(len(spec.CAUSES), dtype=np.uint16)) & 1
+    kind_offsets = np.append(0, np.bitwise_count(rows["kinds"]).cumsum()).astype(np.int32)
+    names = string_column(context.batch, search.names.array)
+    names = pc.coalesce(names, pc.if_else(search.names.array == ELLIPSIS, "...", "(unnamed)"))
+    return spec.COMPONENTS.rows(
+        **_places(context, rows),
+        component_id=rows["number"],
+        graph=labels(np.full(len(rows), search.is_metadata), _GRAPHS),
+        size=rows["size"],
+        types=rows["types"],
+        cause=labels(rows["cause"], spec.CAUSES),
+        kinds=pa.ListArray.from_arrays(kind_offsets, labels(has_kind.nonzero()[1], spec.CAUSES)),
+        cycle=pc.binary_join(pa.ListArray.from_arrays(search.name_offsets.array, names), " -> "),
+        cycle_id=rows["cycle"],
+    )
+
+
+def _types(context: Context, search: Recursion) -> Rows:
+    rows = search.types.array
+    begin = "metadata_begin" if search.is_metadata else "types_begin"
+    return spec.RECURSIVE_TYPES.rows(
+        **_places(context, rows),
+        component_id=rows["component"],
+        graph=labels(np.full(len(rows), search.is_metadata), _GRAPHS),
+        node_id=context.local_ids(rows["node"], rows["module"], begin),
+        cause=labels(rows["cause"], spec.CAUSES),
+        cycle_id=nullable(rows["cycle"]),
+    )
+
+
+def _steps(context: Context, search: Recursion) -> Rows:
+    rows = search.steps.array
+    return spec.CYCLE_STEPS.rows(
+        **_places(context, rows),
+        cycle_id=rows["cycle"],
+        step=rows["step"],
+        kind=tag_or_kind_labels(rows["tag"], rows["kind"])
+        if search.is_metadata
+        else type_kind_labels(rows["kind"]),
+        field=field_labels(rows["field"]),
+    )
