@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
+from bcsurvey.errors import SurveyError
+
 Tone = Literal["plain", "good", "warning", "error"]
 
 Unit = Literal["bytes", "seconds", "hours", "share", "name", "path", "by-row"]
@@ -102,3 +104,10 @@ class Document:
     @property
     def tables(self) -> dict[str, Table]:
         return {block.name: block for block in self.blocks if isinstance(block, Table)}
+
+    @property
+    def drawing(self) -> Drawing:
+        for block in self.blocks:
+            if isinstance(block, Drawing):
+                return block
+        raise SurveyError(f"{self.title}: there is no cycle or TBAA tree to draw")
