@@ -43,7 +43,7 @@ def footer_rows(table: Table, *, has_total: bool) -> list[dict[str, Any]]:
     """The remainder and the total, each labelled in the first column that it leaves free."""
     rows = []
     if table.left_out:
-        rows.append((f"[{table.left_out:,} more]", table.remainder or {}))
+        rows.append((f"[{table.left_out:,} more]", table.remainder))
     if table.total and (has_total or table.left_out):
         rows.append(("[total]", table.total))
     return [

@@ -4,7 +4,7 @@ Every string here is plain text, and may come from an input: the formats do all 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
@@ -55,10 +55,37 @@ class Table:
     units: Mapping[str, Unit] = field(default_factory=dict)
     signed: Sequence[str] = ()  # Columns of changes, which show a plus sign.
     note: str = ""
-    left_out: int = 0  # How many rows `remainder` stands for.
-    remainder: Mapping[str, Any] | None = None
-    total: Mapping[str, Any] | None = None
+    left_out: int = 0  # How many more rows there are.
+    sums: Mapping[str, float | None] = field(default_factory=dict)  # Over those too.
+    maxima: Mapping[str, float | None] = field(default_factory=dict)
+    shares: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # Part and whole, in sums.
     is_data_only: bool = False  # Only CSV and JSON have it, since the prose says the same.
+
+    @property
+    def total(self) -> dict[str, float | None]:
+        return self._with_shares({**self.sums, **self.maxima}) if self.sums else {}
+
+    @property
+    def remainder(self) -> dict[str, float | None]:
+        """The sums over the rows that were left out."""
+        if not self.left_out:
+            return {}
+        return self._with_shares(
+            {
+                name: None if total is None else total - self.rows.select(pl.sum(name)).item()
+                for name, total in self.sums.items()
+            }
+        )
+
+    def head(self, count: int) -> "Table":
+        rows = self.rows.head(count)
+        return replace(self, rows=rows, left_out=self.left_out + self.rows.height - rows.height)
+
+    def _with_shares(self, row: dict[str, float | None]) -> dict[str, float | None]:
+        for name, columns in self.shares.items():
+            part, whole = map(row.get, columns)
+            row[name] = part / whole if part is not None and whole else None
+        return row
 
 
 class Chart(NamedTuple):

@@ -75,7 +75,11 @@ def _expanded(symbol: str) -> str | None:
     if len(symbol) << len(references) > _SAFE_EXPANSION:
         command = [sys.executable, "-P", "-c", _DEMANGLE_APART, symbol]
         done = subprocess.run(command, capture_output=True, check=False)
-        return None if done.returncode else done.stdout[:_LONGEST_SYMBOL * 16].decode(errors="replace")
+        return (
+            None
+            if done.returncode
+            else done.stdout[: _LONGEST_SYMBOL * 16].decode(errors="replace")
+        )
     try:
         return pycxxfilt.demangle(symbol)
     except ValueError:

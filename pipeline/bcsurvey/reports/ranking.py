@@ -25,6 +25,7 @@ class Ranking:
     units: Mapping[str, Unit] = field(default_factory=dict)
     signed: Sequence[str] = ()
     note: str = ""
+    nest: Sequence[str] = ()  # The columns whose equal values stay together, the outermost first.
 
     @property
     def all_rows(self) -> pl.LazyFrame:
@@ -43,12 +44,7 @@ def tabulate(
     rankings = [block for block in blocks if isinstance(block, Ranking)]
     if sort is not None:
         _check_column(sort.removeprefix("-"), rankings)
-    queries = [query for each in rankings for query in (_top(each, top, sort), _totals(each))]
-    frames = iter(pl.collect_all(queries))
-    return [
-        _table(block, next(frames), next(frames)) if isinstance(block, Ranking) else block
-        for block in blocks
-    ]
+    return [_table(block, top, sort) if isinstance(block, Ranking) else block for block in blocks]
 
 
 def _check_column(name: str, rankings: list[Ranking]) -> None:
@@ -94,23 +90,26 @@ def _shares(ranking: Ranking) -> list[pl.Expr]:
     ]
 
 
-def _table(ranking: Ranking, rows: pl.DataFrame, totals: pl.DataFrame) -> Table:
-    left_out = totals[_ROWS].item() - rows.height
-    remainder = total = None
-    if ranking.sums and rows.height:
-        total = totals.drop(_ROWS).with_columns(_shares(ranking)).row(0, named=True)
-        if left_out:
-            rest = totals.select(pl.col(name) - rows[name].sum() for name in ranking.sums)
-            remainder = rest.with_columns(_shares(ranking)).row(0, named=True)
-    units: dict[str, Unit] = {**dict.fromkeys(ranking.shares, "share"), **ranking.units}
+def _table(ranking: Ranking, top: int | None, sort: str | None) -> Table:
+    rows, totals = pl.collect_all([_top(ranking, top, sort), _totals(ranking)])
+    if ranking.nest:
+        rows = _nested(rows, ranking.nest)
+    total = totals.row(0, named=True)
     return Table(
         ranking.name,
         ranking.title,
         rows,
-        units,
+        {**dict.fromkeys(ranking.shares, "share"), **ranking.units},
         ranking.signed,
         ranking.note,
-        left_out,
-        remainder,
-        total,
+        left_out=total[_ROWS] - rows.height,
+        sums={name: total[name] for name in ranking.sums},
+        maxima={name: total[name] for name in ranking.maxima},
+        shares=ranking.shares,
     )
+
+
+def _nested(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """Brings the rows of each group together, at the place of its first."""
+    places = [pl.col(_ROWS).min().over(keys[: depth + 1]) for depth in range(len(keys))]
+    return rows.with_row_index(_ROWS).sort(*places, _ROWS).drop(_ROWS)

@@ -35,6 +35,6 @@ def _table(table: Table) -> dict[str, Any]:
         "note": table.note,
         "rows": rows.fill_nan(None).to_dicts(),
         "left_out": table.left_out,
-        "remainder": table.remainder,
-        "total": table.total,
+        "remainder": table.remainder or None,
+        "total": table.total or None,
     }

@@ -1,0 +1,156 @@
+"""Drawings as SVG. A cycle and a tree are simple enough to lay out without Graphviz."""
+
+import graphlib
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from rich.cells import cell_len
+
+from bcsurvey.printable import printable
+from bcsurvey.reports.document import Document, Drawing, Node
+
+# In pixels. The font is monospaced, so that the width of a text is known.
+_FONT, _CHARACTER, _LINE = 12, 7.3, 16
+_PADDING, _MARGIN, _ARROW = 8, 12, 7
+_STEP_GAP, _RETURN_LANE, _ROW_GAP, _COLUMN_GAP = 28, 24, 12, 48
+_INK, _FAINT, _STROKE, _FIRST_FILL, _FILL = "#1c2430", "#586474", "#8793a3", "#dbe8fb", "#f5f7fa"
+
+
+class _Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def right(self) -> float:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> float:
+        return self.y + self.height
+
+    @property
+    def middle(self) -> float:
+        return self.y + self.height / 2
+
+
+class _Arrow(NamedTuple):
+    path: str
+    tip: tuple[float, float]
+    degrees: int  # Clockwise from pointing right.
+    label: str
+    label_at: tuple[float, float]
+
+
+def render(document: Document) -> str:
+    return image(document.drawing) + "\n"
+
+
+def image(drawing: Drawing) -> str:
+    if drawing.shape == "cycle":
+        boxes = _column(drawing)
+        arrows = list(_cycle_arrows(drawing, boxes))
+    else:
+        boxes = _layers(drawing)
+        arrows = list(_tree_arrows(drawing, boxes))
+    ends = [box.right for box in boxes] + [a.label_at[0] + _width(a.label) for a in arrows]
+    width = round(max(ends, default=0) + _MARGIN)
+    height = round(max((box.bottom for box in boxes), default=0) + _STEP_GAP)
+    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
+    svg.attrib |= {"viewBox": f"0 0 {width} {height}", "width": str(width), "height": str(height)}
+    svg.attrib |= {"font-family": "ui-monospace, Menlo, monospace", "font-size": str(_FONT)}
+    SubElement(svg, "title").text = printable(drawing.title)
+    _add(svg, "rect", width=width, height=height, fill="white")
+    for arrow in arrows:
+        _add_arrow(svg, arrow)
+    for number, (node, box) in enumerate(zip(drawing.nodes, boxes, strict=True)):
+        _add_node(svg, node, box, _FILL if number else _FIRST_FILL)
+    return tostring(svg, encoding="unicode")
+
+
+def _width(text: str) -> float:
+    return cell_len(printable(text)) * _CHARACTER
+
+
+def _stack(nodes: list[Node], x: float, gap: float) -> list[_Box]:
+    width = max(_width(line) for node in nodes for line in node.lines) + 2 * _PADDING
+    boxes, y = [], float(_MARGIN)
+    for node in nodes:
+        boxes.append(_Box(x, y, width, len(node.lines) * _LINE + _PADDING))
+        y = boxes[-1].bottom + gap
+    return boxes
+
+
+def _column(drawing: Drawing) -> list[_Box]:
+    return _stack(list(drawing.nodes), _MARGIN + _RETURN_LANE, _STEP_GAP)
+
+
+def _cycle_arrows(drawing: Drawing, boxes: list[_Box]) -> Iterator[_Arrow]:
+    """Each step leads down, and the last returns along the left side."""
+    for src, dst, label in drawing.edges:
+        start, end = boxes[src], boxes[dst]
+        x = start.x + _RETURN_LANE
+        label_at = (x + _PADDING, start.bottom + _LINE)
+        if dst > src:
+            yield _Arrow(f"M{x} {start.bottom}V{end.y}", (x, end.y), 90, label, label_at)
+        else:
+            path = f"M{x} {start.bottom}v{_LINE}H{_MARGIN}V{end.middle}H{end.x}"
+            yield _Arrow(path, (end.x, end.middle), 0, label, label_at)
+
+
+def _layers(drawing: Drawing) -> list[_Box]:
+    """Each node stands right of all that lead to it, and near their height."""
+    sources: dict[int, list[int]] = {number: [] for number in range(len(drawing.nodes))}
+    for edge in drawing.edges:
+        sources[edge.dst].append(edge.src)
+    depths: dict[int, int] = {}
+    layers = defaultdict(list)
+    for number in graphlib.TopologicalSorter(sources).static_order():
+        depths[number] = max((depths[source] + 1 for source in sources[number]), default=0)
+        layers[depths[number]].append(number)
+    gap = _COLUMN_GAP + max((_width(edge.label) for edge in drawing.edges), default=0)
+    boxes: dict[int, _Box] = {}
+    x = float(_MARGIN)
+    for _, layer in sorted(layers.items()):
+        layer.sort(key=lambda n: statistics.fmean([boxes[s].y for s in sources[n]] or [n]))
+        stack = _stack([drawing.nodes[number] for number in layer], x, _ROW_GAP)
+        boxes |= zip(layer, stack, strict=True)
+        x = stack[0].right + gap
+    return [boxes[number] for number in sources]
+
+
+def _tree_arrows(drawing: Drawing, boxes: list[_Box]) -> Iterator[_Arrow]:
+    for src, dst, label in drawing.edges:
+        start, end = boxes[src], boxes[dst]
+        bend = (start.right + end.x) / 2
+        path = (
+            f"M{start.right:.1f} {start.middle}C{bend:.1f} {start.middle} {bend:.1f} {end.middle}"
+        )
+        label_at = (bend - _width(label) / 2, (start.middle + end.middle) / 2 - _ARROW / 2)
+        yield _Arrow(f"{path} {end.x:.1f} {end.middle}", (end.x, end.middle), 0, label, label_at)
+
+
+def _add(parent: Element, tag: str, **attributes: str | float) -> Element:
+    text = {k: v if isinstance(v, str) else f"{v:g}" for k, v in attributes.items()}
+    return SubElement(parent, tag, text)
+
+
+def _add_arrow(svg: Element, arrow: _Arrow) -> None:
+    _add(svg, "path", d=arrow.path, fill="none", stroke=_STROKE)
+    place = f"translate({arrow.tip[0]:g} {arrow.tip[1]:g}) rotate({arrow.degrees})"
+    _add(svg, "path", d=f"M0 0l-{_ARROW} -{_ARROW / 2}v{_ARROW}z", fill=_STROKE, transform=place)
+    if arrow.label:
+        x, y = arrow.label_at
+        _add(svg, "text", x=x, y=y, fill=_FAINT).text = printable(arrow.label)
+
+
+def _add_node(svg: Element, node: Node, box: _Box, fill: str) -> None:
+    _add(svg, "rect", **box._asdict(), rx=5, fill=fill, stroke=_STROKE)
+    for number, line in enumerate(node.lines, 1):
+        text = _add(svg, "text", x=box.x + _PADDING, y=box.y + number * _LINE)
+        text.attrib |= {"fill": _INK, "font-weight": "bold"} if number == 1 else {"fill": _FAINT}
+        text.text = printable(line)
