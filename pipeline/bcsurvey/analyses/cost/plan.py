@@ -1,0 +1,127 @@
+"""What a migration costs people, and what they should fix first. Both come from `findings`."""
+
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from bcsurvey.analyses.cost.spec import CostSettings
+from bcsurvey.analyses.mlir import spec as mlir
+from bcsurvey.analyses.spirv import spec as spirv
+from bcsurvey.analyses.tbaa import spec as tbaa
+from bcsurvey.errors import SurveyError
+
+Tables = Callable[[str], pl.LazyFrame]
+
+ASSUMPTION = (
+    "The hours are assumptions, not measurements: distinct root causes times the weights under"
+    " [cost] in the configuration."
+)
+ANY_SUBJECT = "(all)"
+"""The subject of a root cause whose findings one flag cures, whatever they are about."""
+
+_MIGRATION_OF = {
+    kind.code: analysis.name
+    for analysis in (mlir.ANALYSIS, tbaa.ANALYSIS, spirv.ANALYSIS)
+    for kind in analysis.findings
+}
+_CODE = pl.col("code")
+_SEVERITY = pl.col("severity")
+_BLOCKS = (_SEVERITY == "error") | _CODE.is_in([kind.code for kind in spirv.BLOCKING])
+_IS_CURED_BY_ONE_FLAG = _CODE.is_in(
+    [kind.code for kind in (mlir.STATIC_MEMBER, mlir.SIZE_AWARE_TBAA, mlir.DROPPED_RECORDS)]
+) | ((_CODE == tbaa.LINK_CONFLICT.code) & (_SEVERITY == "error"))
+
+_PLAN = pl.Schema(
+    {"migration": pl.String, "step": pl.Int64, "code": pl.String, "subject": pl.String}
+    | dict.fromkeys(("modules", "unblocked", "unblocked_total", "blocked"), pl.Int64)
+)
+
+
+def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
+    """For each finding code, its distinct root causes times the hours assumed for one."""
+    if unknown := sorted(settings.assumed_hours.keys() - _MIGRATION_OF.keys()):
+        raise SurveyError(f"[cost.assumed_hours]: no migration has the finding `{unknown[0]}`")
+    needs_work = _BLOCKS | (_SEVERITY == "warning") | _CODE.is_in(list(settings.assumed_hours))
+    by_severity = (
+        pl.when("blocks")
+        .then(settings.assumed_blocker_hours)
+        .otherwise(settings.assumed_warning_hours)
+    )
+    return (
+        _root_causes(tables, needs_work)
+        .group_by("migration", "code", "blocks")
+        .agg(
+            causes=pl.col("subject").n_unique().cast(pl.Int64),
+            modules=pl.col("module_id").n_unique().cast(pl.Int64),
+        )
+        .with_columns(
+            hours_each=_CODE.replace_strict(
+                settings.assumed_hours, default=by_severity, return_dtype=pl.Float64
+            )
+        )
+        .with_columns(hours=pl.col("causes") * pl.col("hours_each"))
+        .sort("migration", "hours", "code", "blocks", descending=[False, True, False, True])
+        .collect()
+    )
+
+
+def ranked_plan(tables: Tables, steps: int = 20) -> pl.DataFrame:
+    """The first `steps` fixes of each migration. A module is unblocked once all of its are made."""
+    blockers = _root_causes(tables, _BLOCKS)
+    causes = (
+        blockers.select("migration", "code", "subject")
+        .unique()
+        .sort(pl.all())
+        .with_row_index("cause")
+        .collect()
+    )
+    # Modules with the same causes are planned as one, so that each step is cheap in any corpus.
+    groups = (
+        blockers.join(causes.lazy(), on=["migration", "code", "subject"], nulls_equal=True)
+        .group_by("migration", "module_id")
+        .agg(causes=pl.col("cause").unique().sort())
+        .group_by("migration", "causes")
+        .agg(modules=pl.len().cast(pl.Int64))
+        .collect()
+    )
+    rows = []
+    for (migration,), own in sorted(groups.partition_by("migration", as_dict=True).items()):
+        total, blocked = 0, own["modules"].sum()
+        for step, (cause, modules, unblocked) in zip(range(1, steps + 1), _fixes(own)):  # noqa: B905
+            total += unblocked
+            code, subject = causes["code"][cause], causes["subject"][cause]
+            rows.append((migration, step, code, subject, modules, unblocked, total, blocked))
+    return pl.DataFrame(rows, _PLAN, orient="row")
+
+
+def _root_causes(tables: Tables, chosen: pl.Expr) -> pl.LazyFrame:
+    return (
+        tables("findings")
+        .filter(_CODE.is_in(list(_MIGRATION_OF)), chosen)
+        .select(
+            "module_id",
+            "code",
+            migration=_CODE.replace_strict(_MIGRATION_OF, default=None),
+            subject=pl.when(_IS_CURED_BY_ONE_FLAG).then(pl.lit(ANY_SUBJECT)).otherwise("subject"),
+            blocks=_BLOCKS,
+        )
+    )
+
+
+def _fixes(groups: pl.DataFrame) -> Iterator[tuple[int, int, int]]:
+    """Each cause in turn, with the modules that have it and those that its fix unblocks.
+
+    Next come the causes of the group that gains most for each fix. Looking at one cause at a time
+    would never find the two that together block half the corpus.
+    """
+    causes, modules = pl.col("causes"), pl.col("modules")
+    counts = groups.explode("causes").group_by("causes").agg(modules.sum())
+    while groups.height:
+        gain = modules / causes.list.len()
+        best = groups.filter(gain == gain.max()).sort(modules, causes)["causes"][0]
+        commonest_first = counts.filter(causes.is_in(best.implode())).sort(-modules, causes)
+        for cause, count in commonest_first.iter_rows():
+            left = groups.with_columns(causes.list.filter(pl.element() != cause))
+            groups = left.filter(causes.list.len() > 0)
+            yield cause, count, int(left["modules"].sum() - groups["modules"].sum())
+        groups = groups.group_by("causes").agg(modules.sum())
