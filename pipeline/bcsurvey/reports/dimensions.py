@@ -1,0 +1,78 @@
+"""What modules are grouped by, and the conditions that choose them."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import polars as pl
+
+from bcsurvey.errors import SurveyError
+from bcsurvey.reports.settings import DIMENSIONS, ROW_FILTERS, ReportSettings
+
+UNKNOWN = "[unknown]"
+_UNGROUPED = "[other]"
+
+
+def matches(text: pl.Expr, patterns: Iterable[str]) -> pl.Expr:
+    """Whether the whole text matches one of the patterns."""
+    choices = [pl.escape_regex(p).replace(r"\*", ".*").replace(r"\?", ".") for p in patterns]
+    if not choices:
+        return pl.lit(False)
+    return text.str.contains(f"(?s)^(?:{'|'.join(choices)})$").fill_null(False)
+
+
+def dimension(name: str, settings: ReportSettings) -> pl.Expr:
+    """A dimension's value, from the columns of `modules`."""
+    match name:
+        case "module":
+            value = pl.col("source")
+        case "folder":  # A container counts as the folder of its members.
+            value = pl.col("source").str.extract(r"(?s)^(.+)[/!]").fill_null(".")
+        case "group":
+            value = _group(settings)
+        case "target":
+            value = pl.col("triple")
+        case "compiler":  # Its name and version, without the vendor's words and the commit.
+            known = pl.col("compiler").str.extract(r"([A-Za-z][\w-]* version \d[\d.]*)")
+            value = known.str.replace(" version", "").fill_null(pl.col("compiler"))
+        case _ if name in DIMENSIONS:
+            value = pl.col(name)
+        case _:
+            raise SurveyError(f"cannot group by '{name}'; there are {', '.join(DIMENSIONS)}")
+    return value.replace("", None).fill_null(UNKNOWN).alias(name)
+
+
+def _group(settings: ReportSettings) -> pl.Expr:
+    if not settings.groups:
+        raise SurveyError("there are no groups; list them under [report.groups], with --config")
+    return pl.coalesce(
+        *(
+            pl.when(matches(pl.col("source"), patterns) | matches(pl.col("key"), patterns)).then(
+                pl.lit(name)
+            )
+            for name, patterns in settings.groups.items()
+        ),
+        pl.lit(_UNGROUPED),
+    )
+
+
+class Condition(NamedTuple):
+    """`KEY=PATTERN` or `KEY!=PATTERN`."""
+
+    key: str
+    is_negated: bool
+    pattern: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition":
+        keys = DIMENSIONS + ROW_FILTERS
+        found = re.fullmatch(r"(?s)(\w+)(!?)=(.*)", text)
+        if found is None or found[1] not in keys:
+            raise SurveyError(
+                f"cannot filter by '{text}': write KEY=PATTERN or KEY!=PATTERN,"
+                f" where KEY is one of {', '.join(keys)}"
+            )
+        return cls(found[1], bool(found[2]), found[3])
+
+    def holds(self, value: pl.Expr) -> pl.Expr:
+        return matches(value, [self.pattern]) != self.is_negated

@@ -1,0 +1,165 @@
+"""The part of a run that a report covers, and the one way in which its rows are grouped."""
+
+import functools
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from bcsurvey.config import Config
+from bcsurvey.reports.dimensions import Condition, dimension, matches
+from bcsurvey.reports.document import Unit
+from bcsurvey.reports.ranking import Ranking, known_sum
+from bcsurvey.reports.settings import DIMENSIONS
+from bcsurvey.store.run import Run
+
+Tables = Callable[[str], pl.LazyFrame]
+
+LOCATION = pl.concat_str("file", pl.col("line").replace(0, None), separator=":", ignore_nulls=True)
+LOCATION = pl.when(pl.col("file") != "").then(LOCATION).alias("location")
+
+_UNITS: dict[str, Unit] = {
+    "module": "path",
+    "folder": "path",
+    "location": "path",
+    "name": "name",
+    "subject": "name",
+}
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Makes one row of all rows with equal keys, and counts the `modules` that they come from."""
+
+    name: str
+    rows: Callable[[Tables], pl.LazyFrame]
+    keys: Sequence[str]
+    sums: Sequence[str] = ()
+    maxima: Sequence[str] = ()
+    examples: Sequence[str] = ()  # Text, of which the first in the alphabet is kept.
+    is_disjoint: bool = False  # A module has one row at most, so that `modules` adds up.
+
+
+class Scope:
+    """A run under the options `by`, `where` and `hide_system`."""
+
+    def __init__(
+        self,
+        run: Run,
+        config: Config,
+        by: Sequence[str] = (),
+        where: Sequence[str] = (),
+        hide_system: bool = False,
+    ) -> None:
+        self.run = run
+        self.config = config
+        self.by = list(dict.fromkeys(by))
+        self.hide_system = hide_system
+        self._conditions = [Condition.parse(text) for text in where]
+        self._stored = functools.cache(run.table)
+        self.dimensions(self.by)  # A bad name is an error even where no table would use it.
+
+    @property
+    def groups(self) -> list[str]:
+        """What splits a table that is about groups of modules."""
+        return self.by or ["group" if self.config.report.groups else "folder"]
+
+    def command(self, verb: str, *arguments: str) -> str:
+        return shlex.join(["bcsurvey", verb, self.run.path, *arguments])
+
+    def dimensions(self, names: Sequence[str]) -> list[pl.Expr]:
+        return [dimension(name, self.config.report) for name in names]
+
+    def table(self, name: str) -> pl.LazyFrame:
+        """The rows of a table that meet the conditions."""
+        rows = self._stored(name)
+        if name == "failures":  # Of an input that failed, only the path is known.
+            missing = ("producer", "compiler", "language", "triple", "package")
+            rows = rows.with_columns(pl.lit(None, pl.String).alias(each) for each in missing)
+        chosen = [
+            condition.holds(*self.dimensions([condition.key]))
+            for condition in self._conditions
+            if condition.key in DIMENSIONS
+        ]
+        if chosen and name in ("modules", "failures"):
+            rows = rows.filter(chosen)
+        elif chosen:
+            rows = rows.join(self.table("modules"), on="module_id", how="semi")
+        for condition in self._conditions:
+            column = "subject" if (name, condition.key) == ("findings", "name") else condition.key
+            if condition.key not in DIMENSIONS and column in rows.collect_schema():
+                rows = rows.filter(condition.holds(pl.col(column)))
+        return rows
+
+    def with_dimensions(self, rows: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+        if not names:
+            return rows
+        modules = self._stored("modules").select("module_id", *self.dimensions(names))
+        return rows.drop(names, strict=False).join(modules, on="module_id")
+
+    def fold(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
+        """The folded rows, split by some dimensions. A roll-up in the run saves the work."""
+        stored = f"corpus/{fold.name}"
+        if not (by or self._conditions) and stored in self.run.manifest.tables:
+            rows = self._stored(stored)
+            wanted = {*fold.keys, "modules", *fold.sums, *fold.maxima, *fold.examples}
+            if wanted == set(rows.collect_schema()):
+                return rows
+        return self.fold_afresh(fold, by)
+
+    def fold_afresh(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
+        keys = [*by, *fold.keys]
+        rows = self.with_dimensions(fold.rows(self.table), by)
+        merged = [
+            *map(known_sum, fold.sums),
+            *map(pl.max, fold.maxima),
+            *map(pl.min, fold.examples),
+        ]
+        if not fold.is_disjoint:  # Unlike `n_unique`, a second grouping can spill to disk.
+            rows = rows.group_by("module_id", *keys).agg(merged)
+        merged.insert(0, pl.len().cast(pl.Int64).alias("modules"))
+        return rows.group_by(keys).agg(merged) if keys else rows.select(merged)
+
+    def totals(self, fold: Fold) -> list[dict[str, Any]]:
+        """The rows of a fold that has few, in the order of their keys."""
+        rows = self.fold(fold).collect()
+        return (rows.sort(fold.keys) if fold.keys else rows).to_dicts()
+
+    def listed(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """The rows, less those in system headers if they are to be hidden."""
+        if self.hide_system and "location" in rows.collect_schema():
+            path = pl.col("location").str.replace(r":\d+$", "")
+            return rows.filter(~matches(path, self.config.report.system_paths))
+        return rows
+
+    def ranking(
+        self,
+        fold: Fold,
+        title: str,
+        order: Sequence[str | pl.Expr],
+        by: Sequence[str] | None = None,
+        then: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda rows: rows,
+        **layout: Any,
+    ) -> Ranking:
+        """A fold as a table of the report. `then` changes its rows; `layout` is for `Ranking`."""
+        by = self.by if by is None else by
+        rows = then(self.listed(self.fold(fold, by)))
+        columns = rows.collect_schema()
+        sums = ["modules", *fold.sums] if fold.is_disjoint else fold.sums
+        layout = {
+            "name": fold.name,
+            "sums": [name for name in sums if name in columns],
+            "maxima": [name for name in fold.maxima if name in columns],
+            "nest": by if fold.keys else by[:-1],
+            **layout,
+            "units": _UNITS | layout.get("units", {}),
+        }
+        return Ranking(title=title, rows=rows, order=order, **layout)
+
+
+def rank(column: str, values: Sequence[str]) -> pl.Expr:
+    """An order for a ranking, in which the first of `values` comes first."""
+    places = {value: -place for place, value in enumerate(values)}
+    return pl.col(column).replace_strict(places, default=None, return_dtype=pl.Int64)
