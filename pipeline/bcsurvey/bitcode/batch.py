@@ -36,6 +36,7 @@ class Module(Row):
     attachments_end: I32
     unknown_records: I32
     has_summary: bool  # A ThinLTO or full LTO summary.
+    has_wide_case: bool  # A switch has a case that needs more than 64 bits, signed.
     from_text: bool  # LLVM assembled it, so pointee types are gone and scalar tags are rewritten.
 
 
@@ -73,6 +74,7 @@ class Value(Row):
     payload: I64
     type: I32  # NONE when it is not known.
     kind: U8  # ValueKind
+    is_wide: bool  # An integer that its payload cannot hold.
 
 
 class NamedOperand(Row):

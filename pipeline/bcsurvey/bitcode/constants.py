@@ -23,6 +23,21 @@ def read_constants(state: State) -> None:
         else:
             kind, payload = _classify(state, code, type_id)
             add_value(state, type_id, kind, payload)
+            if code == ConstantCode.WIDE_INTEGER and kind == ValueKind.INTEGER:
+                state.values.last().is_wide = _is_wide(state, state.batch.types[type_id].size)
+
+
+@kernel
+def _is_wide(state: State, width: int) -> bool:
+    """Leading words of zeros are not written, and the top word is not sign-extended."""
+    words = state.cursor.record
+    if unrotate_sign(words[0]) >= 0:
+        return len(words) > 1
+    for index in range(1, len(words)):
+        bits = width - 64 * index
+        if unrotate_sign(words[index]) != ((1 << bits) - 1 if 0 < bits < 64 else -1):
+            return True
+    return 64 * len(words) < width
 
 
 @inlined

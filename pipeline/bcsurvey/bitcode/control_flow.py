@@ -4,8 +4,8 @@ from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.instructions import is_switch_with_ranges
 from bcsurvey.bitcode.kinds import Opcode
 from bcsurvey.bitcode.operands import remaining, skip, take, take_count, take_type
-from bcsurvey.bitcode.state import State
-from bcsurvey.kernels import kernel
+from bcsurvey.bitcode.state import State, current_module
+from bcsurvey.kernels import inlined, kernel
 
 
 @kernel
@@ -32,10 +32,7 @@ def _read_successors(state: State, opcode: int) -> None:
     elif is_switch_with_ranges(state, opcode):
         _read_switch_with_ranges(state)
     elif opcode == Opcode.SWITCH:
-        skip(state, 1)
-        while remaining(state) > 0:  # The condition and the default, then each value and block.
-            skip(state, 1)
-            _take_successors(state, 1)
+        _read_switch(state)
     elif opcode in (Opcode.CLEANUPRET, Opcode.CATCHRET):
         skip(state, 1)
         _take_successors(state, remaining(state))
@@ -50,6 +47,17 @@ def _read_successors(state: State, opcode: int) -> None:
         _take_successors(state, remaining(state))
         state.next_operand = 2
         _take_successors(state, handlers)
+
+
+@inlined
+def _read_switch(state: State) -> None:
+    skip(state, 2)
+    _take_successors(state, 1)
+    while remaining(state):
+        case = take(state)
+        if 0 <= case < len(state.values) and state.values[case].is_wide:
+            current_module(state).has_wide_case = True
+        _take_successors(state, 1)
 
 
 @kernel

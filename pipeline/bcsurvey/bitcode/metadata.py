@@ -88,6 +88,7 @@ def _resolve_value(state: State, index: int) -> None:
         known = state.values[value.payload]
         value.kind = known.kind
         value.payload = known.payload
+        value.is_wide = known.is_wide
         if value.type == NONE:
             value.type = known.type
     elif not state.has_lost_values:

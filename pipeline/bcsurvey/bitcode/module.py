@@ -43,7 +43,7 @@ def read_module(state: State, size: int, from_text: bool) -> None:
     _read_top_level(state, 8 * size)
     _read_module_block(state)
     if current_module(state).has_summary and not state.has_type_table:
-        raise SummaryIndexError
+        raise SummaryIndexError("a ThinLTO index, which holds no IR")
     if state.lacks_types:
         raise DamagedBitcodeError("globals without a type table, as before LLVM 3.0")
     state.shared_ids = len(state.batch.metadata) - state.shared_offset

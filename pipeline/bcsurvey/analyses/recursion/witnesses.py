@@ -15,6 +15,7 @@ from bcsurvey.graph.cycles import shortest_path
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _MOST_NAMES = 32  # In the text of a component's cycle.
+_UNNAMED = 1 << 40  # Ranks a cycle from a nameless type after all others.
 ELLIPSIS = -2
 
 
@@ -42,7 +43,7 @@ def describe_types(search: Recursion, component: FoundComponent, begin: int, end
             first = len(search.steps)
             shortest_path(search.paths, node, node, search.levels[node])
             row.cycle = _store_path(search, 0)
-            length = len(search.steps) - first
+            length = len(search.steps) - first + (_UNNAMED if row.name == NONE else 0)
             if row.cause == component.cause and (best == NONE or length < best_length):
                 best, best_length = first, length
     return best

@@ -36,6 +36,12 @@ def begin_walks(walks: Walks) -> None:
 
 
 @entry
+def advance(walker: Walker) -> int:
+    """One step, for Python."""
+    return step(walker)
+
+
+@entry
 def count_visits(walks: Walks) -> None:
     begin_walks(walks)
     for index in range(len(walks.batch.modules)):
