@@ -29,7 +29,7 @@ _SEVERITY = pl.col("severity")
 _BLOCKS = (_SEVERITY == "error") | _CODE.is_in([kind.code for kind in spirv.BLOCKING])
 _IS_CURED_BY_ONE_FLAG = _CODE.is_in(
     [kind.code for kind in (mlir.STATIC_MEMBER, mlir.SIZE_AWARE_TBAA, mlir.DROPPED_RECORDS)]
-) | ((_CODE == tbaa.LINK_CONFLICT.code) & (_SEVERITY == "error"))
+) | (_CODE.eq(tbaa.LINK_CONFLICT.code) & (_SEVERITY == "error"))
 
 _PLAN = pl.Schema(
     {"migration": pl.String, "step": pl.Int64, "code": pl.String, "subject": pl.String}
@@ -123,5 +123,5 @@ def _fixes(groups: pl.DataFrame) -> Iterator[tuple[int, int, int]]:
         for cause, count in commonest_first.iter_rows():
             left = groups.with_columns(causes.list.filter(pl.element() != cause))
             groups = left.filter(causes.list.len() > 0)
-            yield cause, count, int(left["modules"].sum() - groups["modules"].sum())
+            yield cause, count, int(left["modules"].sum()) - int(groups["modules"].sum())
         groups = groups.group_by("causes").agg(modules.sum())

@@ -1,0 +1,45 @@
+import pytest
+from support.gate import cost, module, stored_run
+from support.surveys import bcsurvey
+
+from bcsurvey import SurveyError
+from bcsurvey.gate.trend import trend
+from bcsurvey.reports.formats import FORMATS, render
+
+
+@pytest.fixture
+def runs(tmp_path):
+    return [
+        stored_run(tmp_path / "mon", module("a", 10, costs=[cost(1)])),
+        stored_run(tmp_path / "tue", module("a", 80), complete=False),
+        stored_run(tmp_path / "wed", module("a", 20, costs=[cost(4)]), analysis_versions={}),
+    ]
+
+
+def test_a_metric_is_followed_in_the_order_given(runs):
+    history = trend(runs, ["mlir-*.output_bytes"]).history
+    assert history.select("run", "value").rows() == [("mon", 1), ("tue", None), ("wed", 4)]
+    (row,) = trend(runs, ["modules.size_bytes"]).document().tables["metrics"].rows.to_dicts()
+    assert (row["first"], row["last"], row["percent"], row["course"]) == (10, 20, 1.0, "▁█▂")
+
+
+def test_incomplete_runs_and_other_versions_are_warned_of(runs):
+    warnings = " ".join(trend(runs).warnings)
+    assert "tue is incomplete" in warnings
+    assert "in tue and none in wed" in warnings
+
+
+def test_a_mistyped_metric_is_an_error(runs):
+    with pytest.raises(SurveyError, match=r"`module\.count`"):
+        trend(runs, ["module.count"])
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_format_shows_a_single_run(runs, form):
+    assert "modules.count" in render(trend(runs[0].path).document(), form)
+
+
+def test_the_command_writes_the_history_as_csv(runs):
+    paths = [run.path for run in runs]
+    done = bcsurvey("trend", *paths, "--metric", "modules.size_bytes", "--format", "csv")
+    assert [line.split(",")[5] for line in done.stdout.split()] == ["value", "10.0", "80.0", "20.0"]
