@@ -13,8 +13,10 @@ def serve() -> None:
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    while sys.stdin.buffer.peek():
-        function, arguments, seconds = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(sys.stdin.fileno(), "rb")
+    outcome: tuple[object, str | None]
+    while requests.peek():
+        function, arguments, seconds = pickle.load(requests)
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
             outcome = function(*arguments), None

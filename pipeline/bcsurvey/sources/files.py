@@ -15,6 +15,7 @@ from bcsurvey.sources.units import Unit
 
 _LOCAL_BLOCK = 64 << 10
 _REMOTE_BLOCK = 8 << 20
+_HTTP_SECONDS = 120
 
 
 def open_unit(unit: Unit, allowance: Allowance) -> AbstractContextManager[Region]:
@@ -67,7 +68,11 @@ def _open_remote(unit: Unit, url: str, allowance: Allowance) -> Iterator[Region]
         fs, _ = remote.filesystem(url)
     if remote.is_http(url):  # A server may ignore ranges, and need not tell a size.
         with _reaching(url):
-            file = fs.open(unit.path, block_size=0)
+            from aiohttp import ClientTimeout
+
+            # The default limits the whole download, however large, and not the wait for data.
+            timeout = ClientTimeout(sock_connect=_HTTP_SECONDS, sock_read=_HTTP_SECONDS)
+            file = fs.open(unit.path, block_size=0, timeout=timeout)
         with file:
             yield Region.of_stream(_download(file, url, allowance), allowance)
         return

@@ -1,8 +1,8 @@
 """From what the user names (paths, URLs, globs and `@lists`) to files and folders."""
 
-# ruff: noqa: PTH - pathlib respells paths and URLs, and a `source` is the name as given.
+# pathlib respells paths and URLs, and a `source` is the name as given.
+# ruff: noqa: PTH100, PTH112, PTH113, PTH116, PTH120
 
-import glob
 import itertools
 import json
 import os
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources import remote
-from bcsurvey.sources.listing import is_within
+from bcsurvey.sources.listing import is_below, is_within
 from bcsurvey.sources.names import UniqueNames, spell, spell_among
 from bcsurvey.sources.stamps import local_stamp
 from bcsurvey.sources.units import Folder, Unit
@@ -56,10 +56,10 @@ def expand(inputs: Input | Iterable[Input], exclude: Iterable[Input] = ()) -> li
     Keys count from the deepest folder that holds all inputs. One that is missing is an error.
     """
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    excluded = frozenset(_real_path(os.fspath(name)) for name in exclude)
+    excluded = frozenset(_real(os.fspath(name)) for name in exclude)
     found = [match for name in names for match in _resolve(os.fspath(name))]
     kept = _without_overlap(found, excluded)
-    covered = frozenset(real for real, match in kept.items() if not match.url)
+    covered = frozenset(real for real, match in kept.items() if match.is_folder and not match.url)
     base = _common_folder([match.base for match in kept.values()])
     siblings = {match.name for match in kept.values()}
     is_lone = len(found) == 1 and found[0].name == found[0].origin
@@ -112,10 +112,12 @@ def _local_matches(name: str) -> Iterator[_Found]:
     if os.path.lexists(name) or not _WILDCARD.search(name):
         yield _local(name)
         return
-    base = os.path.abspath(_fixed_folder(name))
-    for match in sorted(glob.glob(name, recursive=True)):
-        if os.path.isfile(match) or os.path.isdir(match):
-            yield _local(match)._replace(origin=name, base=base)
+    folder = _fixed_folder(name)
+    base = os.path.abspath(folder)
+    # Unlike the `glob` module, pathlib follows no links under `**`, so loops cannot trap it.
+    for path in sorted(Path(folder).glob(name.removeprefix(folder).lstrip("/"))):
+        if os.path.isfile(path) or os.path.isdir(path):
+            yield _local(str(path))._replace(origin=name, base=base)
 
 
 def _local(name: str) -> _Found:
@@ -152,28 +154,26 @@ def _fixed_folder(pattern: str) -> str:
     return os.path.dirname(_WILDCARD.split(pattern)[0])
 
 
-def _real_path(name: str) -> str:
-    if not remote.is_url(name):
-        return os.path.realpath(name)
-    try:
-        with remote.guarded(name):
-            return remote.filesystem(name)[1].rstrip("/")
-    except OSError as error:
-        raise SurveyError(f"{input_name(name)}: {error}") from None
+def _real(name: str) -> str:
+    """One spelling for each place."""
+    return remote.redact(name).rstrip("/") if remote.is_url(name) else os.path.realpath(name)
 
 
 def _without_overlap(found: list[_Found], excluded: frozenset[str]) -> dict[str, _Found]:
-    """By real path, the first name for each, less what lies in a folder that is named too."""
-    by_path: dict[str, _Found] = {}
+    """The first name for each place, less what lies in a folder that is named too."""
+    by_place: dict[str, _Found] = {}
     for match in found:
-        real = match.path.rstrip("/") if match.url else os.path.realpath(match.path)
-        by_path.setdefault(real, match)
-    folders = {real for real, match in by_path.items() if match.is_folder}
+        # The path of an HTTP URL includes its query, which may be all that tells two files apart.
+        place = match.path if match.url and remote.is_http(match.url) else _real(match.name)
+        by_place.setdefault(place, match)
+    folders = {place for place, match in by_place.items() if match.is_folder}
     return {
-        real: match
-        for real, match in by_path.items()
-        if not is_within(real, excluded)
-        and not (real != "/" and is_within(os.path.dirname(real), folders))
+        place: match
+        for place, match in by_place.items()
+        if place not in excluded
+        and not is_below(place, folders)
+        # A wildcard must not lead into the run, but an input may be named there.
+        and not (is_below(place, excluded) and not is_within(_real(match.base), excluded))
     }
 
 

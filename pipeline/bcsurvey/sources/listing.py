@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Container, Iterable, Iterator
-from pathlib import PurePath
 
 from bcsurvey.sources import remote
 from bcsurvey.sources.names import spell_among
@@ -34,7 +33,15 @@ def walk(entries: Iterable[Unit | Folder]) -> Iterator[Unit]:
 
 
 def is_within(path: str, roots: Container[str]) -> bool:
-    return path in roots or any(str(parent) in roots for parent in PurePath(path).parents)
+    return path in roots or is_below(path, roots)
+
+
+def is_below(path: str, roots: Container[str]) -> bool:
+    while path.strip("/"):
+        path = path.rpartition("/")[0]
+        if (path or "/") in roots:
+            return True
+    return False
 
 
 def _list_local(folder: Folder) -> Iterator[Unit | Folder]:
@@ -59,7 +66,7 @@ def _local_entry(
     path, covered = entry.path, folder.covered  # A folder's path is real, so this one is too.
     if entry.is_symlink():
         path = os.path.realpath(path)
-        if is_within(path, covered) or PurePath(folder.path).is_relative_to(path):
+        if is_within(path, covered) or is_within(folder.path, {path}):
             yield unopened(LINK)
             return
     if stat.S_ISREG(status.st_mode):
@@ -90,7 +97,7 @@ def _list_remote(folder: Folder, url: str) -> Iterator[Unit | Folder]:
         if details["type"] != "directory":
             size, stamp = details.get("size") or 0, remote.stamp(details)
             yield Unit(source, key, folder.origin, path, url, size, stamp)
-        elif path.rstrip("/") not in folder.excluded:
+        elif source not in folder.excluded:
             yield folder._replace(source=source, key=key, path=path)
 
 

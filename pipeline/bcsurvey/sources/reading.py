@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from bcsurvey.sources.faults import Code, FileLimitError, InputError, unreadable
@@ -27,6 +27,7 @@ class _Place(NamedTuple):
     """Where a region lies, and what its containers said of it."""
 
     unit: Unit
+    allowance: Allowance
     source: str
     key: str
     name: str  # Of the file or member, before repeats were told apart.
@@ -35,6 +36,9 @@ class _Place(NamedTuple):
     is_module: bool = False
     language: str | None = None
     package: str | None = None
+
+    def check_depth(self) -> None:
+        self.allowance.limits.check("nesting", self.depth + 1, "the depth of containers")
 
     def failure(self, error: InputError) -> Failure:
         return Failure(self.source, self.key, error.code.value, str(error))
@@ -48,6 +52,7 @@ class _Place(NamedTuple):
         is_only_input = self.source == self.unit.source and not self.unit.key
         return _Place(
             self.unit,
+            self.allowance,
             self.source + SEPARATOR + name,
             name if is_only_input else self.key + SEPARATOR + name,
             member.name,
@@ -68,9 +73,10 @@ def read(unit: Unit, limits: Limits, wanted: Container[str] | None = None) -> It
         yield Skipped(unit.source, unit.skip)
         return
     key = unit.key or unit.source.rpartition("/")[2]
-    place = _Place(unit, unit.source, key, unit.source, wanted)
+    allowance = Allowance(limits)
+    place = _Place(unit, allowance, unit.source, key, unit.source, wanted)
     try:
-        with open_unit(unit, Allowance(limits)) as file:
+        with open_unit(unit, allowance) as file:
             yield from _items(file, place)
     except InputError as error:
         yield place.failure(error)
@@ -83,23 +89,24 @@ def read(unit: Unit, limits: Limits, wanted: Container[str] | None = None) -> It
 def _items(region: Region, place: _Place) -> Iterator[Item]:
     head = region.peek(0, HEAD_BYTES)
     if head.startswith((bitstream.MAGIC, bitstream.WRAPPER_MAGIC)):
-        return _modules(bitstream.modules(region), region.allowance, place)
+        return _modules(bitstream.modules(region), place)
     return _contents(region, head, place)
 
 
 def _contents(region: Region, head: bytes, place: _Place) -> Iterator[Item]:
     if archive := archive_format(head):
         part = place.unit.part if place.unit.part and place.depth == 0 else WHOLE
-        with _descent(region, place, archive.can_stream) as file:
+        place.check_depth()
+        with nullcontext(region) if archive.can_stream else region.seekable() as file:
             yield from _members(archive.members(file, part), place, part)
     elif method := compression.method_of(head):
-        region.allowance.limits.check("nesting", place.depth + 1, "the depth of containers")
+        place.check_depth()
         inner = place._replace(depth=place.depth + 1)
         yield from _items(compression.decompressed(region, method), inner)
     elif sections := object_format(head):
         with region.seekable() as file:
             found = (data for section in sections(file) for data in bitstream.modules(section))
-            yield from _modules(found, region.allowance, place)
+            yield from _modules(found, place)
     elif head.startswith(ar.THIN_MAGIC):
         yield from _thin_archive(region, place)
     elif _TEXT_NAME.search(place.name) and not head.startswith(_APPLE_DOUBLE_MAGIC):
@@ -108,11 +115,6 @@ def _contents(region: Region, head: bytes, place: _Place) -> Iterator[Item]:
         yield place.module(bitcode)._replace(from_text=True, dropped_debug_info=dropped)
     else:
         yield _unrecognised(head, place)
-
-
-def _descent(region: Region, place: _Place, can_stream: bool) -> AbstractContextManager[Region]:
-    region.allowance.limits.check("nesting", place.depth + 1, "the depth of containers")
-    return nullcontext(region) if can_stream else region.seekable()
 
 
 def _members(members: Iterable[Member], place: _Place, part: Part = WHOLE) -> Iterator[Item]:
@@ -124,6 +126,7 @@ def _members(members: Iterable[Member], place: _Place, part: Part = WHOLE) -> It
         is_empty = False
         name = renamed.get(member.position) or names.claim(spell_member(member.name))
         inner = place.inside(member, name)
+        place.allowance.spend_expanded(len(inner.source))  # Members can share one long name.
         if place.wanted is not None and inner.source not in place.wanted:
             continue
         try:
@@ -149,14 +152,14 @@ def _thin_archive(region: Region, place: _Place) -> Iterator[Item]:
         yield from _members(ar.thin_members(region, place.unit.path), place)
 
 
-def _modules(found: Iterator[bytes], allowance: Allowance, place: _Place) -> Iterator[Item]:
+def _modules(found: Iterator[bytes], place: _Place) -> Iterator[Item]:
     """Numbers the modules from 1, unless one is all that the file holds."""
     if (data := next(found, None)) is None:
         yield Skipped(place.source, "object without bitcode")
         return
     number = 1
     while data is not None:
-        allowance.spend_module(len(data))
+        place.allowance.spend_module(len(data))
         try:
             following = next(found, None)
         except (InputError, FileLimitError):

@@ -85,6 +85,8 @@ class Region:
 
             while chunk := self.peek(spool.tell(), _SPOOL_STEP):
                 spool.write(chunk)
+            if self.size not in (spool.tell(), UNKNOWN_SIZE):
+                raise _truncated("the member")
             yield Region(fetch, spool.tell(), self.allowance)
 
 

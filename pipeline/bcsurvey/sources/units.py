@@ -46,7 +46,7 @@ class Folder(NamedTuple):
     path: str
     url: str | None
     covered: frozenset[str]  # Real paths that are read anyway, so links into them are not.
-    excluded: frozenset[str]  # Real paths of folders to leave out.
+    excluded: frozenset[str]  # Real paths and URLs of folders to leave out.
 
     def __repr__(self) -> str:
         return f"Folder({self.source!r})"

@@ -1,0 +1,56 @@
+import gzip
+import pickle
+import random
+import tarfile
+
+import pytest
+
+from bcsurvey.sources.inputs import expand
+from bcsurvey.sources.limits import Limits
+from bcsurvey.sources.reading import read
+from bcsurvey.sources.splitting import split
+from support.sources import ar_of, parquet_of, shell, tar_of, zip_of
+
+PACKS = {
+    "ar": ar_of,
+    "gnu-tar": tar_of,
+    "pax-tar": lambda members: tar_of(members, tarfile.PAX_FORMAT),
+    "zip": zip_of,
+    "parquet": lambda members: parquet_of([data for _, data in members], row_group_size=3),
+}
+
+
+def random_members(chance):
+    names = ["a.o", "a.o#2", "b.o", "long" * 40, "x!y"]
+    contents = [
+        shell(1, 400),
+        shell(2) + shell(3),
+        b"text",
+        shell(4)[:20],
+        ar_of([("i", shell(5))]),
+    ]
+    return [(chance.choice(names), chance.choice(contents)) for _ in range(40)]
+
+
+@pytest.mark.parametrize("kind", PACKS)
+def test_parts_give_the_items_of_the_whole_damaged_or_not(write, kind):
+    chance = random.Random(kind)
+    for trial in range(30):
+        data = bytearray(PACKS[kind](random_members(chance)))
+        if is_damaged := trial % 2:
+            data[chance.randrange(len(data))] ^= 0xFF
+            del data[len(data) - chance.choice([0, len(data) // 2]) :]
+        (unit,) = expand(write("pack", data))
+        parts = pickle.loads(pickle.dumps(split(unit, chance.randrange(1, 1000), Limits())))
+        assert is_damaged or len(parts) > 1
+        assert len({part.identity for part in parts}) == len(parts)
+        found = [item for part in parts for item in read(part, Limits())]
+        assert found == list(read(unit, Limits())), trial
+        assert len({item.source for item in found}) == len(found)
+
+
+def test_what_cannot_be_split_stays_whole(write):
+    archive = tar_of(random_members(random.Random(0)))
+    for data in (gzip.compress(archive), shell(1, 4000), b"PAR1" + bytes(100)):
+        (unit,) = expand(write("a", data))
+        assert split(unit, 10, Limits()) == [unit]
