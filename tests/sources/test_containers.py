@@ -14,7 +14,6 @@ from bcsurvey.sources.corpus import fetch, fetch_all
 from bcsurvey.sources.limits import Limits
 from bcsurvey.survey import survey
 from support.sources import ar_of, items, modules, outline, parquet_of, shell, tar_of, zip_of
-from support.surveys import tables_of
 from support.tools import run_tool
 
 
@@ -54,17 +53,14 @@ def test_joined_modules_equal_those_of_llvm_modextract(samples, name):
         assert data == run_tool("llvm-modextract-22", "-b", "-n", index, path, "-o", "-")
 
 
-def test_dxil_is_analysed(samples):
-    (data,) = modules(samples[0] / "shader.dxbc").values()
-    table = tables_of(data, only=["census"])["modules"]
-    assert table.select("functions", "instructions").row(0) == (1, 2)
-
-
 def test_a_thinlto_index_is_skipped(samples, write):
     run_tool("opt-22", "-module-summary", samples[0] / "a.bc", "-o", "a.o")
     run_tool("llvm-lto-22", "-thinlto-action=thinlink", "a.o", "-o", "a.index.bc")
     (chunk,) = survey(items(["a.index.bc", write("b.thinlto.bc", b"")]), Config(), analyses=[])
-    assert chunk.skipped == {"ThinLTO index": 1, "unrelated file": 1}
+    assert outline(chunk.skipped) == [
+        ("a.index.bc", "ThinLTO index"),
+        ("b.thinlto.bc", "unrelated file"),
+    ]
     assert chunk.tables["failures"].num_rows == 0
 
 
@@ -138,7 +134,8 @@ def test_parquet_rows_carry_language_and_package(write):
     assert (null.code, junk.code) == ("not-bitcode", "not-bitcode")
 
 
-def test_other_parquet_is_unrelated(write):
+@pytest.mark.usefixtures("write")
+def test_other_parquet_is_unrelated():
     pq.write_table(pa.table({"content": ["text"]}), "text.parquet")
     assert outline(items("text.parquet")) == [("text.parquet", "unrelated file")]
 

@@ -17,7 +17,7 @@ from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.listing import walk
 from bcsurvey.sources.reading import read
 from bcsurvey.sources.splitting import split
-from support.sources import items, modules, outline, parquet_of, shell, tar_of, zip_of
+from support.sources import block, items, modules, outline, parquet_of, shell, tar_of, zip_of
 
 
 @pytest.fixture(scope="module")
@@ -82,15 +82,15 @@ def test_s3_identity_follows_content(s3):
 
 def test_s3_archives_are_split_and_read_by_ranges(s3, monkeypatch):
     monkeypatch.setattr(files, "_REMOTE_BLOCK", 20_000)
-    contents = [
-        shell(0, 8000)[:12] + random.Random(n).randbytes(8000) + shell(0)[-12:] for n in range(9)
-    ]
+    bodies = [random.Random(n).randbytes(8000) for n in range(9)]
+    contents = [b"BC\xc0\xde" + block(8, body) for body in bodies]
     members = [(f"{n}.bc", data) for n, data in enumerate(contents)]
     for data in (tar_of(members), zip_of(members), parquet_of(contents, row_group_size=1)):
         s3.pipe("inputs/big", data)
         parts = split(expand("s3://inputs/big")[0], 24_000, Limits())
         assert len(parts) == 3
-        assert [item.data for part in parts for item in read(part, Limits())] == contents
+        found = [item for part in parts for item in read(part, Limits())]
+        assert [getattr(item, "data", item) for item in found] == contents
 
 
 def test_http_and_its_credentials(web, write, caplog):

@@ -64,9 +64,7 @@ def test_bad_text_names_the_cause(write, data, cause):
 
 
 def test_text_that_aborts_llvm_costs_only_itself(write, text):
-    write(
-        "in/a.ll", text.replace("ret i32", "ret i32 0\n%x = add i32 %x, 1\nbr label %0\n;").encode()
-    )
+    write("in/a.ll", (text + "define void @f() { %x = add i32 %x, 1  ret void }").encode())
     write("in/b.ll", text.encode())
     found = items("in")
     assert outline(found) == [("a.ll", "invalid-text"), ("b.ll", "module")]

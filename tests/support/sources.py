@@ -25,9 +25,14 @@ int total(struct node *n) { return n ? n->weight + total(n->next) : 0; }
 """
 MAIN = "struct pair { short a, b; } pair; int main(void) { return pair.b++; }"
 VIRTUAL = "struct Shape { virtual int sides(); }; int Shape::sides() { return 3; }"
-SHADER = """
-target triple = "dxil-unknown-shadermodel6.5-library"
-define i32 @add(i32 %a, i32 %b) { %sum = add i32 %a, %b  ret i32 %sum }
+SHADER = """--- !dxcontainer
+Header: {{Hash: {hash}, Version: {{Major: 1, Minor: 0}}, PartCount: 2}}
+Parts:
+- {{Name: SFI0, Size: 8}}
+- Name: DXIL
+  Size: {size}
+  Program: {{MajorVersion: 6, MinorVersion: 5, ShaderKind: 5, DXILMajorVersion: 1,
+            DXILMinorVersion: 5, DXIL: {bitcode}}}
 """
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
 
@@ -133,7 +138,7 @@ def build_samples(folder):
     def read(name):
         return (folder / name).read_bytes()
 
-    texts = {"list.c": LIST, "main.c": MAIN, "virtual.cpp": VIRTUAL, "shader.ll": SHADER}
+    texts = {"list.c": LIST, "main.c": MAIN, "virtual.cpp": VIRTUAL}
     for name, text in texts.items():
         (folder / name).write_text(text)
 
@@ -164,14 +169,16 @@ def build_samples(folder):
     clang("marker.o", "-fembed-bitcode=marker")
     clang("plain.o")
     run("llvm-lipo-22", "-create", "i386.o", "arm64.o", "-output", "universal.o")
-    run("llc-22", "--filetype=obj", "shader.ll", "-o", "shader.dxbc")
+    shader = SHADER.format(hash=[0] * 16, size=24 + len(read("b.bc")), bitcode=list(read("b.bc")))
+    (folder / "shader.yaml").write_text(shader)
+    run("yaml2obj-22", "shader.yaml", "-o", "shader.dxbc")
     expected |= {
         "linked": ["elf.o.bc", "main.o.bc"],
         "fat-lto.o": ["fat-lto.o.bc"],
         "marker.o": [],
         "plain.o": [],
         "universal.o": ["i386.o.bc", "arm64.o.bc"],
-        "shader.dxbc": [None],
+        "shader.dxbc": ["b.bc"],
     }
 
     long_name = "a_name_longer_than_sixteen.bc"

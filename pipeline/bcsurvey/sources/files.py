@@ -15,7 +15,6 @@ from bcsurvey.sources.units import Unit
 
 _LOCAL_BLOCK = 64 << 10
 _REMOTE_BLOCK = 8 << 20
-_HTTP_SECONDS = 120
 
 
 def open_unit(unit: Unit, allowance: Allowance) -> AbstractContextManager[Region]:
@@ -68,21 +67,17 @@ def _open_remote(unit: Unit, url: str, allowance: Allowance) -> Iterator[Region]
         fs, _ = remote.filesystem(url)
     if remote.is_http(url):  # A server may ignore ranges, and need not tell a size.
         with _reaching(url):
-            from aiohttp import ClientTimeout
-
-            # The default limits the whole download, however large, and not the wait for data.
-            timeout = ClientTimeout(sock_connect=_HTTP_SECONDS, sock_read=_HTTP_SECONDS)
-            file = fs.open(unit.path, block_size=0, timeout=timeout)
+            file = fs.open(unit.path, block_size=0)
         with file:
             yield Region.of_stream(_download(file, url, allowance), allowance)
-        return
-    allowance.add_stored(unit.size)
-    if unit.size > _REMOTE_BLOCK:
-        yield Region(_buffered(fetch, _REMOTE_BLOCK, unit.size), unit.size, allowance)
-        return
-    with _reaching(url):
-        data = fs.cat_file(unit.path)
-    yield Region.of_bytes(data, allowance)
+    elif size := unit.part.file_size if unit.part else unit.size:
+        allowance.add_stored(size)
+        yield Region(_buffered(fetch, _REMOTE_BLOCK, size), size, allowance)
+    else:  # It is empty, or the listing failed or gave no size.
+        with _reaching(url):
+            data = fs.cat_file(unit.path)
+        allowance.add_stored(len(data))
+        yield Region.of_bytes(data, allowance)
 
 
 def _download(file: Any, url: str, allowance: Allowance) -> Iterator[bytes]:

@@ -1,8 +1,5 @@
 """From what the user names (paths, URLs, globs and `@lists`) to files and folders."""
 
-# pathlib respells paths and URLs, and a `source` is the name as given.
-# ruff: noqa: PTH100, PTH112, PTH113, PTH116, PTH120
-
 import itertools
 import json
 import os

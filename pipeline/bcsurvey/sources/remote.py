@@ -10,6 +10,7 @@ _URL = re.compile(r"([\w+]+::)*[A-Za-z][\w+.-]+://")
 # A password may hold slashes, as AWS's secret keys do, so only a port ends the search for `@`.
 _USER = re.compile(r"(?<=://)(?:[^/:@]*:(?!\d+/)[^@]*@)?(?:[^/]*@)?")
 _QUERY = re.compile(r"(https?://[^?]*)\?.*|\?[\w%.-]+=.*", re.DOTALL | re.IGNORECASE)
+_HTTP_SECONDS = 120
 _VERSION_FIELDS = ("etag", "generation", "blob_id", "lastmodified", "last_modified", "mtime")
 
 
@@ -30,7 +31,13 @@ def filesystem(url: str) -> tuple[Any, str]:
     """fsspec's file system for a URL, and the URL's path in it. Call it within `guarded`."""
     import fsspec
 
-    fs, path = fsspec.core.url_to_fs(url)
+    options = {}
+    if is_http(url):
+        from aiohttp import ClientTimeout
+
+        # The default limits a whole download, however large, and not the wait for data.
+        options["timeout"] = ClientTimeout(sock_connect=_HTTP_SECONDS, sock_read=_HTTP_SECONDS)
+    fs, path = fsspec.core.url_to_fs(url, **options)
     return fs, path
 
 

@@ -39,11 +39,11 @@ def _parts(unit: Unit, members: Iterable[Member], size: int) -> list[Unit]:
     with contextlib.suppress(InputError):  # The last part is open-ended, and meets the damage.
         for member in members:
             if filled >= size:
-                part = Part(start, member.position, tuple(renamed))
+                part = Part(start, member.position, tuple(renamed), unit.size)
                 parts.append(unit._replace(size=filled, part=part))
                 start, filled, renamed = member.position, 0, []
             name = spell_member(member.name)
             if (unique := names.claim(name)) != name:
                 renamed.append((member.position, unique))
             filled += member.size + _HEADER_BYTES
-    return [*parts, unit._replace(size=filled, part=Part(start, None, tuple(renamed)))]
+    return [*parts, unit._replace(size=filled, part=Part(start, None, tuple(renamed), unit.size))]

@@ -9,6 +9,7 @@ class Part(NamedTuple):
     start: int = 0
     stop: int | None = None
     renamed: tuple[tuple[int, str], ...] = ()  # Position and name of those that repeat a name.
+    file_size: int = 0  # The unit's own size is that of the part.
 
 
 WHOLE = Part()

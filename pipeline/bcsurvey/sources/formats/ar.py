@@ -19,7 +19,7 @@ _HEADER_SIZE = 60
 _HEADER = re.compile(rb"(.{16}).{32}(?=.{10}`\n) *(\d+) *`\n", re.DOTALL)  # Name and size.
 _NAME_TABLE = b"//"
 _SYMBOL_TABLES = (b"/", b"/SYM64/", b"/<ECSYMBOLS>/", b"/<XFGHASHMAP>/", b"/<HYBRIDMAP>/")
-_BSD_SYMBOL_TABLE = b"__.SYMDEF"
+_BSD_SYMBOL_TABLE = "__.SYMDEF"
 _GNU_LONG_NAME = re.compile(rb"/(\d+)(?::(\d+))? */?")  # Its offset in the table; the origin.
 _BSD_LONG_NAME = re.compile(rb"#1/(\d+)")  # Its length: it precedes the data.
 _LONGEST_NAME = 4096
@@ -61,7 +61,7 @@ def thin_members(file: Region, path: str) -> Iterator[Member]:
 def entries(file: Region, start: int = 0) -> Iterator[Entry]:
     """The members from the position `start` on."""
     is_thin = file.peek(0, len(MAGIC)) == THIN_MAGIC
-    names = b""
+    names, has_members = b"", False
     position = len(MAGIC)
     while header := file.peek(position, _HEADER_SIZE):
         if not (fields := _HEADER.fullmatch(header)):
@@ -70,13 +70,16 @@ def entries(file: Region, start: int = 0) -> Iterator[Entry]:
         data = position + _HEADER_SIZE
         file.allowance.spend_member()
         if name == _NAME_TABLE:
+            if has_members:
+                raise damaged(f"the table of names at byte {position} follows a member")
             names = file.read(data, size, "the table of member names")
         elif name not in _SYMBOL_TABLES:
             if position < start:  # The tables come first, and have been read.
                 position = start
                 continue
+            has_members = True
             entry = _entry(file, position, name, size, names)
-            if not os.fsencode(entry.name).startswith(_BSD_SYMBOL_TABLE):
+            if not entry.name.startswith(_BSD_SYMBOL_TABLE):
                 yield entry
             size = 0 if is_thin else size
         if size:
