@@ -72,7 +72,7 @@ MLIR = Table(
             "attributes", COUNT, "Debug-info attributes that are printed on a line of their own."
         ),
         Column("references", COUNT, "References from one attribute to another."),
-        Column("string_bytes", COUNT, "The names, linkage names and paths in the attributes."),
+        Column("string_bytes", COUNT, "The names, paths and other text in the attributes."),
         Column("steps", COUNT, "How often the importer translates a node, repeats included."),
         Column("depth", COUNT, "The most translations that are under way at once."),
         Column(
@@ -93,10 +93,10 @@ MLIR_KINDS = Table(
         MODULE_ID,
         _PROFILE,
         Column("kind", LABEL, "LLVM's name; `null` for `di_null_type`, `MDTuple` for annotations."),
-        Column("input_nodes", COUNT, "Nodes in the module."),
-        Column("reached_nodes", COUNT, "Those that the import reaches."),
+        Column("input_nodes", COUNT, "Nodes in the module; null for what is no debug info."),
+        Column("reached_nodes", COUNT, "Those that the import reaches, likewise."),
         Column("attributes", COUNT, "Attributes that they become."),
-        Column("exported_nodes", COUNT, "Nodes after export; null if the replay was cut short."),
+        Column("exported_nodes", COUNT, "Nodes after export; also null if `exact` is false."),
     ),
 )
 
@@ -137,8 +137,8 @@ MLIR_REMEDIES = Table(
         Column("remedy", LABEL, "`convert-tbaa`, `dwarf-4`, `convert-records` or `drop-members`."),
         Column("verdict", LABEL, "The verdict after that remedy alone."),
         Column("exact", BOOL, "As in `mlir`, like the rest."),
-        Column("attributes", COUNT, "Attributes after it."),
-        Column("steps", COUNT, "Steps after it."),
+        Column("attributes", COUNT, "Attributes after it; null where only recompiling would tell."),
+        Column("steps", COUNT, "Steps after it, likewise."),
         Column("dropped_records", COUNT, "Debug records still lost."),
     ),
 )
@@ -159,6 +159,19 @@ UNSUPPORTED_TBAA = FindingCode(
     "error",
     "MLIR refuses the whole module because a TBAA node refers to itself or has a form it lacks.",
     "Give the root a name in place of the self reference, or compile with `-fno-strict-aliasing`.",
+)
+ASSIGNMENT_TRACKING = FindingCode(
+    "mlir-assignment-tracking",
+    "error",
+    "MLIR 19 refuses the whole module because it has `llvm.dbg.assign`, which MLIR 22 drops.",
+    "Compile with `-Xclang -fexperimental-assignment-tracking=disabled`.",
+)
+MISSING_FIELD = FindingCode(
+    "mlir-missing-field",
+    "error",
+    "An attribute lacks a field that MLIR takes for granted, so printing the import crashes.",
+    "Remove the declaration, such as a `using` of an enumerator inside a function, or compile"
+    " with `-gline-tables-only`.",
 )
 UNBREAKABLE_CYCLE = FindingCode(
     "mlir-unbreakable-cycle",
@@ -212,7 +225,8 @@ DROPPED_RECORDS = FindingCode(
     "mlir-dropped-records",
     "note",
     "Debug records directly before a call of an intrinsic are dropped, with no warning.",
-    "Import with `--convert-debug-rec-to-intrinsics`.",
+    "Import with `--convert-debug-rec-to-intrinsics`. That refuses `#dbg_assign`, so compile"
+    " optimised code with `-Xclang -fexperimental-assignment-tracking=disabled`.",
 )
 DEBUG_INFO_STRIPPED = FindingCode(
     "mlir-debug-info-stripped",
@@ -234,6 +248,8 @@ ANALYSIS = Analysis(
     findings=(
         SIZE_AWARE_TBAA,
         UNSUPPORTED_TBAA,
+        ASSIGNMENT_TRACKING,
+        MISSING_FIELD,
         UNBREAKABLE_CYCLE,
         TOO_DEEP,
         OVER_BUDGET,
@@ -246,5 +262,4 @@ ANALYSIS = Analysis(
         DEBUG_INFO_STRIPPED,
         NEWER_PRODUCER,
     ),
-    is_per_batch=False,
 )

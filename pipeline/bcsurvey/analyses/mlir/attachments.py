@@ -1,0 +1,98 @@
+"""What becomes of the metadata that is no debug info."""
+
+from bcsurvey.analyses.mlir.blocks import Blocks, is_live
+from bcsurvey.analyses.mlir.ledger import lose_named
+from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.plan import Plan
+from bcsurvey.analyses.mlir.recipes import Use, meaning
+from bcsurvey.analyses.tbaa.formats import operand
+from bcsurvey.bitcode.access import element, integer, kind_of, length, string_of
+from bcsurvey.bitcode.batch import Attachment, Global, Module
+from bcsurvey.bitcode.kinds import AttachmentKind, GlobalKind, Kind, NamedKind, Opcode
+from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels.hashing import IntMap, map_put
+
+DEBUG_INFO_VERSION = 3
+
+
+@kernel
+def take_attachments(plan: Plan, blocks: Blocks, owner: Global, loops: IntMap) -> None:
+    """Enters those that are lost in the ledger, and the loops that are kept in `loops`."""
+    for index in range(owner.attachments_begin, owner.attachments_end):
+        attachment = plan.batch.attachments[index]
+        if attachment.kind in (AttachmentKind.DBG, AttachmentKind.TBAA):
+            continue
+        if attachment.instruction != NONE and not is_live(blocks, attachment.instruction):
+            continue
+        loss = _loss_of(plan, attachment, owner.kind == GlobalKind.FUNCTION)
+        if loss != NONE and not plan.rules.is_lossless:
+            lose_named(plan.ledger, loss, attachment.name)
+        elif attachment.kind == AttachmentKind.LLVM_LOOP:
+            map_put(loops, attachment.instruction, attachment.node)
+
+
+@kernel
+def take_named_metadata(plan: Plan, module: Module) -> None:
+    for index in range(module.named_begin, module.named_end):
+        named = plan.batch.named[index]
+        if named.kind != NamedKind.LLVM_DBG_CU and _use_of(plan, named.name) != Use.KEPT:
+            lose_named(plan.ledger, Lost.NAMED_METADATA, named.name)
+
+
+@kernel
+def debug_info_version(plan: Plan, module: Module) -> int:
+    """The module flag, or 0 if there is none."""
+    batch = plan.batch
+    for index in range(module.named_begin, module.named_end):
+        flag = batch.named[index].node
+        is_flag = batch.named[index].kind == NamedKind.LLVM_MODULE_FLAGS
+        if is_flag and _use_of(plan, string_of(batch, operand(batch, flag, 1))) == Use.VERSION_FLAG:
+            return integer(batch, operand(batch, flag, 2))
+    return 0
+
+
+@inlined
+def _loss_of(plan: Plan, attachment: Attachment, is_in_function: bool) -> int:
+    """A `Lost`, or NONE if the attachment is kept."""
+    batch = plan.batch
+    opcode = NONE
+    if attachment.instruction != NONE:
+        opcode = batch.instructions[attachment.instruction].opcode
+    if attachment.kind == AttachmentKind.LLVM_LOOP:
+        is_kept = opcode == Opcode.BR and _is_known_loop(plan, attachment.node)
+        return NONE if is_kept else Lost.OPTIMISATION_ATTACHMENT
+    use, number = meaning(plan.rules, batch, attachment.name)
+    if use == Use.PROFILE:
+        form = _use_of(plan, string_of(batch, operand(batch, attachment.node, 0)))
+        if opcode == NONE:
+            is_kept = form == Use.ENTRY_COUNT and length(batch, attachment.node) == 2
+        else:
+            is_kept = form == Use.BRANCH_WEIGHTS and opcode <= Opcode.CALLBR
+        return NONE if is_kept else Lost.OPTIMISATION_ATTACHMENT
+    if use == Use.KEPT and is_in_function:
+        return NONE
+    return number if use == Use.LOST_ATTACHMENT else Lost.OTHER_ATTACHMENT
+
+
+@inlined
+def _is_known_loop(plan: Plan, loop: int) -> bool:
+    """As `LoopMetadataConversion`: itself, up to two locations, and known hints, once each."""
+    batch = plan.batch
+    seen = locations = 0
+    for index in range(1, length(batch, loop)):
+        item = element(batch, loop, index)
+        if kind_of(batch, item) == Kind.LOCATION:
+            locations += 1
+        else:
+            use, number = meaning(plan.rules, batch, string_of(batch, operand(batch, item, 0)))
+            if use != Use.LOOP_HINT or seen >> number & 1:
+                return False
+            seen |= 1 << number
+        if locations > 2:
+            return False
+    return operand(batch, loop, 0) == loop
+
+
+@inlined
+def _use_of(plan: Plan, string: int) -> int:
+    return meaning(plan.rules, plan.batch, string)[0]

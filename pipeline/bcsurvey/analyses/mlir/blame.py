@@ -1,0 +1,116 @@
+"""Names the most copied types, each with a cycle that is the cause."""
+
+from bcsurvey.analyses.mlir.importer import Importer
+from bcsurvey.analyses.mlir.plan import Plan
+from bcsurvey.bitcode.access import file_of, name_of, scalar
+from bcsurvey.bitcode.kinds import Field, Kind
+from bcsurvey.graph.cycles import PathSearch, reset, shortest_path
+from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
+
+MOST_COPIED = 5
+_LONGEST_CYCLE = 24  # Names; the rest of a longer one is left out.
+
+
+class Copied(Row):
+    translations: I64
+    copies: I64
+    line: I64
+    module: I32
+    node: I32
+    name: I32  # String.
+    file: I32  # String.
+    cycle: I32
+
+
+class Blamer(Struct):
+    copied: Vector[Copied]
+    cycle_ends: Vector[I32]  # In `cycle_names`.
+    cycle_names: Vector[I32]  # Strings; NONE for a gap.
+    # The rest is about the module in hand.
+    copies: Vector[I32]  # By node.
+    search: PathSearch
+    has_graph: bool
+
+
+@kernel
+def rank_copies(blamer: Blamer, importer: Importer, least_copies: int) -> None:
+    """Adds the module's rows to `copied`, the most copied first."""
+    plan, batch = importer.plan, importer.plan.batch
+    first = len(blamer.copied)
+    for node in range(len(importer.translations)):
+        translations = importer.translations[node].count
+        if translations < 2 or plan.nodes[node].kind != Kind.COMPOSITE_TYPE:
+            continue
+        if (
+            blamer.copies[node] >= least_copies
+            and name_of(batch, plan.nodes[node].metadata) != NONE
+        ):
+            _insert(blamer.copied, first, node, blamer.copies[node], translations)
+    for index in range(first, len(blamer.copied)):
+        row = blamer.copied[index]
+        metadata = plan.nodes[row.node].metadata
+        row.module = plan.ledger.module
+        row.name = name_of(batch, metadata)
+        row.file = file_of(batch, metadata)
+        row.line = scalar(batch, metadata, Field.LINE)
+        row.cycle = add_cycle(blamer, plan, row.node, importer.translations[row.node].needed)
+
+
+@inlined
+def _insert(rows: Vector[Copied], first: int, node: int, copies: int, translations: int) -> None:
+    rows.push()
+    place = len(rows) - 1
+    while place > first and (rows[place - 1].copies, rows[place - 1].translations) < (
+        copies,
+        translations,
+    ):
+        above = rows[place - 1]
+        _set(rows[place], above.node, above.copies, above.translations)
+        place -= 1
+    _set(rows[place], node, copies, translations)
+    rows.resize(min(len(rows), first + MOST_COPIED))
+
+
+@inlined
+def _set(row: Copied, node: int, copies: int, translations: int) -> None:
+    row.node = node
+    row.copies = copies
+    row.translations = translations
+
+
+@kernel
+def add_cycle(blamer: Blamer, plan: Plan, node: int, other: int) -> int:
+    """Stores the names on a shortest way from a node to another and back, and gives its number."""
+    if not blamer.has_graph:
+        _build_graph(blamer, plan)
+    names, begin = blamer.cycle_names, len(blamer.cycle_names)
+    for leg in range(1 if other == node else 2):
+        start, goal = (node, other) if leg == 0 else (other, node)
+        shortest_path(blamer.search, start, goal, 0)
+        for hop in range(len(blamer.search.path)):
+            name = name_of(plan.batch, plan.nodes[blamer.search.path[hop].node].metadata)
+            if name != NONE:
+                names.append(name)
+    if len(names) > begin + _LONGEST_CYCLE:
+        names.resize(begin + _LONGEST_CYCLE)
+        names.append(NONE)
+    if len(names) > begin:
+        names.append(names[begin])
+    blamer.cycle_ends.append(len(names))
+    return len(blamer.cycle_ends) - 1
+
+
+@inlined
+def _build_graph(blamer: Blamer, plan: Plan) -> None:
+    layers = blamer.search.layers
+    layers.graph.offsets.assign(1, 0)
+    layers.graph.targets.clear()
+    for row in range(len(plan.nodes)):
+        node = plan.nodes[row]
+        for edge in range(node.edges_begin, node.edges_end):
+            layers.graph.targets.append(plan.edges[edge].target)
+        layers.graph.offsets.append(len(layers.graph.targets))
+    layers.levels.assign(len(layers.graph.targets), 0)
+    blamer.search.regions.assign(len(plan.nodes), 0)
+    reset(blamer.search)
+    blamer.has_graph = True

@@ -1,0 +1,39 @@
+"""The order in which MLIR imports a function's blocks, and which of them it never does."""
+
+from bcsurvey.bitcode.batch import Batch, Global
+from bcsurvey.graph.walk import Event, Walker, start, step
+from bcsurvey.kernels import I32, U8, Struct, Vector, inlined, kernel
+
+
+class Blocks(Struct):
+    """Set `walker.graph` to the batch's control flow, and reset the walker."""
+
+    walker: Walker
+    post_order: Vector[I32]  # MLIR takes them from the last.
+    base: int  # The function's first instruction.
+    is_live: Vector[U8]  # By instruction, from `base`.
+
+
+@kernel
+def order_blocks(blocks: Blocks, batch: Batch, function: Global) -> None:
+    blocks.post_order.clear()
+    blocks.base = function.instructions_begin
+    blocks.is_live.assign(function.instructions_end - blocks.base, 0)
+    if function.blocks_begin == function.blocks_end:
+        return
+    start(blocks.walker, function.blocks_begin)
+    event: int = Event.ENTER
+    while event != Event.DONE:
+        event = step(blocks.walker)
+        if event == Event.LEAVE:
+            blocks.post_order.append(blocks.walker.node)
+            block = batch.blocks[blocks.walker.node]
+            for instruction in range(block.instructions_begin, block.instructions_end):
+                blocks.is_live[instruction - blocks.base] = 1
+
+
+@inlined
+def is_live(blocks: Blocks, instruction: int) -> bool:
+    """Whether an instruction is in the function and can be reached from its entry."""
+    index = instruction - blocks.base
+    return 0 <= index < len(blocks.is_live) and blocks.is_live[index] != 0

@@ -1,0 +1,191 @@
+"""`DebugTranslation::translate`: attributes back to metadata nodes.
+
+An attribute is exported at most once, so a node goes by the id of the attribute that made it.
+While a recursive definition is open, that id is its temporary node. If the real node turns out
+to exist already, `node_of` leads every use of the temporary to that one; otherwise the real node
+takes the temporary's id. Nothing here depends on which kind or field closes the cycle.
+"""
+
+from enum import IntEnum
+
+from bcsurvey.analyses.mlir.attributes import Attributes, Recursion, with_operand
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
+from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
+
+_NEEDS_FRAME = -2
+
+
+class Mark(IntEnum):
+    UNUSED = 0
+    QUEUED = 1
+    ON_PATH = 2
+    USED = 3
+
+
+class _Frame(Row):
+    attribute: I32
+    operand: I32
+    round: U8
+
+
+class Exporter(Struct):
+    plan: Plan
+    attributes: Attributes
+    node_of: Vector[I32]  # By attribute; NONE until it is exported.
+    operands: Vector[I32]  # Nodes or temporaries, in step with the attributes' operands.
+    temporaries: Vector[I32]  # By recursion id, while it is open.
+    identities: Vector[I32]  # By planned node: the one node that all its copies become.
+    uniqued: IntMap
+    stack: Vector[_Frame]
+    marks: Vector[U8]  # By node.
+    queue: Vector[I32]
+    unbound: int  # A self reference that was met outside its definition, or NONE.
+    unresolved: int  # A node on a cycle of uniqued nodes, or NONE.
+
+
+@kernel
+def start_export(exporter: Exporter) -> None:
+    attributes, nodes = len(exporter.attributes.rows), len(exporter.plan.nodes)
+    exporter.node_of.assign(attributes, NONE)
+    exporter.node_of[NULL_TYPE] = NULL_TYPE
+    exporter.marks.assign(attributes, Mark.UNUSED)
+    exporter.operands.assign(len(exporter.attributes.operands), NONE)
+    exporter.temporaries.assign(nodes, NONE)
+    exporter.identities.assign(nodes, NONE)
+    map_clear(exporter.uniqued)
+    exporter.unbound = exporter.unresolved = NONE
+
+
+@kernel
+def export_root(exporter: Exporter, root: int) -> None:
+    """Exports an attribute, and marks the nodes that this adds to the module."""
+    stack = exporter.stack
+    node, needed = _look_up(exporter, root), root
+    while node == _NEEDS_FRAME or len(stack) > 0:
+        if node == _NEEDS_FRAME:
+            _begin(exporter, needed)
+        else:
+            exporter.operands[stack.last().operand] = node
+            stack.last().operand += 1
+        needed = _advance(exporter, stack.last())
+        node = _finish(exporter) if needed == NONE else _NEEDS_FRAME
+    if node != NONE and exporter.marks[node] == Mark.UNUSED:
+        _mark_used(exporter, node)
+
+
+@inlined
+def _look_up(exporter: Exporter, index: int) -> int:
+    """An attribute's node or temporary, if it has one already."""
+    if exporter.node_of[index] != NONE:
+        return exporter.node_of[index]
+    attribute = exporter.attributes.rows[index]
+    if attribute.recursion != Recursion.NONE and exporter.temporaries[attribute.node] != NONE:
+        return exporter.temporaries[attribute.node]
+    if attribute.recursion == Recursion.SELF_REFERENCE:
+        exporter.unbound = index
+        return NONE
+    if exporter.identities[attribute.node] != NONE:
+        exporter.node_of[index] = exporter.identities[attribute.node]
+        return exporter.node_of[index]
+    return _NEEDS_FRAME
+
+
+@inlined
+def _begin(exporter: Exporter, index: int) -> None:
+    attribute = exporter.attributes.rows[index]
+    if attribute.recursion == Recursion.DEFINITION:
+        exporter.temporaries[attribute.node] = index
+    frame = exporter.stack.push()
+    frame.attribute = index
+    frame.operand = attribute.operands_begin
+
+
+@inlined
+def _advance(exporter: Exporter, frame: _Frame) -> int:
+    """Takes operands up to one that needs a new frame, and gives that attribute, or NONE."""
+    attributes, plan = exporter.attributes, exporter.plan
+    attribute = attributes.rows[frame.attribute]
+    planned = plan.nodes[attribute.node]
+    shift, end = planned.edges_begin - attribute.operands_begin, attribute.operands_end
+    while True:
+        for place in range(frame.operand, end):
+            operand = attributes.operands[place]
+            if operand != NONE and plan.edges[shift + place].export_round == frame.round:
+                node = _look_up(exporter, operand)
+                if node == _NEEDS_FRAME:
+                    frame.operand = place
+                    return operand
+                exporter.operands[place] = node
+        # MLIR looks once more, after the first round, whether that has exported a copy of it.
+        if frame.round == 0 and exporter.identities[attribute.node] != NONE:
+            exporter.node_of[frame.attribute] = exporter.identities[attribute.node]
+            return NONE
+        if frame.round == planned.last_round:
+            return NONE
+        frame.round += 1
+        frame.operand = attribute.operands_begin
+
+
+@inlined
+def _finish(exporter: Exporter) -> int:
+    index = exporter.stack.last().attribute
+    exporter.stack.drop()
+    attribute = exporter.attributes.rows[index]
+    planned = exporter.plan.nodes[attribute.node]
+    if attribute.recursion == Recursion.DEFINITION:
+        exporter.temporaries[attribute.node] = NONE
+    if exporter.node_of[index] != NONE:
+        return exporter.node_of[index]
+    node = index
+    if not planned.is_exported_distinct:
+        content, shift = planned.shape, planned.edges_begin - attribute.operands_begin
+        for place in range(attribute.operands_begin, attribute.operands_end):
+            edge = exporter.plan.edges[shift + place]
+            content = with_operand(content, edge, exporter.operands[place])
+        node = map_setdefault(exporter.uniqued, content, index)
+    elif planned.has_identity and exporter.identities[attribute.node] == NONE:
+        exporter.identities[attribute.node] = index
+    exporter.node_of[index] = node
+    return node
+
+
+@inlined
+def _mark_used(exporter: Exporter, root: int) -> None:
+    """Replaces the temporaries in all that a node reaches, and looks for unresolved cycles.
+
+    A distinct node counts as resolved, so it starts a path of its own.
+    """
+    stack, marks, rows = exporter.stack, exporter.marks, exporter.attributes.rows
+    exporter.queue.append(root)
+    while len(exporter.queue) > 0 or len(stack) > 0:
+        if len(stack) == 0:
+            _enter(exporter, exporter.queue.pop())
+        frame = stack.last()
+        if frame.operand == rows[frame.attribute].operands_end:
+            marks[frame.attribute] = Mark.USED
+            stack.drop()
+            continue
+        frame.operand += 1
+        if exporter.operands[frame.operand - 1] == NONE:
+            continue
+        node = exporter.node_of[exporter.operands[frame.operand - 1]]
+        exporter.operands[frame.operand - 1] = node
+        if marks[node] == Mark.USED:
+            continue
+        if not exporter.plan.nodes[rows[node].node].is_exported_distinct:
+            if marks[node] != Mark.ON_PATH:
+                _enter(exporter, node)
+            elif node != frame.attribute:  # LLVM makes a node distinct that names itself.
+                exporter.unresolved = node
+        elif marks[node] == Mark.UNUSED:
+            marks[node] = Mark.QUEUED
+            exporter.queue.append(node)
+
+
+@inlined
+def _enter(exporter: Exporter, node: int) -> None:
+    exporter.marks[node] = Mark.ON_PATH
+    frame = exporter.stack.push()
+    frame.attribute = node
+    frame.operand = exporter.attributes.rows[node].operands_begin

@@ -1,0 +1,147 @@
+"""Runs the replay over some modules of a batch, and reads its results as columns."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bcsurvey.analyses.mlir.alias_types import Refusals, find_refusals
+from bcsurvey.analyses.mlir.attributes import Attributes
+from bcsurvey.analyses.mlir.exporter import Exporter
+from bcsurvey.analyses.mlir.importer import Importer
+from bcsurvey.analyses.mlir.ledger import Problem
+from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
+from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, Profile
+from bcsurvey.analyses.mlir.replay import Replay, replay_modules
+from bcsurvey.analyses.mlir.roots import Roots
+from bcsurvey.analyses.mlir.rules import RuleBook, rule_book
+from bcsurvey.analyses.mlir.spec import MlirSettings, Verdict
+from bcsurvey.analyses.mlir.tally import KINDS
+from bcsurvey.bitcode.batch import Batch
+from bcsurvey.bitcode.kinds import Kind
+from bcsurvey.bitcode.strings import string_column
+from bcsurvey.kernels import I32, Vector
+
+Array = npt.NDArray[Any]
+
+KIND_NAMES = ("null", *(Kind(n).llvm_name if n in list(Kind) else str(n) for n in range(1, KINDS)))
+IS_DEBUG_KIND = np.isin(np.arange(KINDS), list(DEBUG_NODES))
+# MLIR prints the other attributes where they are used.
+HAS_OWN_LINE = np.isin(
+    np.arange(KINDS), [NULL_TYPE, *(DEBUG_NODES - {Kind.SUBRANGE, Kind.GENERIC_SUBRANGE})]
+)
+
+
+def problem_set(*problems: Problem) -> int:
+    return sum(1 << problem for problem in problems)
+
+
+REFUSED_TBAA = problem_set(Problem.SIZE_AWARE_TBAA, Problem.UNSUPPORTED_TBAA)
+_CUT_SHORT = problem_set(Problem.OVER_BUDGET, Problem.UNBREAKABLE_CYCLE)
+_CAUSES = {
+    Verdict.IMPORT_ERROR: REFUSED_TBAA | problem_set(Problem.ASSIGNMENT_TRACKING),
+    Verdict.IMPORT_CRASH: problem_set(
+        Problem.UNBREAKABLE_CYCLE, Problem.TOO_DEEP, Problem.MISSING_FIELD
+    ),
+    Verdict.OVER_BUDGET: problem_set(Problem.OVER_BUDGET),
+    Verdict.EXPORT_ERROR: problem_set(
+        Problem.STATIC_MEMBER,
+        Problem.UNRESOLVED_CYCLE,
+        Problem.UNBOUND_SELF_REFERENCE,
+        Problem.UNREADABLE_SCOPE,
+        Problem.EMPTY_VECTOR,
+    ),
+}
+
+
+def verdicts(problems: Array, losses: Array) -> Array:
+    met = [problems & causes != 0 for causes in _CAUSES.values()]
+    return np.select([*met, losses > 0], [*_CAUSES, Verdict.LOSSY], Verdict.CLEAN)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Every array has one element for each of `modules`, which the replay's rows index."""
+
+    book: RuleBook
+    replay: Replay
+    modules: Array
+    refusals: Array  # The Problem with each one's TBAA.
+
+    @property
+    def totals(self) -> Array:
+        return self.replay.tally.totals.array
+
+    @property
+    def kinds(self) -> Array:
+        return self.replay.tally.kinds.array.reshape(-1, KINDS)
+
+    @property
+    def entries(self) -> Array:
+        return self.replay.plan.ledger.entries.array
+
+    @functools.cached_property
+    def problems(self) -> Array:
+        return np.asarray(self.totals["problems"] | np.int64(1) << self.refusals & REFUSED_TBAA)
+
+    @functools.cached_property
+    def exact(self) -> Array:
+        return np.asarray(self.problems & _CUT_SHORT == 0)
+
+    @functools.cached_property
+    def attributes(self) -> Array:
+        is_counted = HAS_OWN_LINE | self.book.profile.is_lossless
+        return np.asarray(self.kinds["attributes"][:, is_counted].sum(axis=1))
+
+    @functools.cached_property
+    def losses(self) -> Array:
+        return self.lost(self.entries["loss"] >= 0)
+
+    @functools.cached_property
+    def dropped_records(self) -> Array:
+        return self.lost(self.entries["loss"] <= Lost.NO_VARIABLE)
+
+    def lost(self, chosen: Array) -> Array:
+        """The sum of some of the ledger's entries."""
+        counts = self.entries["count"] * chosen
+        return np.bincount(self.entries["module"], counts, len(self.modules)).astype(np.int64)
+
+    def text(self, strings: Array) -> pa.Array:
+        return string_column(self.replay.plan.batch, strings)
+
+    @functools.cached_property
+    def cycles(self) -> pa.Array:
+        blamer = self.replay.blamer
+        offsets = np.concatenate([[0], blamer.cycle_ends.array]).astype(np.int32)
+        names = self.text(blamer.cycle_names.array).fill_null("...")
+        return pc.binary_join(pa.ListArray.from_arrays(offsets, names), " -> ")
+
+
+def tbaa_refusals(batch: Batch) -> Array:
+    refusals = Refusals()
+    find_refusals(refusals, batch)
+    return refusals.problems.array
+
+
+def forecast(
+    batch: Batch, modules: Array, refusals: Array, profile: Profile, settings: MlirSettings
+) -> Forecast:
+    """`refusals` are those of the whole batch."""
+    book = rule_book(profile)
+    plan, attributes = Plan(batch=batch, rules=book.rules), Attributes()
+    replay = Replay(
+        plan=plan,
+        roots=Roots(plan=plan),
+        importer=Importer(plan=plan, attributes=attributes),
+        exporter=Exporter(plan=plan, attributes=attributes),
+        budget=settings.budget,
+        budget_per_node=settings.budget_per_node,
+    )
+    replay.roots.blocks.walker.graph = batch.control_flow
+    replay_modules(replay, Vector.of(I32, modules))
+    return Forecast(book, replay, modules, refusals[modules] * (not profile.is_lossless))

@@ -1,0 +1,283 @@
+"""`DebugImporter::translate` over `CyclicReplacerCache`, with an explicit stack.
+
+A result that holds a self reference depends on the frame which that refers to, and is cached
+only while the innermost such frame lasts. Translating it again afterwards is what copies types.
+
+MLIR keeps a set of such frames for each frame, and hands it to the caller. So a frame depends on
+an outer one exactly if that was referred to since the frame began, and a time stamp does instead.
+"""
+
+from enum import IntEnum
+
+from bcsurvey.analyses.mlir.attributes import (
+    Attributes,
+    Recursion,
+    clear_attributes,
+    intern,
+    new_self_reference,
+)
+from bcsurvey.analyses.mlir.ledger import Problem, lose
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, read_node
+from bcsurvey.analyses.mlir.profiles import OnNull
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+
+EDGES_PER_STEP = 8
+"""A step may look at this many edges on average, so that long lists cannot outrun the budget."""
+
+_NO_FRAME = 2**31 - 1
+
+
+class Cached(IntEnum):
+    NO = 0
+    FOR_GOOD = 1
+    WHILE_FRAME_LASTS = 2
+
+
+class Translation(Row):
+    """What the importer knows of a node."""
+
+    frame_began: I64  # Tells the frame that the result depends on from later ones in its place.
+    count: I64
+    frame: I32
+    attribute: I32  # The last result.
+    open_frames: I32  # One past the innermost frame that is translating it; 0 if none is.
+    self_reference: I32  # 0 until there is one.
+    needed: I32  # The node of a frame that a result has depended on.
+    cached: U8
+
+
+class _Frame(Row):
+    began: I64  # In steps,
+    referred_to: I64  # and likewise: when a result last came to depend on it.
+    node: I32
+    edge: I32
+    end: I32
+    pending_begin: I32
+    shadowed: I32  # The node's `open_frames` before.
+    breaker: I32  # The innermost frame so far that can carry a recursion id.
+    innermost: I32  # Of the frames that it depends on, itself included; or NONE.
+    outermost: I32
+    has_null: bool
+    has_failed: bool
+
+
+class Importer(Struct):
+    plan: Plan
+    attributes: Attributes
+    translations: Vector[Translation]  # By node.
+    stack: Vector[_Frame]
+    pending: Vector[I32]  # The operands that the frames have so far.
+    budget: int
+    steps: int
+    edges: int
+    depth: int
+    deepest_root: int
+    stopped_by: int  # A Problem,
+    stopped_at: int  # and a node.
+
+
+@kernel
+def start_import(importer: Importer, budget: int) -> None:
+    clear_attributes(importer.attributes)
+    importer.stack.clear()
+    importer.pending.clear()
+    importer.translations.clear()
+    importer.translations.push().cached = Cached.FOR_GOOD
+    importer.translations[NULL_TYPE].attribute = NULL_TYPE
+    importer.budget = budget
+    importer.steps = importer.edges = importer.depth = 0
+    importer.stopped_by = Problem.NONE
+
+
+@kernel
+def import_root(importer: Importer, root: int) -> None:
+    """Translates a node, unless `stopped_by` comes to say why not."""
+    stack = importer.stack
+    _cover_new_nodes(importer)
+    target = root if importer.translations[root].cached != Cached.FOR_GOOD else NONE
+    while target != NONE or len(stack) > 0:
+        if target == NONE:
+            _finish(importer)
+        elif not _begin(importer, target):
+            return
+        target = _advance(importer) if len(stack) > 0 else NONE
+
+
+@inlined
+def result_of(importer: Importer, node: int) -> int:
+    """The attribute of a root; NONE if it is null, or if the import stopped before it."""
+    if not 0 <= node < len(importer.translations):
+        return NONE
+    known = importer.translations[node]
+    return known.attribute if known.cached == Cached.FOR_GOOD else NONE
+
+
+@inlined
+def _advance(importer: Importer) -> int:
+    """Takes the top frame's edges up to one that needs a new frame, and gives its node, or NONE."""
+    stack, plan = importer.stack, importer.plan
+    frame = stack.last()
+    while frame.edge < frame.end:
+        target = plan.edges[frame.edge].target
+        known = importer.translations[target]
+        if known.cached == Cached.FOR_GOOD:
+            attribute = known.attribute
+        elif _is_still_cached(stack, known):
+            attribute = known.attribute
+            _depend(importer, frame, known.frame)
+        elif known.open_frames != 0 and plan.nodes[target].is_recursive:
+            if known.self_reference == 0:
+                known.self_reference = new_self_reference(importer.attributes, target)
+            attribute = known.self_reference
+            _depend(importer, frame, known.open_frames - 1)
+        else:
+            return target
+        _accept(importer, frame, attribute)
+    return NONE
+
+
+@inlined
+def _is_still_cached(stack: Vector[_Frame], known: Translation) -> bool:
+    return (
+        known.cached == Cached.WHILE_FRAME_LASTS
+        and known.frame < len(stack)
+        and stack[known.frame].began == known.frame_began
+    )
+
+
+@inlined
+def _depend(importer: Importer, frame: _Frame, outer: int) -> None:
+    importer.stack[outer].referred_to = importer.steps
+    frame.innermost = max(frame.innermost, outer)
+    frame.outermost = min(frame.outermost, outer)
+
+
+@inlined
+def _accept(importer: Importer, frame: _Frame, attribute: int) -> None:
+    importer.pending.append(attribute)
+    frame.edge += 1
+    if attribute == NONE:
+        frame.has_null = True
+        if importer.plan.edges[frame.edge - 1].on_null == OnNull.FAIL:
+            frame.has_failed = True
+            frame.edge = frame.end
+
+
+@inlined
+def _begin(importer: Importer, target: int) -> bool:
+    """Pushes a frame, or else stops the import."""
+    stack, plan = importer.stack, importer.plan
+    depth = len(stack)
+    known, node = importer.translations[target], plan.nodes[target]
+    breaker = stack[depth - 1].breaker if depth > 0 else NONE
+    is_endless = known.open_frames - 1 > breaker  # It would come the same way round for ever.
+    if is_endless or max(importer.steps, importer.edges // EDGES_PER_STEP) >= importer.budget:
+        importer.stopped_by = Problem.UNBREAKABLE_CYCLE if is_endless else Problem.OVER_BUDGET
+        importer.stopped_at = target
+        return False
+    if not node.is_read:
+        read_node(plan, target)
+        _cover_new_nodes(importer)
+    importer.steps += 1
+    importer.edges += node.edges_end - node.edges_begin
+    frame = stack.push()
+    frame.began = importer.steps
+    frame.node = target
+    frame.edge = node.edges_begin
+    frame.end = node.edges_end
+    frame.pending_begin = len(importer.pending)
+    frame.shadowed = known.open_frames
+    frame.breaker = depth if node.is_recursive else breaker
+    frame.innermost = NONE
+    frame.outermost = _NO_FRAME
+    frame.has_failed = node.is_null
+    known.open_frames = depth + 1
+    known.count += 1
+    if depth >= importer.depth:
+        importer.depth = depth + 1
+        importer.deepest_root = stack[0].node
+    return True
+
+
+@inlined
+def _finish(importer: Importer) -> None:
+    """Makes the top frame's attribute, caches it, and hands it to the caller."""
+    stack, plan = importer.stack, importer.plan
+    top = len(stack) - 1
+    frame = stack[top]
+    known = importer.translations[frame.node]
+    flaw = _spread_nulls(importer, frame) if frame.has_null and not frame.has_failed else 0
+    attribute = NONE
+    if not frame.has_failed:
+        recursion = Recursion.DEFINITION if frame.innermost == top else Recursion.NONE
+        attribute = intern(importer.attributes, plan, frame.node, recursion, importer.pending)
+        if flaw != Problem.NONE:
+            importer.attributes.rows[attribute].flaw = flaw
+    elif known.count == 1:
+        node = plan.nodes[frame.node]
+        lose(plan.ledger, plan.batch, node.null_loss, node.metadata)
+
+    outer = _innermost_outer(importer, top) if frame.innermost == top else frame.innermost
+    if outer == NONE:
+        known.cached = Cached.FOR_GOOD
+        known.attribute = attribute
+    elif known.cached != Cached.FOR_GOOD:
+        known.cached = Cached.WHILE_FRAME_LASTS
+        known.attribute = attribute
+        known.frame = outer
+        known.frame_began = stack[outer].began
+        known.needed = stack[outer].node
+    known.open_frames = frame.shadowed
+    importer.pending.resize(frame.pending_begin)
+    if top > 0:
+        caller = stack[top - 1]
+        if outer != NONE:
+            caller.innermost = max(caller.innermost, outer)
+            caller.outermost = min(caller.outermost, frame.outermost)
+        _accept(importer, caller, attribute)
+    stack.drop()
+
+
+@inlined
+def _innermost_outer(importer: Importer, top: int) -> int:
+    """The innermost frame but itself that the top one depends on, or NONE."""
+    stack = importer.stack
+    if stack[top].outermost == top:
+        return NONE
+    outer = stack[top - 1].breaker
+    while stack[outer].referred_to < stack[top].began:
+        outer = stack[outer - 1].breaker
+        importer.edges += 1
+    return outer
+
+
+@kernel
+def _spread_nulls(importer: Importer, frame: _Frame) -> int:
+    """Applies `OnNull` to the frame's null operands. Gives the Problem that this leaves."""
+    plan, pending = importer.plan, importer.pending
+    node = plan.nodes[frame.node]
+    shift = frame.pending_begin - node.edges_begin
+    flaw, handled = Problem.NONE, NONE
+    for index in range(node.edges_begin, node.edges_end):
+        edge = plan.edges[index]
+        if pending[shift + index] != NONE or edge.field == handled:
+            continue
+        handled = edge.field
+        if edge.on_null == OnNull.FAIL_AT_END:
+            frame.has_failed = True
+        elif edge.on_null == OnNull.CRASH:
+            flaw = Problem.MISSING_FIELD
+        elif importer.translations[frame.node].count == 1:
+            lose(plan.ledger, plan.batch, edge.loss, node.metadata)
+        if edge.on_null == OnNull.CLEAR_LIST:
+            flaw = Problem.EMPTY_VECTOR if node.is_vector else flaw
+            for other in range(node.edges_begin, node.edges_end):
+                if plan.edges[other].field == edge.field:
+                    pending[shift + other] = NONE
+    return flaw
+
+
+@inlined
+def _cover_new_nodes(importer: Importer) -> None:
+    for _ in range(len(importer.translations), len(importer.plan.nodes)):
+        importer.translations.push()

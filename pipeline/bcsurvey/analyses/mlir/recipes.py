@@ -1,0 +1,110 @@
+"""The tables in which kernels are given a profile. `rules.py` fills them."""
+
+from enum import IntEnum, auto
+
+from bcsurvey.bitcode.access import string_hash
+from bcsurvey.bitcode.batch import Batch
+from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_get, map_put
+
+
+class Action(IntEnum):
+    """What to do with an operand that does not have its default."""
+
+    KEEP_NUMBER = 0  # The bits in `mask`.
+    KEEP_FLAGS = auto()  # Unless MLIR does not know one of them; then none.
+    LOSE_NUMBER = auto()  # The last for numbers. For the rest, `mask` is a set of kinds.
+    KEEP_LEAF = auto()  # A string, constant or expression, which LLVM writes only once.
+    KEEP_CONSTANT = auto()  # The integer that it holds.
+    KEEP_PRESENCE = auto()
+    LOSE_LINK = auto()
+    FOLLOW = auto()
+    FOLLOW_SOME = auto()
+    FOLLOW_LIST = auto()
+
+
+class Step(Row):
+    mask: I64
+    default: I64
+    begin: I32  # The operands of the record that it applies to.
+    end: I32
+    loss: I16
+    field: U8
+    action: U8
+    on_null: U8  # OnNull
+    export_round: U8  # The exporter takes a node's edges in rounds, from 0.
+
+
+class Recipe(Row):
+    """How to translate the records of one layout; see `profiles.Rule`."""
+
+    needed: I64  # A set of positions,
+    null_without: I64  # and another.
+    steps_begin: I32
+    steps_end: I32
+    null_loss: I16
+    last_round: U8
+    is_supported: bool
+    is_recursive: bool
+    is_always_distinct: bool
+    has_identity: bool
+
+
+class Use(IntEnum):
+    """What a name means to the importer."""
+
+    UNKNOWN = 0
+    KEPT = auto()
+    LOST_ATTACHMENT = auto()  # Its number is a `Lost`.
+    LOOP_HINT = auto()  # Its number is unique among hints, and under 64.
+    PROFILE = auto()
+    BRANCH_WEIGHTS = auto()
+    ENTRY_COUNT = auto()
+    VERSION_FLAG = auto()
+
+
+class Word(Row):
+    begin: I32  # In `text`.
+    end: I32
+    use: U8
+    number: U8
+
+
+class Rules(Struct):
+    """See `profiles.Profile`."""
+
+    recipes: Vector[Recipe]  # By layout.
+    steps: Vector[Step]
+    words: Vector[Word]
+    text: Vector[U8]
+    word_of: IntMap  # By the hash of its text, once `index_words` has run.
+    debug_kinds: int
+    unreadable_scopes: int
+    loss_count: int
+    max_depth: int
+    converts_records: bool
+    keeps_one_expression: bool
+    drops_members: bool
+    is_lossless: bool
+
+
+@inlined
+def is_among(kinds: int, kind: int) -> bool:
+    """Whether a Kind, or NONE, is in a set of them."""
+    return kind != NONE and kinds >> kind & 1 != 0
+
+
+@kernel
+def index_words(rules: Rules) -> None:
+    for number in range(len(rules.words)):
+        word = rules.words[number]
+        map_put(rules.word_of, hash_bytes(rules.text, word.begin, word.end), number)
+
+
+@kernel
+def meaning(rules: Rules, batch: Batch, string: int) -> tuple[int, int]:
+    """A name's Use and number."""
+    found = map_get(rules.word_of, string_hash(batch, string))
+    if found == NONE:
+        return Use.UNKNOWN, 0
+    return rules.words[found].use, rules.words[found].number

@@ -1,0 +1,232 @@
+"""Replays each module's trip through MLIR: roots, import, printing, export."""
+
+from bcsurvey.analyses.mlir.attachments import (
+    DEBUG_INFO_VERSION,
+    debug_info_version,
+    take_named_metadata,
+)
+from bcsurvey.analyses.mlir.attributes import spread_printed
+from bcsurvey.analyses.mlir.blame import Blamer, add_cycle, rank_copies
+from bcsurvey.analyses.mlir.exporter import Exporter, export_root, start_export
+from bcsurvey.analyses.mlir.importer import Importer, import_root, result_of, start_import
+from bcsurvey.analyses.mlir.ledger import Culprit, Problem, blame, lose, open_ledger
+from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.plan import Plan, move_local_imports, node_for, start_plan
+from bcsurvey.analyses.mlir.recipes import index_words, is_among
+from bcsurvey.analyses.mlir.roots import Roots, add_root, find_roots
+from bcsurvey.analyses.mlir.tally import KINDS, Tally, count_input, count_output, counts_of
+from bcsurvey.analyses.mlir.unit_globals import take_unit_globals
+from bcsurvey.bitcode.batch import Module
+from bcsurvey.bitcode.kinds import Kind, NamedKind
+from bcsurvey.graph.walk import reset
+from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, inlined, kernel
+
+MANY_COPIES = 32
+"""A type with this many is a finding."""
+
+
+class Replay(Struct):
+    """Its parts must share one plan and one set of attributes."""
+
+    plan: Plan
+    roots: Roots
+    importer: Importer
+    exporter: Exporter
+    blamer: Blamer
+    tally: Tally
+    budget: int
+    budget_per_node: int
+    flaws: Vector[U8]  # By node: the Problem of an attribute made of it that is printed.
+
+
+@entry
+def replay_modules(replay: Replay, modules: Vector[I32]) -> None:
+    """Afterwards the plan, the attributes and the exported nodes are those of the last module."""
+    plan, ledger = replay.plan, replay.plan.ledger
+    index_words(plan.rules)
+    reset(replay.roots.blocks.walker)
+    for index in range(len(modules)):
+        module = plan.batch.modules[modules[index]]
+        count_input(replay.tally, plan.batch, module)
+        entries, culprits = len(ledger.entries), len(ledger.culprits)
+        problem, invalid = _version_problem(replay, module), NONE
+        while True:
+            open_ledger(ledger, index, plan.rules.loss_count)
+            _import(replay, module, problem == Problem.NONE and _debug_nodes(replay) > 0)
+            if plan.invalid == NONE:
+                break
+            # LLVM would have stripped the debug info first, so start again without it.
+            problem, invalid = Problem.INVALID_DEBUG_INFO, plan.invalid
+            ledger.entries.resize(entries)
+            ledger.culprits.resize(culprits)
+            _unmark_blocks(replay, module)
+        if problem != Problem.NONE:
+            blame(ledger, plan.batch, problem, invalid)
+            lose(ledger, plan.batch, Lost.STRIPPED, NONE)
+            ledger.entries.last().count = _debug_nodes(replay)
+        _print_and_export(replay)
+        count_output(replay.tally, plan, replay.exporter, replay.blamer.copies)
+        _judge(replay)
+
+
+@kernel
+def _debug_nodes(replay: Replay) -> int:
+    count = 0
+    for kind in range(KINDS):
+        if is_among(replay.plan.rules.debug_kinds, kind):
+            count += counts_of(replay.tally, kind).input_nodes
+    return count
+
+
+@inlined
+def _version_problem(replay: Replay, module: Module) -> int:
+    if _debug_nodes(replay) == 0 or replay.plan.rules.is_lossless:
+        return Problem.NONE
+    is_current = debug_info_version(replay.plan, module) == DEBUG_INFO_VERSION
+    return Problem.NONE if is_current else Problem.WRONG_VERSION
+
+
+@inlined
+def _unmark_blocks(replay: Replay, module: Module) -> None:
+    for index in range(module.globals_begin, module.globals_end):
+        function = replay.plan.batch.globals[index]
+        for block in range(function.blocks_begin, function.blocks_end):
+            replay.roots.blocks.walker.marks[block] = 0
+
+
+@kernel
+def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
+    plan, roots, importer = replay.plan, replay.roots, replay.importer
+    start_plan(plan, module.metadata_begin, module.metadata_end)
+    start_import(importer, replay.budget + replay.budget_per_node * _debug_nodes(replay))
+    find_roots(roots, module, has_debug_info)
+    if not plan.rules.is_lossless:
+        take_named_metadata(plan, module)
+    if not has_debug_info:
+        return
+    if plan.rules.is_lossless:
+        _add_unreached(replay, module)
+    for index in range(module.named_begin, module.named_end):
+        if _is_lossy_unit(plan, index):
+            move_local_imports(plan, plan.batch.named[index].node)
+    for index in range(len(roots.imported.nodes)):
+        if importer.stopped_by == Problem.NONE:
+            import_root(importer, node_for(plan, roots.imported.nodes[index]))
+    if importer.stopped_by != Problem.NONE:
+        return
+    for index in range(len(roots.variables)):
+        if _attribute_of(replay, roots.variables[index]) == NONE:
+            lose(plan.ledger, plan.batch, Lost.NO_VARIABLE, roots.variables[index])
+    for index in range(module.named_begin, module.named_end):
+        if _is_lossy_unit(plan, index):
+            take_unit_globals(plan, roots.exported, plan.batch.named[index].node)
+
+
+@inlined
+def _is_lossy_unit(plan: Plan, named: int) -> bool:
+    return plan.batch.named[named].kind == NamedKind.LLVM_DBG_CU and not plan.rules.is_lossless
+
+
+@inlined
+def _add_unreached(replay: Replay, module: Module) -> None:
+    batch = replay.plan.batch
+    for item in range(module.metadata_begin, module.metadata_end):
+        if is_among(replay.plan.rules.debug_kinds, batch.metadata[item].kind):
+            add_root(replay.roots.imported, batch, item)
+            add_root(replay.roots.exported, batch, item)
+
+
+@kernel
+def _attribute_of(replay: Replay, root: int) -> int:
+    plan = replay.plan
+    return NONE if root == NONE else result_of(replay.importer, plan.node_of[root - plan.base])
+
+
+@kernel
+def _print_and_export(replay: Replay) -> None:
+    importer, roots = replay.importer, replay.roots.exported.nodes
+    start_export(replay.exporter)
+    for index in range(len(roots)):
+        attribute = _attribute_of(replay, roots[index])
+        if attribute != NONE:
+            importer.attributes.rows[attribute].is_printed = True
+            if importer.stopped_by == Problem.NONE:
+                export_root(replay.exporter, attribute)
+    for index in range(len(importer.pending)):  # What an import that was cut short had in hand.
+        if importer.pending[index] != NONE:
+            importer.attributes.rows[importer.pending[index]].is_printed = True
+    spread_printed(importer.attributes)
+
+
+@kernel
+def _judge(replay: Replay) -> None:
+    """Blames each problem on a node, and closes the module's totals."""
+    plan, importer, exporter = replay.plan, replay.importer, replay.exporter
+    rows = importer.attributes.rows
+    replay.blamer.has_graph = False
+    _blame_copies(replay)
+    if importer.stopped_by == Problem.UNBREAKABLE_CYCLE:
+        _blame_cycle(replay, importer.stopped_by, importer.stopped_at)
+    if importer.depth > plan.rules.max_depth:
+        _blame(
+            replay, Problem.TOO_DEEP, _chain_head(plan, importer.deepest_root)
+        ).figure = importer.depth
+    if exporter.unresolved != NONE and not plan.rules.is_lossless:
+        _blame_cycle(replay, Problem.UNRESOLVED_CYCLE, rows[exporter.unresolved].node)
+    if exporter.unbound != NONE:
+        _blame(replay, Problem.UNBOUND_SELF_REFERENCE, rows[exporter.unbound].node)
+    _blame_flaws(replay)
+    totals = replay.tally.totals.last()
+    totals.problems = plan.ledger.problems
+    totals.steps = importer.steps
+    totals.depth = importer.depth
+
+
+@inlined
+def _chain_head(plan: Plan, root: int) -> int:
+    """A root, or its variable if it is only an expression of one."""
+    node = plan.nodes[root]
+    is_wrapper = node.kind == Kind.GLOBAL_VARIABLE_EXPRESSION and node.edges_begin < node.edges_end
+    return plan.edges[node.edges_begin].target if is_wrapper else root
+
+
+@inlined
+def _blame_copies(replay: Replay) -> None:
+    importer, copied = replay.importer, replay.blamer.copied
+    is_over_budget = importer.stopped_by == Problem.OVER_BUDGET
+    first = len(copied)
+    rank_copies(replay.blamer, importer, 0 if is_over_budget else 2)
+    has_copies = len(copied) > first
+    if is_over_budget or (has_copies and copied[first].copies >= MANY_COPIES):
+        problem = Problem.OVER_BUDGET if is_over_budget else Problem.TYPE_COPIES
+        culprit = _blame(replay, problem, copied[first].node if has_copies else importer.stopped_at)
+        culprit.figure = importer.steps if is_over_budget else copied[first].copies
+        culprit.cycle = copied[first].cycle if has_copies else NONE
+
+
+@inlined
+def _blame_flaws(replay: Replay) -> None:
+    importer, flaws = replay.importer, replay.flaws
+    rows = importer.attributes.rows
+    flaws.assign(len(replay.plan.nodes), Problem.NONE)
+    for index in range(len(rows)):
+        if rows[index].flaw != Problem.NONE and rows[index].is_printed:
+            flaws[rows[index].node] = rows[index].flaw
+    for node in range(len(importer.translations)):
+        # Nodes that differ only in what is lost share an attribute, and each is to blame.
+        attribute = importer.translations[node].attribute
+        if flaws[node] == Problem.NONE and attribute != NONE and rows[attribute].is_printed:
+            flaws[node] = rows[attribute].flaw
+        if flaws[node] != Problem.NONE:
+            _blame(replay, flaws[node], node)
+
+
+@kernel
+def _blame_cycle(replay: Replay, problem: int, node: int) -> None:
+    _blame(replay, problem, node).cycle = add_cycle(replay.blamer, replay.plan, node, node)
+
+
+@kernel
+def _blame(replay: Replay, problem: int, node: int) -> Culprit:
+    plan = replay.plan
+    return blame(plan.ledger, plan.batch, problem, plan.nodes[node].metadata)

@@ -1,0 +1,156 @@
+"""The rows of the MLIR forecast for one batch."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.mlir import spec
+from bcsurvey.analyses.mlir.findings import findings, known_lines
+from bcsurvey.analyses.mlir.forecast import (
+    IS_DEBUG_KIND,
+    KIND_NAMES,
+    Array,
+    Forecast,
+    forecast,
+    tbaa_refusals,
+    verdicts,
+)
+from bcsurvey.analyses.mlir.profiles import PROFILES
+from bcsurvey.analyses.mlir.remedies import REMEDIES, After, after_remedies
+from bcsurvey.analyses.shared import COSTS
+from bcsurvey.bitcode.kinds import Kind
+from bcsurvey.schema import Rows, labels, nullable
+
+_MEASURES = {
+    "attributes": "attributes",
+    "steps": "steps",
+    "depth": "frames",
+    "exported_composites": "nodes",
+}
+"""The columns of `mlir` that are also costs, with their units."""
+
+
+def analyse(context: Context) -> Iterator[Rows]:
+    batch, settings, ids = context.batch, context.config.mlir, context.module_ids
+    refusals = tbaa_refusals(batch)
+    for name in dict.fromkeys(settings.profiles):
+        result = forecast(batch, np.arange(len(ids)), refusals, PROFILES[name], settings)
+        summary = _summary(result, ids)
+        yield summary
+        yield _costs(result, ids, summary.data)
+        yield _kinds(result, ids)
+        yield _losses(result, ids)
+        yield _copies(result, ids)
+        yield _remedies(result, ids, after_remedies(result, refusals, settings))
+        if not result.book.profile.is_lossless:  # Nobody can run it, so it blocks nobody.
+            yield from findings(result, ids)
+
+
+def _keys(result: Forecast, ids: Array) -> dict[str, Array | pa.Array]:
+    return {"module_id": ids, "profile": _constant(result.book.profile.name, len(ids))}
+
+
+def _constant(label: str, count: int) -> pa.Array:
+    return labels(np.zeros(count, np.int8), [label])
+
+
+def _summary(result: Forecast, ids: Array) -> Rows:
+    totals, kinds = result.totals, result.kinds
+    composites = kinds[:, Kind.COMPOSITE_TYPE]
+    nodes = {name: kinds[name][:, IS_DEBUG_KIND].sum(axis=1) for name in kinds.dtype.names or ()}
+    return spec.MLIR.rows(
+        **_keys(result, ids),
+        verdict=labels(verdicts(result.problems, result.losses), spec.VERDICTS),
+        exact=result.exact,
+        composites=composites["attributes"],
+        subprograms=kinds[:, Kind.SUBPROGRAM]["attributes"],
+        recursive_definitions=totals["recursive_definitions"],
+        self_references=totals["self_references"],
+        attributes=result.attributes,
+        references=totals["references"],
+        string_bytes=totals["string_bytes"],
+        steps=totals["steps"],
+        depth=totals["depth"],
+        input_nodes=nodes["input_nodes"],
+        reached_nodes=nodes["reached_nodes"],
+        exported_nodes=_where(result.exact, nodes["exported_nodes"]),
+        exported_composites=_where(result.exact, composites["exported_nodes"]),
+        dropped_records=result.dropped_records,
+        losses=result.losses,
+    )
+
+
+def _where(is_known: Array, counts: Array) -> pa.Array:
+    return nullable(np.where(is_known, counts, -1))
+
+
+def _costs(result: Forecast, ids: Array, summary: pa.Table) -> Rows:
+    measures = np.repeat(np.arange(len(_MEASURES)), len(ids))
+    count = len(measures)
+    return COSTS.rows(
+        module_id=np.tile(ids, len(_MEASURES)),
+        migration=_constant(f"mlir-{result.book.profile.name}", count),
+        measure=labels(measures, _MEASURES),
+        value=pa.concat_arrays([summary[name].chunk(0) for name in _MEASURES]),
+        low=pa.nulls(count),
+        high=pa.nulls(count),
+        unit=labels(measures, _MEASURES.values()),
+        basis=labels(np.tile(result.exact, len(_MEASURES)), ("lower-bound", "exact")),
+    )
+
+
+def _kinds(result: Forecast, ids: Array) -> Rows:
+    counts = result.kinds
+    modules, kinds = np.nonzero((counts["input_nodes"] * IS_DEBUG_KIND) | counts["attributes"])
+    rows = counts[modules, kinds]
+    is_debug = IS_DEBUG_KIND[kinds]
+    return spec.MLIR_KINDS.rows(
+        **_keys(result, ids[modules]),
+        kind=labels(kinds, KIND_NAMES),
+        input_nodes=_where(is_debug, rows["input_nodes"]),
+        reached_nodes=_where(is_debug, rows["reached_nodes"]),
+        attributes=rows["attributes"],
+        exported_nodes=_where(is_debug & result.exact[modules], rows["exported_nodes"]),
+    )
+
+
+def _losses(result: Forecast, ids: Array) -> Rows:
+    book, entries = result.book, result.entries
+    effects = book.effects[entries["loss"]]
+    ranked = np.lexsort((-entries["count"], effects, entries["module"]))
+    rows = entries[ranked]
+    return spec.MLIR_LOSSES.rows(
+        **_keys(result, ids[rows["module"]]),
+        effect=labels(effects[ranked], spec.EFFECTS),
+        kind=book.kinds.take(rows["loss"]),
+        field=pc.coalesce(book.fields.take(rows["loss"]), result.text(rows["name"])),
+        count=rows["count"],
+    )
+
+
+def _copies(result: Forecast, ids: Array) -> Rows:
+    rows = result.replay.blamer.copied.array
+    return spec.MLIR_COPIES.rows(
+        **_keys(result, ids[rows["module"]]),
+        name=result.text(rows["name"]),
+        file=result.text(rows["file"]),
+        line=known_lines(rows["line"]),
+        copies=rows["copies"],
+        translations=rows["translations"],
+        cycle=result.cycles.take(rows["cycle"]),
+    )
+
+
+def _remedies(result: Forecast, ids: Array, after: After) -> Rows:
+    return spec.MLIR_REMEDIES.rows(
+        **_keys(result, ids[after.module]),
+        remedy=labels(after.remedy, REMEDIES),
+        verdict=labels(after.verdict, spec.VERDICTS),
+        exact=after.exact,
+        attributes=nullable(after.attributes),
+        steps=nullable(after.steps),
+        dropped_records=after.dropped_records,
+    )
