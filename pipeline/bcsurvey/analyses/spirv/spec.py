@@ -55,7 +55,7 @@ SPIRV_MODULES = Table(
 
 SPIRV_TYPES = Table(
     "spirv_types",
-    "used aggregate or problem type",
+    "used aggregate, vector, target extension or problem type",
     (
         MODULE_ID,
         Column("type_id", ID, "As in `types`."),
@@ -69,6 +69,7 @@ SPIRV_TYPES = Table(
         Column("problem", LABEL, "Why it is not valid; see [SPIR-V](spirv.md)."),
         Column("culprit_id", ID, "The `type_id` where that problem arises, perhaps its own."),
         Column("path", TEXT, "The positions that lead there, such as `1.0`; cut if long."),
+        Column("blamed_id", ID, "The part that is the first step on that path."),
         _CAPABILITIES,
         _EXTENSIONS,
         Column("depends_on_stage", BOOL, "Whether lowering it makes a constant."),
@@ -99,7 +100,8 @@ SPIRV_INSTRUCTIONS = Table(
         Column("references", pa.list_(ID), "Its operands that are ids."),
         Column("literals", pa.list_(COUNT), "Its other operands, as SPIR-V encodes them."),
         Column("name", TEXT, "Of an opaque type."),
-        _CAPABILITIES._replace(meaning="Those that it needs itself, separated by spaces."),
+        Column("is_packed", BOOL, "Whether it is decorated `CPacked`."),
+        Column("needs", TEXT, "Its own capabilities and extensions, separated by spaces."),
     ),
 )
 
@@ -142,5 +144,4 @@ ANALYSIS = Analysis(
     version=1,
     tables=(SPIRV_MODULES, SPIRV_TYPES, SPIRV_USERS, SPIRV_INSTRUCTIONS),
     findings=(CHANGED, NEEDS_EXTENSION, INVALID, FAILS, UNKNOWN),
-    is_per_batch=False,
 )

@@ -1,0 +1,230 @@
+"""The SPIR-V tables, findings and costs of one batch."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.shared import COSTS, FINDINGS
+from bcsurvey.analyses.spirv import spec
+from bcsurvey.analyses.spirv.lowering import new_lowerer
+from bcsurvey.analyses.spirv.pool import Pool
+from bcsurvey.analyses.spirv.problems import OUTCOMES, Problem
+from bcsurvey.analyses.spirv.results import Results, survey_batch
+from bcsurvey.analyses.spirv.state import new_target
+from bcsurvey.analyses.spirv.uses import Uses, View
+from bcsurvey.analyses.spirv.vocabulary import (
+    EXTENSIONS,
+    AccessQualifier,
+    Op,
+    Stage,
+    capability_names,
+    extension_names,
+)
+from bcsurvey.bitcode.kinds import GlobalKind
+from bcsurvey.bitcode.strings import string_column
+from bcsurvey.bitcode.type_syntax import type_column
+from bcsurvey.graph.walk import Walker
+from bcsurvey.kernels import NONE
+from bcsurvey.schema import SEVERITIES, TEXT, Rows, labels, nullable
+
+Numbers = npt.NDArray[Any]
+
+_LONGEST_TEXT = 200
+_FINDING_OF = {
+    "changed": spec.CHANGED,
+    "extension": spec.NEEDS_EXTENSION,
+    "invalid": spec.INVALID,
+    "fails": spec.FAILS,
+    None: spec.UNKNOWN,
+}
+
+# By Problem.
+_OUTCOMES = np.array([OUTCOMES.index(p.outcome) if p.outcome else NONE for p in Problem])
+_KINDS = [_FINDING_OF.get(problem.outcome, spec.UNKNOWN) for problem in Problem]
+_CODES = pa.array([kind.code for kind in _KINDS])
+_SEVERITIES = np.array([SEVERITIES.index(kind.severity) for kind in _KINDS])
+_ADVICE = pa.array([problem.advice for problem in Problem])
+
+
+def analyse(context: Context) -> Iterator[Rows]:
+    results = _survey(context)
+    yield _module_rows(context, results)
+    yield _type_rows(context, results)
+    yield _user_rows(context, results)
+    yield _instruction_rows(context, results)
+    yield _finding_rows(context, results)
+    yield _cost_rows(context, results)
+
+
+def _survey(context: Context) -> Results:
+    batch, settings = context.batch, context.config.spirv
+    target, pool = new_target(settings.environment, settings.extensions), Pool()
+    plain, legalized = (
+        View(
+            lowerer=new_lowerer(
+                batch, target, pool, stage=Stage.AFTER_SELECTION, access=AccessQualifier.ReadWrite
+            ),
+            reached=Walker(graph=batch.type_graph),
+        )
+        for _ in range(2)
+    )
+    legalized.lowerer.replaces_arrays = True
+    results = Results(uses=Uses(batch=batch, plain=plain, legalized=legalized))
+    survey_batch(results)
+    return results
+
+
+def _module_rows(context: Context, results: Results) -> Rows:
+    modules = results.modules.array
+    return spec.SPIRV_MODULES.rows(
+        module_id=context.module_ids,
+        environment=labels(np.zeros(len(modules)), [context.config.spirv.environment]),
+        outcome=labels(_OUTCOMES[modules["problem"]], OUTCOMES),
+        capabilities=_need_column(modules["needs"], capability_names),
+        extensions=_need_column(modules["needs"], extension_names),
+        missing_extensions=_need_column(_missing_extensions(results), extension_names),
+        types=modules["types"],
+        stage_dependent_types=modules["stage_dependent_types"],
+        blocked_functions=modules["blocked_functions"],
+    )
+
+
+def _type_rows(context: Context, results: Results) -> Rows:
+    batch, types = context.batch, results.types.array
+    modules, problems = types["module"], types["problem"].astype(np.int8)
+    type_base = batch.modules.array["types_begin"].take(modules)
+    pool_base = results.modules.array["pool_begin"].take(modules)
+    steps = pc.replace_substring(pa.array(results.paths.array).cast(TEXT), str(NONE), "..")
+    paths = pc.binary_join(pa.ListArray.from_arrays(_offsets(types["path_end"]), steps), ".")
+    return spec.SPIRV_TYPES.rows(
+        module_id=context.module_ids.take(modules),
+        type_id=types["type"] - type_base,
+        name=string_column(batch, batch.types.array["name"].take(types["type"])),
+        text=type_column(batch, types["type"], _LONGEST_TEXT),
+        outcome=labels(_OUTCOMES.take(problems), OUTCOMES),
+        problem=labels(problems - 1, [problem.label for problem in Problem][1:]),
+        culprit_id=nullable(types["culprit"] - type_base),
+        path=pc.if_else(problems != Problem.NONE, paths, None),
+        blamed_id=nullable(types["blamed"] - type_base),
+        capabilities=_need_column(types["needs"], capability_names),
+        extensions=_need_column(types["needs"], extension_names),
+        depends_on_stage=types["depends_on_stage"],
+        result_id=nullable(types["result"] - pool_base),
+        match_class=nullable(types["match_class"] - pool_base),
+        parts=_id_lists(results.parts.array, types["parts_end"], type_base),
+    )
+
+
+def _user_rows(context: Context, results: Results) -> Rows:
+    batch, users = context.batch, results.users.array
+    type_base = batch.modules.array["types_begin"].take(users["module"])
+    kinds = batch.globals.array["kind"].take(users["user"])
+    return spec.SPIRV_USERS.rows(
+        module_id=context.module_ids.take(users["module"]),
+        name=string_column(batch, batch.globals.array["name"].take(users["user"])),
+        kind=labels(kinds, [kind.name.lower() for kind in GlobalKind]),
+        type_ids=_id_lists(results.uses.listed.array, users["listed_end"], type_base),
+    )
+
+
+def _instruction_rows(context: Context, results: Results) -> Rows:
+    pool = results.uses.plain.lowerer.pool
+    entries, begins = pool.entries.array, results.modules.array["pool_begin"]
+    counts = np.diff(begins, append=len(entries))
+    pool_base = begins.repeat(counts)
+    return spec.SPIRV_INSTRUCTIONS.rows(
+        module_id=context.module_ids.repeat(counts),
+        result_id=np.arange(len(entries), dtype=np.int32) - pool_base,
+        opcode=labels(entries["opcode"], [opcode.name for opcode in Op]),
+        references=_id_lists(pool.references.array, entries["references_end"], pool_base),
+        literals=pa.ListArray.from_arrays(_offsets(entries["literals_end"]), pool.literals.array),
+        name=string_column(context.batch, entries["name"]),
+        is_packed=entries["is_packed"],
+        needs=_need_column(entries["needs"], _all_names),
+    )
+
+
+def _finding_rows(context: Context, results: Results) -> Rows:
+    causes = results.causes.array
+    problems = np.ascontiguousarray(causes["problem"])
+    texts = type_column(context.batch, causes["type"], _LONGEST_TEXT)
+    extensions = _need_column(causes["extension"], extension_names)
+    return FINDINGS.rows(
+        module_id=context.module_ids.take(causes["module"]),
+        code=_CODES.take(problems),
+        severity=labels(_SEVERITIES.take(problems), SEVERITIES),
+        subject=pc.if_else(causes["extension"] != 0, extensions, texts),
+        message=pc.binary_join_element_wise(texts, _ADVICE.take(problems), ": "),
+        file=string_column(context.batch, causes["file"]),
+        line=nullable(causes["line"]),
+    )
+
+
+def _cost_rows(context: Context, results: Results) -> Rows:
+    types, count = results.types.array, len(context.module_ids)
+    outcomes = _OUTCOMES.take(types["problem"])
+
+    def types_that(outcome: str) -> Numbers:
+        return np.bincount(types["module"][outcomes == OUTCOMES.index(outcome)], minlength=count)
+
+    measures = {
+        ("changed_types", "types"): types_that("changed"),
+        ("extension_types", "types"): types_that("extension"),
+        ("invalid_types", "types"): types_that("invalid"),
+        ("failing_types", "types"): types_that("fails"),
+        ("root_causes", "findings"): np.bincount(results.causes.array["module"], minlength=count),
+        ("blocked_functions", "functions"): results.modules.array["blocked_functions"],
+        ("missing_extensions", "extensions"): np.bitwise_count(_missing_extensions(results)),
+    }
+    names, units = zip(*measures, strict=True)
+    distinct_units, unit_codes = np.unique(units, return_inverse=True)
+    # A type that has no rule may belong in any of the counts.
+    has_unknown = np.bincount(types["module"][outcomes == NONE], minlength=count) > 0
+    rows = count * len(measures)
+    return COSTS.rows(
+        module_id=context.module_ids.repeat(len(measures)),
+        migration=labels(np.zeros(rows), [spec.MIGRATION]),
+        measure=labels(np.tile(np.arange(len(measures)), count), names),
+        value=np.column_stack(list(measures.values())).ravel().astype(np.float64),
+        low=pa.nulls(rows),
+        high=pa.nulls(rows),
+        unit=labels(np.tile(unit_codes, count), distinct_units.tolist()),
+        basis=labels(has_unknown.repeat(len(measures)), ["exact", "lower-bound"]),
+    )
+
+
+def _missing_extensions(results: Results) -> Numbers:
+    enabled = results.uses.plain.lowerer.target.enabled
+    return np.asarray(results.modules.array["needs"] & EXTENSIONS & ~enabled)
+
+
+def _need_column(needs: Numbers, names: Callable[[int], tuple[str, ...]]) -> pa.Array:
+    """Few sets of needs occur, so each is put into words once."""
+    encoded = pc.dictionary_encode(np.ascontiguousarray(needs))
+    texts = [_joined(names, distinct) for distinct in encoded.dictionary.to_pylist()]
+    return pa.array(texts, TEXT).take(encoded.indices)
+
+
+@functools.lru_cache(maxsize=4096)
+def _joined(names: Callable[[int], tuple[str, ...]], needs: int) -> str:
+    return " ".join(names(needs))
+
+
+def _all_names(needs: int) -> tuple[str, ...]:
+    return capability_names(needs) + extension_names(needs)
+
+
+def _offsets(ends: Numbers) -> Numbers:
+    return np.concatenate([np.zeros(1, np.int32), ends])
+
+
+def _id_lists(ids: Numbers, ends: Numbers, bases: Numbers) -> pa.Array:
+    """Lists of batch ids, each counted from its own base."""
+    offsets = _offsets(ends)
+    return pa.ListArray.from_arrays(offsets, ids - bases.repeat(np.diff(offsets)))
