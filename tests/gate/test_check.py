@@ -2,11 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
-from support.gate import cost, finding, module, stored_run
-from support.surveys import bcsurvey
 
 from bcsurvey import SurveyError, load_config
 from bcsurvey.gate.check import check
+from support.gate import cost, finding, module, stored_run
+from support.surveys import bcsurvey
 
 TAG = "tbaa-invalid-tag"
 

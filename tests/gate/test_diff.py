@@ -3,12 +3,12 @@ import random
 
 import msgspec
 import pytest
-from support.gate import cost, finding, module, stored_run
-from support.surveys import bcsurvey
 
 from bcsurvey import Config, SurveyError
 from bcsurvey.gate.diff import diff
 from bcsurvey.reports.formats import FORMATS, render
+from support.gate import cost, finding, module, stored_run
+from support.surveys import bcsurvey
 
 
 def rows(frame, *columns):

@@ -1,10 +1,10 @@
 import pytest
-from support.gate import cost, module, stored_run
-from support.surveys import bcsurvey
 
 from bcsurvey import SurveyError
 from bcsurvey.gate.trend import trend
 from bcsurvey.reports.formats import FORMATS, render
+from support.gate import cost, module, stored_run
+from support.surveys import bcsurvey
 
 
 @pytest.fixture

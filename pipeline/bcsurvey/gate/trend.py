@@ -105,7 +105,7 @@ def _chosen(known: pl.Series, patterns: Sequence[str]) -> list[str]:
         found = known.to_frame().filter(matches(pl.col("metric"), [pattern]))["metric"]
         if patterns and found.is_empty():
             raise unknown_metric(pattern, known)
-        names += found
+        names.extend(found)
     return list(dict.fromkeys(names))
 
 
