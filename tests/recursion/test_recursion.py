@@ -51,7 +51,7 @@ def test_a_local_class_that_its_function_returns():
     !1 = distinct !DILexicalBlock(scope: !2)
     !2 = distinct !DISubprogram(name: "f", type: !DISubroutineType(types: !{!0}), spFlags: 0)
     """
-    tables = tables_of(assemble(text), only=["recursion"])
+    tables = tables_of(assemble(text, "-disable-verify"), only=["recursion"])
     assert tables["components"]["cause", "cycle"].rows() == [("scope", "T -> f -> T")]
     assert tables["cycle_steps"]["field"].to_list() == ["scope", "scope", "type", "types"]
 

@@ -56,7 +56,7 @@ class Comparison:
             kind = string_bytes(self.batch, row["name"]).decode()
             place = row["owner"], row["instruction"]
             self.attachments.setdefault(place, []).append((kind, row["node"]))
-        self.types = {}
+        self.types, self.struct_numbers = {}, {}
         self.paired, self.pending = {}, []
 
     def check(self):
@@ -65,8 +65,9 @@ class Comparison:
         while self.pending:
             self._check_node(*self.pending.pop())
         # LLVM prints only what is reachable, and writes only that too.
-        unpaired = {self.nodes[node]["kind"] for node in self.nodes.keys() - self.paired.keys()}
-        assert unpaired <= {"DIArgList", "DIExpression"}, unpaired
+        for node in self.nodes.keys() - self.paired.keys():
+            is_lost_address = self.batch.metadata[node].count == 0  # Of a #dbg_assign: `!{}`.
+            assert is_lost_address or self.nodes[node]["kind"] in _PRINTED_IN_PLACE
         # The debug locations of instructions are nodes in the text, and not in the bitcode.
         printed = Counter(node.kind for node in self.theirs.nodes.values())
         read = Counter(node["kind"] for node in self.nodes.values())
@@ -145,20 +146,26 @@ class Comparison:
         self._check_attachments(owner, index, others)
         if statement.opcode in ("load", "store", "cmpxchg", "atomicrmw"):
             place = 0 if statement.opcode in ("load", "store") else 1
-            printed = re.sub("^(atomic )?(volatile )?", "", statement.operands[place]) + " "
-            if ours["operand_type"] not in self.types:
-                self.types[ours["operand_type"]] = type_text(self.batch, ours["operand_type"])
-            read = self.types[ours["operand_type"]].removesuffix("...")
-            assert re.match(re.escape(read) + r"(?! addrspace\(| \(|\*|\w)", printed), (
-                read,
-                printed,
-            )
+            printed = re.sub("^(atomic )?(volatile )?", "", statement.operands[place])
+            self._check_type(ours["operand_type"], printed)
         elif statement.opcode in ("call", "invoke") and ours["callee"] >= 0:
             callee = self.batch.globals[ours["callee"]]
             names = re.findall(r'@("[^"]*"|[-\w.$]+)', statement.operands[0])
             assert callee.is_intrinsic or string_bytes(self.batch, callee.name) in map(
                 unquote, names
             )
+
+    def _check_type(self, type_id, printed):
+        """The text must start with the type. LLVM numbers nameless structs in an order of its own."""
+        if type_id not in self.types:
+            text = re.escape(type_text(self.batch, type_id).removesuffix("..."))
+            pattern = re.sub(r"%\d+", r"%(\\d+)", text) + r"(?! addrspace\(| \(|\*|\w)"
+            self.types[type_id] = re.compile(pattern), re.findall(r"%(\d+)", text)
+        pattern, numbers = self.types[type_id]
+        match = pattern.match(printed)
+        assert match, (pattern, printed)
+        for ours, theirs in zip(numbers, match.groups(), strict=True):
+            assert self.struct_numbers.setdefault(ours, theirs) == theirs
 
     def _check_location(self, ours, printed):
         fields = self.theirs.nodes[printed].fields if printed else {}
@@ -180,9 +187,7 @@ class Comparison:
         if operands[0].startswith("!"):
             self._pair(record.value_metadata, operands[0])
         else:
-            assert operands[0].startswith(
-                type_text(self.batch, self.batch.values[record.value].type)
-            )
+            self._check_type(self.batch.values[record.value].type, operands[0])
         if kind == DebugRecordKind.ASSIGN:
             self._pair(record.assign_id, operands[3])
         return None
