@@ -49,20 +49,31 @@ def survey(
     analyses: Sequence[Analysis] = ANALYSES,
 ) -> Iterator[Chunk]:
     """Reads and analyses a stream of items, holding one chunk of them at a time."""
-    analysers = _analysers(analyses)
-    reader = Reader()
-    for chunk in chunks(items):
+    return map(Surveyor(config, graphs=graphs, analyses=analyses), chunks(items))
+
+
+class Surveyor:
+    """Turns one chunk of items after another into tables, reusing the reader's memory."""
+
+    def __init__(self, config: Config, *, graphs: bool, analyses: Sequence[Analysis]) -> None:
+        self._config = config
+        self._graphs = graphs
+        self._analysers = _analysers(analyses)
+        self._reader = Reader()
+
+    def __call__(self, items: list[Item]) -> Chunk:
+        reader = self._reader
         reader.clear()
         outcomes = [
-            _read(reader, item) if isinstance(item, ModuleBytes) else item for item in chunk
+            _read(reader, item) if isinstance(item, ModuleBytes) else item for item in items
         ]
         rows = [_failure_rows([item for item in outcomes if isinstance(item, Failure)])]
         if modules := [item for item in outcomes if isinstance(item, ModuleBytes)]:
             ids = np.array([module_id(module.source) for module in modules], np.int64)
-            context = Context(reader.batch, modules, ids, config, graphs)
-            rows += [part for analyse in analysers for part in analyse(context)]
+            context = Context(reader.batch, modules, ids, self._config, self._graphs)
+            rows += [part for analyse in self._analysers for part in analyse(context)]
         skipped = [item for item in outcomes if isinstance(item, Skipped)]
-        yield Chunk(_merged(rows, graphs), skipped)
+        return Chunk(_merged(rows, self._graphs), skipped)
 
 
 def _analysers(analyses: Sequence[Analysis]) -> list[Callable[[Context], Iterable[Rows]]]:
