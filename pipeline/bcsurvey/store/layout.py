@@ -12,7 +12,10 @@ ROLLUPS = "corpus"
 EMPTY = "empty"
 """The part that every table has, so that a table without rows still has a schema."""
 
-_PART = re.compile(r"(empty|corpus(-\w+)?|batch-[0-9a-f]{8}-\d+)\.parquet")
+WHOLE = "part"
+"""The one part of a roll-up."""
+
+_PART = re.compile(r"(empty|part|corpus-\w+|batch-[0-9a-f]{8}-\d+)\.parquet")
 
 
 def new_scan_id() -> str:

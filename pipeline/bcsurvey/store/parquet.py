@@ -36,7 +36,8 @@ class PartWriter:
         self._waiting: list[pa.Table] = []
 
     def write(self, rows: pa.Table) -> None:
-        self._waiting.append(rows)
+        schema = self._writer.schema
+        self._waiting.append(rows if rows.schema == schema else rows.cast(schema))
         if sum(map(len, self._waiting)) >= MIN_GROUP_ROWS:
             self._flush()
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from bcsurvey.sources.items import Failure
 from bcsurvey.store.layout import RECEIPTS, receipt_path
 from bcsurvey.store.storage import Storage
 
@@ -19,10 +20,9 @@ class Entry(msgspec.Struct, array_like=True):
     content: int  # and of all that was read from it.
     origin: str  # The input that it was found under.
     modules: list[int] = []  # Their ids.
-    failures: list[str] = []  # Their sources.
+    failures: list[Failure] = []
     skipped: list[str] = []  # The reasons.
     bitcode_bytes: int = 0
-    is_reusable: bool = True  # Not after a failure that might not happen again.
 
 
 class Receipt(msgspec.Struct):

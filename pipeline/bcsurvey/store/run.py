@@ -54,6 +54,8 @@ class Run:
             for file, part in parts.items()
             if part and (self._parts is None or part == EMPTY or part in self._parts)
         ]
+        if not files and not self.manifest.complete and name in TABLES:
+            return _with_declared_columns(pl.LazyFrame(), name).clear()
         if not files:
             raise SurveyError(f"{self.path}: the table `{name}` has lost its files. Scan again.")
         frame = self._storage.scan(files)

@@ -1,4 +1,4 @@
-"""The folder that holds a run, on a local disk or behind a URL. Files appear whole or not at all."""
+"""The folder that holds a run, on a disk or behind a URL. A file appears whole or not at all."""
 
 import contextlib
 import os
@@ -33,8 +33,7 @@ class LocalStorage:
 
     def write(self, name: str, content: bytes) -> None:
         with self.staging() as folder:
-            with (folder / "file").open("wb") as file:
-                file.write(content)
+            (folder / "file").write_bytes(content)
             self.publish(folder / "file", name)
 
     def sizes(self, folder: str) -> dict[str, int]:

@@ -1,0 +1,30 @@
+"""From items to tables, at the cost of only those modules that an analysis fails on."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from bcsurvey.config import Config
+from bcsurvey.execution.faults import failure_of, isolate
+from bcsurvey.schema import Analysis
+from bcsurvey.sources.items import Item, ModuleBytes
+from bcsurvey.survey import Chunk, chunks, survey
+
+Surveyor = Callable[[list[Item]], Chunk]
+
+
+def surveyor(config: Config, *, graphs: bool, analyses: Sequence[Analysis]) -> Surveyor:
+    return lambda group: next(survey(group, config, graphs=graphs, analyses=analyses))
+
+
+def analysed(items: Iterable[Item], analyse: Surveyor) -> Iterator[tuple[list[Item], Chunk]]:
+    """Each group of items with its results."""
+
+    def attempt(group: list[Item]) -> tuple[list[Item], Chunk]:
+        return group, analyse(group)
+
+    def blame(item: Item, error: Exception) -> tuple[list[Item], Chunk]:
+        if not isinstance(item, ModuleBytes):
+            raise error
+        return [item], analyse([failure_of(item.source, item.key, error)])
+
+    for group in chunks(items):
+        yield from isolate(attempt, group, blame)

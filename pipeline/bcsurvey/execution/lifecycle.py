@@ -1,0 +1,143 @@
+"""The first and the last things that a scan does to its run."""
+
+import datetime
+import importlib
+import os
+
+import msgspec
+import polars as pl
+import pyarrow as pa
+
+from bcsurvey import __version__
+from bcsurvey.analyses.census.spec import MODULES
+from bcsurvey.analyses.registry import ANALYSES, TABLES
+from bcsurvey.errors import SurveyError
+from bcsurvey.execution.job import Job
+from bcsurvey.sources import remote
+from bcsurvey.sources.names import spell
+from bcsurvey.store import layout
+from bcsurvey.store.lock import require_lock
+from bcsurvey.store.manifest import Manifest, read_manifest, write_manifest
+from bcsurvey.store.parquet import stored_schema
+from bcsurvey.store.parts import staged_parts, sweep
+from bcsurvey.store.receipts import Tally
+from bcsurvey.store.run import Run
+from bcsurvey.store.storage import STAGING, Storage
+
+_BEFORE_THE_MANIFEST = {layout.LOCK, layout.PLAN, STAGING}  # All that a killed scan can leave.
+_INPUTS_QUOTED = 3
+
+
+def previous_manifest(storage: Storage, inputs: list[str]) -> Manifest | None:
+    """That of the run to be continued; None for a new one. Anything else there is an error."""
+    files = storage.sizes("").keys()
+    if files <= _BEFORE_THE_MANIFEST:
+        return None
+    if layout.MANIFEST not in files:
+        raise SurveyError(f"{storage.name} is neither a run nor empty. Choose another folder.")
+    manifest = read_manifest(storage)
+    has_results = manifest.modules or (storage.sizes(layout.RECEIPTS) and not manifest.complete)
+    is_same = set(manifest.inputs) == set(inputs) or (
+        _located(manifest.inputs, manifest.directory) == _located(inputs, _directory())
+    )
+    if has_results and not is_same:
+        more = " ..." if len(manifest.inputs) > _INPUTS_QUOTED else ""
+        raise SurveyError(
+            f"{storage.name} is a run of other inputs: "
+            f"{' '.join(manifest.inputs[:_INPUTS_QUOTED])}{more}\n"
+            f"Scan into a new folder; `--reuse {storage.name}` keeps what the two have in common."
+        )
+    return manifest
+
+
+def new_manifest(job: Job, inputs: list[str], label: str | None) -> Manifest:
+    return Manifest(
+        tool_version=__version__,
+        analysis_versions=job.versions,
+        config=msgspec.to_builtins(job.config),
+        label=label and label.encode(errors="backslashreplace").decode(),
+        inputs=inputs,
+        directory=_directory(),
+        started=_now(),
+        tables=job.tables,
+        omitted_tables=[name for name in TABLES if name not in job.tables],
+    )
+
+
+def begin(job: Job, manifest: Manifest, previous: Manifest | None, needed: set[str]) -> None:
+    """Marks the run as unfinished, and leaves in it only the batches that are needed."""
+    storage = job.storage
+    require_lock(storage, job.scan_id)
+    write_manifest(storage, manifest)
+    storage.clear_staging()
+    rollups = map(layout.rollup_table, storage.sizes(layout.ROLLUPS))
+    others = {*TABLES, *rollups, *(previous.tables if previous else ())} - set(job.tables)
+    sweep(storage, [*job.tables, *others], needed)
+    storage.remove(layout.part_path(table, layout.EMPTY) for table in others)
+    with staged_parts(storage, layout.EMPTY) as parts:
+        for table in job.tables:
+            parts.write(table, stored_schema(TABLES[table].schema).empty_table())
+        parts.publish()
+
+
+def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Manifest:
+    """Adds what is known only of the whole corpus, and marks the run as complete."""
+    require_lock(job.storage, job.scan_id)
+    sweep(job.storage, job.tables, batches)
+    manifest = manifest.with_counts(tally)
+    run = Run(job.storage, manifest)
+    _check_modules(run)
+    for analysis in ANALYSES:
+        if analysis.is_corpus_wide:
+            _conclude(job, run, analysis.name)
+    tables = manifest.tables + _roll_up(job, run)
+    manifest = msgspec.structs.replace(manifest, tables=tables, complete=True, finished=_now())
+    require_lock(job.storage, job.scan_id)
+    write_manifest(job.storage, manifest)
+    job.storage.remove([layout.PLAN])
+    return manifest
+
+
+def _check_modules(run: Run) -> None:
+    modules = run.table(MODULES.name)
+    ids = modules.select("module_id").collect().to_series().sort()
+    if repeated := ids.filter(ids == ids.shift()).head(1).to_list():
+        sources = modules.filter(pl.col("module_id") == repeated[0]).select("source").collect()
+        raise SurveyError(
+            f"these modules have the same id: {', '.join(sources.to_series().sort())}\n"
+            "An id is a hash of the path, so rename one of them."
+        )
+    if len(ids) != run.manifest.modules:
+        raise SurveyError(
+            f"{run.path} has {len(ids)} modules where its workers wrote {run.manifest.modules}"
+        )
+
+
+def _conclude(job: Job, run: Run, analysis: str) -> None:
+    conclude = importlib.import_module(f"bcsurvey.analyses.{analysis}.corpus").conclude
+    with staged_parts(job.storage, layout.conclusion_name(analysis)) as parts:
+        for table, frame in conclude(run.table, job.config):
+            schema = stored_schema(TABLES[table].schema)
+            for rows in frame.select(schema.names).collect_batches():
+                if table in job.tables and len(rows):
+                    parts.write(table, pa.table(rows.to_arrow()).cast(schema))
+        parts.publish()
+
+
+def _roll_up(job: Job, run: Run) -> list[str]:
+    return []
+
+
+def _located(inputs: list[str], directory: str) -> set[str]:
+    return {
+        name.rstrip("/") if remote.is_url(name) else os.path.normpath(os.path.join(directory, name))
+        for name in inputs
+    }
+
+
+def _directory() -> str:
+    return spell(os.getcwd())
+
+
+def _now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.UTC)

@@ -1,0 +1,89 @@
+"""Decides what a scan has to do."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from bcsurvey.execution.batches import Batch, Earlier, Page, batches_of, pages_of, stamp_of
+from bcsurvey.execution.history import History
+from bcsurvey.execution.job import Job
+from bcsurvey.execution.runners import Runner
+from bcsurvey.sources.units import Folder, Unit
+from bcsurvey.store.layout import PLAN, batch_name
+from bcsurvey.store.parquet import PartWriter
+from bcsurvey.store.receipts import Tally
+
+_PLAN_SCHEMA = pa.schema({"source": pa.string(), "size_bytes": pa.int64(), "stamp": pa.int64()})
+_PARTS_PER_BATCH = 4  # An archive is cut finer than a batch, for the small batches at the end.
+
+
+class Plan:
+    """The units of a scan, grouped by the earlier batch that has rows for them."""
+
+    def __init__(self, job: Job, entries: list[Unit | Folder], runner: Runner) -> None:
+        self._job = job
+        self._history = History(job)
+        self._pages: defaultdict[Earlier | None, list[Page]] = defaultdict(list)
+        self._batch_bytes = job.config.execution.batch_bytes
+        self._part_bytes = max(self._batch_bytes // _PARTS_PER_BATCH, 1)
+        self._large: list[Unit] = []
+        self._add_listed([entry for entry in entries if isinstance(entry, Unit)])
+        for units in runner.list_all([entry for entry in entries if isinstance(entry, Folder)]):
+            self._add_listed(units)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the inputs hold no file at all."""
+        return not (self._pages or self._large)
+
+    @property
+    def weight(self) -> int:
+        """The work that may be needed, in bytes."""
+        pages = [page for _, pages in self._to_do() for page in pages]
+        return sum(page.weight for page in pages) + sum(unit.size for unit in self._large)
+
+    def split_large(self, runner: Runner) -> None:
+        for parts in runner.split_all(self._large, self._part_bytes):
+            self._add(parts)
+        self._large = []
+
+    def kept(self) -> dict[str, Tally]:
+        """The run's batches that stay as they are."""
+        return {earlier.batch: tally for earlier, tally in self._history.intact().items()}
+
+    def batches(self, workers: int) -> list[Batch]:
+        """Those to scan. One that revises an earlier batch has only units that were in it."""
+        fresh = batches_of(self._pages.get(None, []), self._batch_bytes, workers)
+        revisions = [Batch(pages, earlier) for earlier, pages in self._to_do() if earlier]
+        return [
+            batch._replace(name=batch_name(self._job.scan_id, number))
+            for number, batch in enumerate([*revisions, *fresh])
+        ]
+
+    def store(self) -> None:
+        """Writes down what is to be done, so that an unfinished run can say what it lacks."""
+        with self._job.storage.staging() as folder:
+            writer = PartWriter(folder / PLAN, _PLAN_SCHEMA)
+            for units in (page.units for _, pages in self._to_do() for page in pages):
+                sources, sizes = [unit.source for unit in units], [unit.size for unit in units]
+                writer.write(
+                    pa.table([sources, sizes, list(map(stamp_of, units))], schema=_PLAN_SCHEMA)
+                )
+            writer.close()
+            self._job.storage.publish(folder / PLAN, PLAN)
+
+    def _add_listed(self, units: list[Unit]) -> None:
+        self._large += [unit for unit in units if unit.size > self._part_bytes]
+        self._add([unit for unit in units if unit.size <= self._part_bytes])
+
+    def _add(self, units: list[Unit]) -> None:
+        groups = defaultdict(list)
+        for unit, earlier in zip(units, self._history.claim(units), strict=True):
+            groups[earlier].append(unit)
+        for earlier, group in groups.items():
+            self._pages[earlier] += pages_of(group, self._batch_bytes)
+
+    def _to_do(self) -> Iterator[tuple[Earlier | None, list[Page]]]:
+        intact = self._history.intact()
+        return ((earlier, pages) for earlier, pages in self._pages.items() if earlier not in intact)

@@ -1,0 +1,31 @@
+"""`read`: a corpus as a stream of Arrow tables."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from bcsurvey.analyses.census import spec as census
+from bcsurvey.analyses.registry import ANALYSES, TABLES
+from bcsurvey.config import ConfigSource, load_config
+from bcsurvey.execution.analysing import analysed, surveyor
+from bcsurvey.sources.corpus import read_inputs
+from bcsurvey.sources.inputs import Input
+from bcsurvey.survey import prepare
+
+
+def read(
+    inputs: Input | Iterable[Input], *, analyses: bool = False, config: ConfigSource = None
+) -> Iterator[dict[str, pa.Table]]:
+    """The tables of what the inputs hold, by name, a batch at a time. Nothing is written.
+
+    With `analyses`, their tables come too, less the rows that need the whole corpus, such as link
+    conflicts. Every batch has the same tables. Labels, such as `kind`, are dictionary-encoded.
+    """
+    settings = load_config(config)
+    items = read_inputs(inputs, settings.limits)
+    chosen = ANALYSES if analyses else (census.ANALYSIS,)
+    prepare(chosen)
+    tables = TABLES.values() if analyses else (*census.ANALYSIS.tables, TABLES["findings"])
+    empty = {table.name: table.schema.empty_table() for table in tables}
+    analyse = surveyor(settings, graphs=True, analyses=chosen)
+    return (empty | chunk.tables for _, chunk in analysed(items, analyse))

@@ -1,0 +1,101 @@
+"""What a Dask worker does with a batch: it has a child process scan it.
+
+So no input can take a worker down, and Dask never has to guess which task did. When the child
+dies, the batch is scanned once more, slowly and carefully enough to tell which input is to blame.
+"""
+
+import contextlib
+import threading
+
+from bcsurvey.analyses.registry import ANALYSES
+from bcsurvey.config import Config
+from bcsurvey.errors import SurveyError
+from bcsurvey.execution.analysing import surveyor
+from bcsurvey.execution.batches import Batch, place_of
+from bcsurvey.execution.faults import describe, isolate
+from bcsurvey.execution.job import Job
+from bcsurvey.execution.worker import content_of, scan_batch, unit_failure
+from bcsurvey.processes.pool import CrashError, Pool
+from bcsurvey.processes.server import renew_deadline
+from bcsurvey.sources.items import Failure, Item, ModuleBytes
+from bcsurvey.sources.limits import Limits
+from bcsurvey.sources.splitting import split
+from bcsurvey.sources.units import Unit
+from bcsurvey.store.receipts import Tally
+from bcsurvey.survey import Chunk, prepare
+
+# The scan is parallel already, and each of these would start a thread for every core.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+_SETUP_SECONDS = 300  # For a new process to start, and to compile where there is no cache.
+
+_pools: dict[str, Pool] = {}  # By scan.
+_pools_lock = threading.Lock()
+
+
+def pool_of(job: Job) -> Pool:
+    with _pools_lock:
+        if job.scan_id not in _pools:
+            for pool in _pools.values():  # Of scans whose client may have been killed.
+                pool.close_idle()
+            _pools[job.scan_id] = Pool(prepare, _ONE_THREAD)
+        return _pools[job.scan_id]
+
+
+def end_children(job: Job) -> None:
+    pool_of(job).close()
+
+
+def split_apart(job: Job, unit: Unit, size: int) -> list[Unit]:
+    seconds = job.config.execution.timeout_seconds
+    with contextlib.suppress(CrashError):  # Reading it will fail too, and be reported.
+        return pool_of(job).call(split, unit, size, job.config.limits, seconds=seconds).value
+    return [unit]
+
+
+def scan_apart(job: Job, batch: Batch) -> Tally:
+    pool, seconds = pool_of(job), job.config.execution.timeout_seconds
+    with contextlib.suppress(CrashError):
+        return pool.call(scan_batch, job, batch, seconds=seconds).value
+    try:
+        pool.call(prepare, seconds=_SETUP_SECONDS)  # If even this fails, no input is to blame.
+        fatal = _fatal_to_read(job, batch.units)
+        return pool.call(_scan_carefully, job, batch, fatal, seconds=seconds + _SETUP_SECONDS).value
+    except CrashError as error:
+        raise SurveyError(f"a worker's process keeps dying: {describe(error)}") from None
+
+
+def _fatal_to_read(job: Job, units: list[Unit]) -> dict[int, Failure]:
+    def attempt(group: list[Unit]) -> dict[int, Failure]:
+        seconds = job.config.execution.timeout_seconds
+        pool_of(job).call(_read_all, group, job.config.limits, seconds=seconds)
+        return {}
+
+    def blame(unit: Unit, error: Exception) -> dict[int, Failure]:
+        return {place_of(unit): unit_failure(unit, error)}
+
+    outcomes = isolate(attempt, units, blame, CrashError)
+    return {place: failure for outcome in outcomes for place, failure in outcome.items()}
+
+
+def _read_all(units: list[Unit], limits: Limits) -> None:
+    for unit in units:
+        content_of(unit, limits)
+
+
+def _scan_carefully(job: Job, batch: Batch, fatal: dict[int, Failure]) -> Tally:
+    """Leaves the analyses to a further child, whose death is then an exception like any other."""
+
+    def analyse(group: list[Item]) -> Chunk:
+        renew_deadline()
+        copies = [
+            i._replace(data=bytes(i.data)) if isinstance(i, ModuleBytes) else i for i in group
+        ]
+        seconds = job.config.execution.timeout_seconds
+        return pool.call(_analyse, copies, job.config, job.graphs, seconds=seconds).value
+
+    with contextlib.closing(Pool(prepare)) as pool:
+        return scan_batch(job, batch, analyse, fatal)
+
+
+def _analyse(group: list[Item], config: Config, graphs: bool) -> Chunk:
+    return surveyor(config, graphs=graphs, analyses=ANALYSES)(group)

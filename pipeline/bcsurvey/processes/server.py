@@ -1,0 +1,57 @@
+"""The child's side of `Pool.call`."""
+
+import os
+import pickle
+import resource
+import select
+import signal
+import sys
+import threading
+import traceback
+
+_seconds = 0.0  # What the current call may take. Zero in any other process, and between calls.
+
+
+def renew_deadline() -> None:
+    """Starts the current call's time again, for a long call that is getting on."""
+    if _seconds:
+        signal.setitimer(signal.ITIMER_REAL, _seconds)
+
+
+def serve() -> None:
+    global _seconds
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # An abort is routine here.
+    # The timer kills the process, so it holds inside compiled code too.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    while sys.stdin.buffer.peek():
+        function, arguments, _seconds = pickle.load(sys.stdin.buffer)
+        renew_deadline()
+        try:
+            outcome = function(*arguments), None
+        except Exception as error:  # noqa: BLE001 - the parent raises it.
+            outcome = None, _portable(error)
+        _seconds = 0
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        pickle.dump(outcome, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+        del arguments, outcome  # They may be large, and the next call far off.
+
+
+def _end_with_parent() -> None:
+    hangup = select.poll()
+    hangup.register(sys.stdin, select.POLLHUP)
+    hangup.poll()
+    os._exit(0)
+
+
+def _portable(error: Exception) -> Exception:
+    """The error in a form that survives pickling, with its traceback as a note."""
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:  # noqa: BLE001 - a class may do anything as it is rebuilt.
+        copy = RuntimeError(f"{type(error).__name__}: {error}")
+    copy.add_note("In a child process:\n" + "".join(traceback.format_tb(error.__traceback__)))
+    return copy
