@@ -74,6 +74,8 @@ def quantity(value: Any, unit: str | None = None) -> str:
             return _scaled(value, _SECONDS)
         case "hours":
             return f"{_number(value)} h"
+        case "times":
+            return f"{_number(value)}x"
         case "share":
             return _percent(value)
     return _number(value)

@@ -13,7 +13,7 @@ from bcsurvey.errors import SurveyError
 
 Tone = Literal["plain", "good", "warning", "error"]
 
-Unit = Literal["bytes", "seconds", "hours", "share", "name", "path", "by-row"]
+Unit = Literal["bytes", "seconds", "hours", "share", "times", "name", "path", "by-row"]
 """How people are shown a column; CSV and JSON always hold the values as they are.
 
 A `share` is a fraction, shown in percent. A `name` is demangled and shortened, a `path` shortened.

@@ -26,6 +26,7 @@ class Ranking:
     signed: Sequence[str] = ()
     note: str = ""
     nest: Sequence[str] = ()  # The columns whose equal values stay together, the outermost first.
+    most_rows: int | None = None  # Whatever is asked for.
 
     @property
     def all_rows(self) -> pl.LazyFrame:
@@ -91,6 +92,7 @@ def _shares(ranking: Ranking) -> list[pl.Expr]:
 
 
 def _table(ranking: Ranking, top: int | None, sort: str | None) -> Table:
+    top = min(filter(None, (top, ranking.most_rows)), default=None)
     rows, totals = pl.collect_all([_top(ranking, top, sort), _totals(ranking)])
     if ranking.nest:
         rows = _nested(rows, ranking.nest)

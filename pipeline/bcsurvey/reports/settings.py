@@ -8,7 +8,17 @@ DIMENSIONS = ("producer", "compiler", "language", "target", "package", "folder",
 ROW_FILTERS = ("code", "severity", "name")
 """What the rows of the tables that have such a column can be chosen by."""
 
-SECTIONS = ("summary", "modules", "recursion", "tbaa", "mlir", "spirv", "costs", "findings", "failures")
+SECTIONS = (
+    "summary",
+    "modules",
+    "recursion",
+    "tbaa",
+    "mlir",
+    "spirv",
+    "costs",
+    "findings",
+    "failures",
+)
 EVERY_SECTION = "all"
 
 

@@ -1,0 +1,81 @@
+"""Reports on a stored run."""
+
+import importlib
+from collections.abc import Iterator, Sequence
+
+from bcsurvey.config import ConfigSource, load_config
+from bcsurvey.errors import SurveyError
+from bcsurvey.reports.coverage import about, coverage
+from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading, Paragraph
+from bcsurvey.reports.ranking import Ranking, tabulate
+from bcsurvey.reports.scope import Scope
+from bcsurvey.reports.settings import EVERY_SECTION, SECTIONS
+from bcsurvey.sources.inputs import Input
+from bcsurvey.store.run import Run, open_run
+
+_TITLES = {"tbaa": "TBAA", "mlir": "MLIR", "spirv": "SPIR-V"}
+
+
+def report(
+    run: Run | Input,
+    section: str = "summary",
+    *,
+    by: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+    sort: str | None = None,
+    top: int | None = 10,
+    hide_system: bool = False,
+    config: ConfigSource = None,
+) -> Document:
+    """One of `SECTIONS`, or `all`. The options are those of `bcsurvey report`.
+
+    `top=None` keeps every row. Without `config`, the scan's configuration applies.
+    """
+    if section not in (known := (*SECTIONS, EVERY_SECTION)):
+        raise SurveyError(f"there is no section '{section}'; there are {', '.join(known)}")
+    run = run if isinstance(run, Run) else open_run(run)
+    by, where = _listed(by), _listed(where)
+    scope = Scope(
+        run, run.config if config is None else load_config(config), by, where, hide_system
+    )
+
+    blocks: list[Block] = [coverage(run)]
+    if where:
+        blocks.append(Paragraph(f"Only where {' and '.join(where)}."))
+    if hide_system:
+        blocks.append(Paragraph("Tables with a location leave out system headers."))
+    if section == EVERY_SECTION:
+        blocks += _with_charts_first(tabulate(_every_section(scope), top, sort))
+    else:
+        blocks += tabulate(_section(section, scope), top, sort)
+    title = f"Survey of {run.path}" + (f" ({run.manifest.label})" if run.manifest.label else "")
+    if section not in ("summary", EVERY_SECTION):
+        title += f": {_title(section)}"
+    return Document(title, blocks, about(run))
+
+
+def _listed(values: str | Sequence[str]) -> Sequence[str]:
+    return [values] if isinstance(values, str) else values
+
+
+def _section(name: str, scope: Scope) -> list[Block | Ranking]:
+    return list(importlib.import_module(f"bcsurvey.reports.sections.{name}").blocks(scope))
+
+
+def _title(section: str) -> str:
+    return _TITLES.get(section, section.capitalize())
+
+
+def _every_section(scope: Scope) -> Iterator[Block | Ranking]:
+    yield from _section("summary", scope)
+    for name in SECTIONS[1:]:
+        yield Heading(_title(name))
+        yield from (block for block in _section(name, scope) if not isinstance(block, Facts))
+
+
+def _with_charts_first(blocks: list[Block]) -> list[Block]:
+    """Moves every section's charts up, to follow the headline facts."""
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    rest = [block for block in blocks if not isinstance(block, Chart)]
+    after = 1 + next(place for place, block in enumerate(rest) if isinstance(block, Facts))
+    return [*rest[:after], *charts, *rest[after:]]

@@ -1,0 +1,164 @@
+"""What each migration costs machines and people, and which fix to make first."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from bcsurvey.analyses.cost.plan import ASSUMPTION, human_cost, ranked_plan
+from bcsurvey.analyses.cost.spec import PEAK_MEASURES
+from bcsurvey.reports.charts import bars, group_label
+from bcsurvey.reports.document import Block, Unit
+from bcsurvey.reports.ranking import Ranking
+from bcsurvey.reports.scope import Fold, Scope, Tables, rank
+
+ESTIMATES = "Machine costs are estimates: time on one core, and the memory of the largest module."
+
+_BOUNDS = ("value", "low", "high")
+_MEASURE = pl.col("measure")
+_IS_PEAK = _MEASURE.is_in([*PEAK_MEASURES, "depth"])
+_MACHINE_UNITS: dict[str, Unit] = {"time": "seconds", "peak_memory": "bytes", "output": "bytes"}
+
+
+def _measures(tables: Tables) -> pl.LazyFrame:
+    return tables("costs").with_columns(
+        *(pl.col(name).alias(f"greatest_{name}") for name in _BOUNDS),
+        unknown=pl.col("value").is_null().cast(pl.Int64),
+        lower_bounds=(pl.col("basis") == "lower-bound").cast(pl.Int64),
+        estimates=(pl.col("basis") == "estimate").cast(pl.Int64),
+    )
+
+
+def _machine_rows(tables: Tables) -> pl.LazyFrame:
+    chosen = {
+        "time": _MEASURE.str.ends_with("_seconds"),
+        "peak_memory": _MEASURE == "peak_bytes",
+        "output": _MEASURE == "output_bytes",
+    }
+    is_open = (pl.col("basis") == "lower-bound") | pl.col("value").is_null()
+    return (
+        tables("costs")
+        .filter(pl.any_horizontal(chosen.values()))
+        .with_columns(
+            lower_bounds=(chosen["time"] & is_open).cast(pl.Int64),
+            **{name: pl.when(is_it).then("value") for name, is_it in chosen.items()},
+        )
+    )
+
+
+MEASURES = Fold(
+    "cost_measures",
+    _measures,
+    ("migration", "measure", "unit"),
+    (*_BOUNDS, "unknown", "lower_bounds", "estimates"),
+    [f"greatest_{name}" for name in _BOUNDS],
+    is_disjoint=True,
+)
+MACHINE = Fold(
+    "costs", _machine_rows, ("migration",), ("time", "output", "lower_bounds"), ("peak_memory",)
+)
+ROLLUPS = (MACHINE,)
+
+
+def with_basis(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Folded `MEASURES`, as totals. One that lacks a module's share is only a lower bound."""
+    is_open = pl.col("unknown") + pl.col("lower_bounds") > 0
+    totals = {n: pl.when(_IS_PEAK).then(f"greatest_{n}").otherwise(n) for n in _BOUNDS}
+    totals["high"] = pl.when(~is_open).then(totals["high"])
+    basis = (
+        pl.when(is_open)
+        .then(pl.lit("lower-bound"))
+        .when(pl.col("estimates") > 0)
+        .then(pl.lit("estimate"))
+        .otherwise(pl.lit("exact"))
+    )
+    parts = ["unknown", "lower_bounds", "estimates", *MEASURES.maxima]
+    return rows.with_columns(**totals, basis=basis).drop(parts)
+
+
+def _machine_columns(rows: pl.LazyFrame) -> pl.LazyFrame:
+    basis = pl.when(pl.col("lower_bounds") > 0).then(pl.lit("lower-bound"))
+    return rows.select(
+        pl.exclude(*_MACHINE_UNITS, "lower_bounds"),
+        *_MACHINE_UNITS,
+        basis=basis.otherwise(pl.lit("estimate")),
+    )
+
+
+def by_migration(scope: Scope, title: str) -> Ranking:
+    """Hours are shown for whole migrations only, since groups share their root causes."""
+    family = pl.col("migration").str.split("-").list.first()
+
+    def with_hours(rows: pl.LazyFrame) -> pl.LazyFrame:
+        if scope.by:
+            return _machine_columns(rows)
+        work = human_cost(scope.table, scope.config.cost).lazy()
+        hours = work.group_by(family="migration").agg(
+            root_causes=pl.sum("causes"), assumed_work=pl.sum("hours")
+        )
+        rows = _machine_columns(rows).with_columns(family=family)
+        rows = rows.join(hours, on="family", how="left").drop("family")
+        return rows.with_columns(pl.col("root_causes", "assumed_work").fill_null(0))
+
+    return scope.ranking(
+        MACHINE,
+        title,
+        ["migration", "time"],
+        then=with_hours,
+        sums=(),
+        units=_MACHINE_UNITS | {"assumed_work": "hours"},
+        note=f"{ESTIMATES} {ASSUMPTION}",
+    )
+
+
+def blocks(scope: Scope) -> Iterator[Block | Ranking]:
+    groups = scope.fold(MACHINE, scope.groups)
+    migration = f"mlir-{scope.run.config.mlir.profiles[0]}"
+    yield bars(
+        f"Estimated time to import into {migration.upper().replace('-', ' ')}",
+        groups.filter(migration=migration),
+        group_label(scope),
+        {"time": pl.col("time")},
+        "seconds",
+    )
+    yield by_migration(scope, "What each migration costs")
+    yield Ranking(
+        "plan",
+        "What to fix first",
+        ranked_plan(scope.table).lazy(),
+        [-pl.col("step"), "unblocked"],
+        units={"subject": "name"},
+        nest=["migration"],
+        note="A module is unblocked once all of its causes are fixed, so a step may unblock none.",
+    )
+    yield Ranking(
+        "human_costs",
+        "The work for people",
+        human_cost(scope.table, scope.config.cost).lazy(),
+        ["hours"],
+        sums=["causes", "hours"],
+        units={"hours_each": "hours", "hours": "hours"},
+        note=ASSUMPTION,
+    )
+    for name, title, by in (
+        ("group_costs", "Where the machine time goes", scope.groups),
+        ("module_costs", "The costliest modules", list(dict.fromkeys([*scope.by, "module"]))),
+    ):
+        yield scope.ranking(
+            MACHINE,
+            title,
+            ["time"],
+            by,
+            _machine_columns,
+            name=name,
+            units=_MACHINE_UNITS,
+            nest=["migration"],
+        )
+    yield scope.ranking(
+        MEASURES,
+        "Every measure, estimates first",
+        [rank("unit", ["seconds", "bytes"]).is_not_null(), "migration", "measure"],
+        then=with_basis,
+        sums=(),
+        units=dict.fromkeys(_BOUNDS, "by-row"),
+        note="A total's range is the sum of its modules' ranges, and so errs on the wide side.",
+    )

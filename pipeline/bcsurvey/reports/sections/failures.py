@@ -1,0 +1,45 @@
+"""What was not analysed, and how to try again."""
+
+import shlex
+from collections.abc import Iterator
+
+import polars as pl
+
+from bcsurvey.reports.document import Block, Paragraph, Verbatim
+from bcsurvey.reports.ranking import Ranking
+from bcsurvey.reports.scope import Scope
+
+
+def blocks(scope: Scope) -> Iterator[Block | Ranking]:
+    failures = scope.table("failures").select(
+        *scope.dimensions(scope.by), "source", "code", "message"
+    )
+    yield Ranking("failures", "Inputs that failed", failures, ["code", "source"], nest=scope.by)
+    counts = failures.group_by(*scope.by, "code").agg(inputs=pl.len().cast(pl.Int64))
+    yield Ranking("failure_codes", "By cause", counts, ["inputs"], ["inputs"], nest=scope.by)
+    skipped = scope.run.manifest.skipped.items()
+    rows = pl.LazyFrame(list(skipped), {"reason": pl.String, "files": pl.Int64}, orient="row")
+    yield Ranking("skipped", "Skipped, as holding no module", rows, ["files"], ["files"])
+    if not scope.run.manifest.complete:
+        yield Ranking(
+            "unfinished",
+            "Not yet finished",
+            scope.run.unfinished(),
+            ["size_bytes"],
+            ["size_bytes"],
+            units={"size_bytes": "bytes"},
+        )
+    yield from _retry(scope, failures)
+
+
+def _retry(scope: Scope, failures: pl.LazyFrame) -> Iterator[Block]:
+    manifest = scope.run.manifest
+    source = failures.select(pl.min("source")).collect().item()
+    if source is None:
+        return
+    # `!` sets a member apart from its container, but may be in the name of an input too.
+    given = max((name for name in manifest.inputs if source.startswith(name)), key=len, default="")
+    file = given + source.removeprefix(given).partition("!")[0]
+    file = f"./{file}" if file.startswith("-") else file
+    yield Paragraph("To try the first of them alone, in the folder where the scan ran:")
+    yield Verbatim([shlex.join(["bcsurvey", "scan", file, "-o", "retry", "--workers", "1"])])

@@ -1,0 +1,76 @@
+"""What is dangerous, by kind and by root cause."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.reports.document import Block, Paragraph
+from bcsurvey.reports.ranking import Ranking
+from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
+from bcsurvey.schema import SEVERITIES
+
+_WORST_FIRST = (rank("severity", SEVERITIES), "modules")
+
+
+def _findings(tables: Tables) -> pl.LazyFrame:
+    return tables("findings").with_columns(LOCATION, findings=pl.lit(1, pl.Int64))
+
+
+CAUSES = Fold(
+    "causes",
+    _findings,
+    ("severity", "code", "subject"),
+    ("findings",),
+    examples=("location", "message"),
+)
+CODES = Fold("codes", _findings, ("severity", "code"), ("findings",))
+ROLLUPS = (CAUSES, CODES)
+
+
+def by_code(scope: Scope, title: str, prefix: str = "", *, remedies: bool = True) -> Ranking:
+    """The codes that start with `prefix`, each with its commonest subject or its remedy."""
+    keys = [*scope.by, *CODES.keys]
+    subjects = (
+        scope.fold(CAUSES, scope.by)
+        .group_by(keys)
+        .agg(
+            subjects=pl.len().cast(pl.Int64),
+            commonest=pl.col("subject").filter(pl.col("modules") == pl.max("modules")).min(),
+        )
+    )
+    remedy = {code: kind.remedy for code, kind in FINDING_CODES.items()}
+    last = pl.col("code").replace_strict(remedy, default=None).alias("remedy")
+
+    def described(rows: pl.LazyFrame) -> pl.LazyFrame:
+        rows = rows.filter(pl.col("code").str.starts_with(prefix)).join(subjects, on=keys)
+        return rows.select(
+            *keys, "modules", "findings", "subjects", last if remedies else "commonest"
+        )
+
+    return scope.ranking(
+        CODES,
+        title,
+        _WORST_FIRST,
+        then=described,
+        name=prefix.replace("-", "_") + CODES.name,
+        sums=("findings", "subjects"),
+        units={"commonest": "name"},
+    )
+
+
+def by_cause(scope: Scope, title: str, prefix: str = "") -> Ranking:
+    return scope.ranking(
+        CAUSES,
+        title,
+        _WORST_FIRST,
+        then=lambda rows: rows.filter(pl.col("code").str.starts_with(prefix)),
+        name=prefix.replace("-", "_") + CAUSES.name,
+        note="The message is that of one of the modules.",
+    )
+
+
+def blocks(scope: Scope) -> Iterator[Block | Ranking]:
+    yield by_cause(scope, "Findings by root cause")
+    yield by_code(scope, "Findings by kind")
+    yield Paragraph(f"For what a finding means: {scope.command('explain', 'CODE')}")

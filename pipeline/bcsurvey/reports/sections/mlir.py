@@ -1,0 +1,145 @@
+"""What becomes of the corpus on a trip through MLIR."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from bcsurvey.analyses.mlir.spec import EFFECTS, VERDICT_SCOPE, VERDICTS
+from bcsurvey.reports.charts import MOST_BARS, bars, group_label, modules_where
+from bcsurvey.reports.document import Block, Chart, Fact, Facts, Paragraph, Tone
+from bcsurvey.reports.headline import Headline, tally
+from bcsurvey.reports.ranking import Ranking
+from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
+from bcsurvey.reports.sections import findings
+
+PASSING = ("clean", "lossy")
+_NODES = ("input_nodes", "reached_nodes", "attributes", "exported_nodes")
+
+
+def _modules(tables: Tables) -> pl.LazyFrame:
+    return tables("mlir").with_columns(cut_short=(~pl.col("exact")).cast(pl.Int64))
+
+
+def _remedies(tables: Tables) -> pl.LazyFrame:
+    before = tables("mlir").select(
+        "module_id", "profile", before="verdict", attributes_before="attributes"
+    )
+    after = tables("mlir_remedies").rename({"verdict": "after", "attributes": "attributes_after"})
+    return after.join(before, on=["module_id", "profile"])
+
+
+VERDICT = Fold(
+    "mlir",
+    _modules,
+    ("profile", "verdict"),
+    ("reached_nodes", "attributes", "recursive_definitions", "steps", "cut_short"),
+    ("depth",),
+    is_disjoint=True,
+)
+LOSSES = Fold(
+    "mlir_losses",
+    lambda tables: tables("mlir_losses"),
+    ("profile", "effect", "kind", "field"),
+    ("count",),
+)
+COPIES = Fold(
+    "mlir_copies",
+    lambda tables: tables("mlir_copies").with_columns(LOCATION, most_in_one="copies"),
+    ("profile", "name", "location"),
+    ("copies",),
+    ("most_in_one",),
+)
+REMEDIES = Fold(
+    "mlir_remedies",
+    _remedies,
+    ("profile", "remedy", "before", "after"),
+    ("attributes_before", "attributes_after"),
+    is_disjoint=True,
+)
+KINDS = Fold("mlir_kinds", lambda tables: tables("mlir_kinds"), ("profile", "kind"), _NODES)
+ROLLUPS = (LOSSES, COPIES, KINDS)
+
+
+def headline(scope: Scope) -> Headline:
+    rows = scope.totals(VERDICT)
+    facts, figures = [], {}
+    for profile in scope.run.config.mlir.profiles:
+        counts = dict.fromkeys(VERDICTS, 0)
+        counts |= {row["verdict"]: row["modules"] for row in rows if row["profile"] == profile}
+        figures |= {f"mlir_{profile}_{name}".replace("-", "_"): n for name, n in counts.items()}
+        passing, total = sum(counts[name] for name in PASSING), sum(counts.values())
+        tone: Tone = "error" if passing < total else "warning" if counts["lossy"] else "good"
+        value = f"{passing:,} of {total:,} modules import and export"
+        facts.append(Fact(f"MLIR {profile}", value, tally(c for c in counts.items() if c[1]), tone))
+    return Headline(facts, figures)
+
+
+def blocks(scope: Scope) -> Iterator[Block | Ranking]:
+    yield Facts(headline(scope).facts)
+    yield Paragraph(VERDICT_SCOPE)
+    for profile in scope.run.config.mlir.profiles:
+        yield from _charts(scope, profile)
+    for profile in scope.run.config.mlir.profiles:
+        yield from _tables(scope, profile)
+    yield findings.by_code(scope, "What goes wrong, and what to do", "mlir-")
+
+
+def _charts(scope: Scope, profile: str) -> Iterator[Chart]:
+    verdict = pl.col("verdict")
+    series = {name: modules_where(verdict == name) for name in PASSING}
+    series["blocked"] = modules_where(~verdict.is_in(PASSING))
+    groups = scope.fold(VERDICT, scope.groups).filter(profile=profile)
+    title = f"Modules by MLIR {profile} verdict"
+    yield bars(title, groups, group_label(scope), series, tones=("good", "warning", "error"))
+
+    modules = scope.table("mlir").filter(pl.col("reached_nodes") > 0, profile=profile)
+    ratio = (pl.col("attributes") / pl.col("reached_nodes")).alias("ratio")
+    worst = modules.select("module_id", ratio).sort(-pl.col("ratio"), "module_id").head(MOST_BARS)
+    named = scope.with_dimensions(worst, ["module"]).sort(-pl.col("ratio"), "module")
+    title = f"Worst blow-up in MLIR {profile}: attributes per node"
+    yield Chart(title, named.select("module", "ratio").collect())
+
+
+def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
+    is_alone = len(scope.run.config.mlir.profiles) == 1
+
+    def ranking(
+        fold: Fold,
+        title: str,
+        order: Sequence[str | pl.Expr],
+        by: Sequence[str] | None = None,
+        name: str = "",
+        **layout: Any,
+    ) -> Ranking:
+        return scope.ranking(
+            fold,
+            title if is_alone else f"{title}, profile {profile}",
+            order,
+            by,
+            lambda rows: rows.filter(profile=profile).drop("profile"),
+            name=(name or fold.name) + ("" if is_alone else f"_{profile}"),
+            **layout,
+        )
+
+    blow_up = {
+        "shares": {"blow_up": ("attributes", "reached_nodes")},
+        "units": {"blow_up": "times"},
+    }
+    bounds = "Blow-up is attributes per node reached. Where cut short, counts are lower bounds."
+    yield ranking(VERDICT, "Verdicts", [rank("verdict", VERDICTS[::-1])], note=bounds, **blow_up)
+    yield ranking(
+        VERDICT,
+        "The modules that grow most",
+        [pl.col("attributes") - pl.col("reached_nodes")],
+        list(dict.fromkeys([*scope.by, "module"])),
+        "mlir_modules",
+        nest=scope.by,
+        **blow_up,
+    )
+    yield ranking(
+        COPIES, "The most copied types", ["copies"], note="Of the five most copied in each module."
+    )
+    yield ranking(LOSSES, "What is lost, the worst first", [rank("effect", EFFECTS), "count"])
+    yield ranking(REMEDIES, "The forecast after each remedy alone", ["modules"], sums=())
+    yield ranking(KINDS, "Debug-info nodes in and out", ["attributes"])

@@ -1,0 +1,55 @@
+"""One screen: what is in the corpus, what is dangerous, what it costs, and where to begin."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from bcsurvey.analyses.cost.plan import ranked_plan
+from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.reports.document import Block, Facts, Paragraph, Table, Verbatim
+from bcsurvey.reports.ranking import Ranking
+from bcsurvey.reports.scope import Scope
+from bcsurvey.reports.sections import costs, findings, mlir, modules, recursion, spirv, tbaa
+from bcsurvey.reports.settings import SECTIONS
+
+_MOST_DANGERS = 5
+_MOST_STEPS = 3
+_NOTE = "Time is on one core. The work is root causes times the hours assumed under [cost]."
+
+
+def blocks(scope: Scope) -> Iterator[Block | Ranking]:
+    headlines = [section.headline(scope) for section in (modules, recursion, tbaa, mlir, spirv)]
+    figures = [pair for headline in headlines for pair in headline.figures.items()]
+    rows = pl.DataFrame(figures, {"figure": pl.String, "value": pl.Int64}, orient="row")
+    yield Table("figures", "Headline figures", rows, is_data_only=True)
+    yield Facts([fact for headline in headlines for fact in headline.facts])
+    yield Paragraph("The MLIR verdicts cover metadata and the SPIR-V ones types, not instructions.")
+    if scope.by:
+        yield replace(modules.by_group(scope), name="groups")
+    dangers = findings.by_code(scope, "What is dangerous", remedies=False)
+    yield replace(dangers, name="dangers", sums=(), most_rows=_MOST_DANGERS)
+    yield replace(
+        costs.by_migration(scope, "What a migration costs"), name="migrations", note=_NOTE
+    )
+    yield from _first_steps(scope)
+
+
+def _first_steps(scope: Scope) -> Iterator[Block]:
+    plan = ranked_plan(scope.table, _MOST_STEPS).sort("step", -pl.col("unblocked"), "migration")
+    rows = plan.head(_MOST_STEPS).select(
+        "migration", "code", "subject", "modules", unblocks="unblocked", of="blocked"
+    )
+    code = rows["code"][0] if rows.height else "CODE"
+    remedy = f"First, {code}: {FINDING_CODES[code].remedy}" if code in FINDING_CODES else ""
+    if rows.height:
+        yield Table("first_steps", "Where to begin", rows, {"subject": "name"}, note=remedy)
+    elif scope.run.manifest.complete and scope.run.manifest.modules:
+        yield Paragraph("No finding blocks a migration.", "good")
+    yield Verbatim(
+        [
+            scope.command("report") + f" [{'|'.join(SECTIONS[1:])}]",
+            scope.command("report", "-o", "report.html"),
+            scope.command("explain") + " CODE|TYPE|MODULE",
+        ]
+    )
