@@ -3,15 +3,15 @@
 import importlib
 from collections.abc import Iterator, Sequence
 
-from bcsurvey.config import ConfigSource, load_config
+from bcsurvey.config import ConfigSource
 from bcsurvey.errors import SurveyError
-from bcsurvey.reports.coverage import about, coverage
-from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading, Paragraph
+from bcsurvey.reports.coverage import about
+from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.settings import EVERY_SECTION, SECTIONS
 from bcsurvey.sources.inputs import Input
-from bcsurvey.store.run import Run, open_run
+from bcsurvey.store.run import Run
 
 _TITLES = {"tbaa": "TBAA", "mlir": "MLIR", "spirv": "SPIR-V"}
 
@@ -33,17 +33,9 @@ def report(
     """
     if section not in (known := (*SECTIONS, EVERY_SECTION)):
         raise SurveyError(f"there is no section '{section}'; there are {', '.join(known)}")
-    run = run if isinstance(run, Run) else open_run(run)
-    by, where = _listed(by), _listed(where)
-    scope = Scope(
-        run, run.config if config is None else load_config(config), by, where, hide_system
-    )
-
-    blocks: list[Block] = [coverage(run)]
-    if where:
-        blocks.append(Paragraph(f"Only where {' and '.join(where)}."))
-    if hide_system:
-        blocks.append(Paragraph("Tables with a location leave out system headers."))
+    scope = Scope(run, config, by, where, hide_system)
+    run = scope.run
+    blocks: list[Block] = list(scope.preamble())
     if section == EVERY_SECTION:
         blocks += _with_charts_first(tabulate(_every_section(scope), top, sort))
     else:
@@ -52,10 +44,6 @@ def report(
     if section not in ("summary", EVERY_SECTION):
         title += f": {_title(section)}"
     return Document(title, blocks, about(run))
-
-
-def _listed(values: str | Sequence[str]) -> Sequence[str]:
-    return [values] if isinstance(values, str) else values
 
 
 def _section(name: str, scope: Scope) -> list[Block | Ranking]:

@@ -13,7 +13,7 @@ FOLDS = [fold for section in _SECTIONS for fold in section.ROLLUPS]
 
 def rollups(run: Run) -> dict[str, pl.LazyFrame]:
     """Each in the order of its keys. Reports without `by` and `where` read these."""
-    scope = Scope(run, run.config)
+    scope = Scope(run)
     return {
         **{fold.name: scope.fold_afresh(fold).sort(fold.keys) for fold in FOLDS},
         "plan": ranked_plan(run.table).lazy(),

@@ -1,19 +1,23 @@
 """The part of a run that a report covers, and the one way in which its rows are grouped."""
 
+import copy
 import functools
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from bcsurvey.config import Config
+from bcsurvey.config import ConfigSource, load_config
+from bcsurvey.reports.cells import counted
+from bcsurvey.reports.coverage import coverage
 from bcsurvey.reports.dimensions import Condition, dimension, matches
-from bcsurvey.reports.document import Unit
+from bcsurvey.reports.document import Paragraph, Unit
 from bcsurvey.reports.ranking import Ranking, known_sum
 from bcsurvey.reports.settings import DIMENSIONS
-from bcsurvey.store.run import Run
+from bcsurvey.sources.inputs import Input
+from bcsurvey.store.run import Run, open_run
 
 Tables = Callable[[str], pl.LazyFrame]
 
@@ -47,24 +51,43 @@ class Scope:
 
     def __init__(
         self,
-        run: Run,
-        config: Config,
-        by: Sequence[str] = (),
-        where: Sequence[str] = (),
+        run: Run | Input,
+        config: ConfigSource = None,
+        by: str | Sequence[str] = (),
+        where: str | Sequence[str] = (),
         hide_system: bool = False,
     ) -> None:
-        self.run = run
-        self.config = config
-        self.by = list(dict.fromkeys(by))
-        self.hide_system = hide_system
-        self._conditions = [Condition.parse(text) for text in where]
-        self._stored = functools.cache(run.table)
+        self.run = run if isinstance(run, Run) else open_run(run)
+        self.config = self.run.config if config is None else load_config(config)
+        self.by = list(dict.fromkeys([by] if isinstance(by, str) else by))
+        self._where = [where] if isinstance(where, str) else where
+        self._conditions = [Condition.parse(text) for text in self._where]
+        self._hide_system = hide_system
+        self._stored = functools.cache(self.run.table)
+        self._module_id: int | None = None
         self.dimensions(self.by)  # A bad name is an error even where no table would use it.
+
+    def of_module(self, module_id: int) -> "Scope":
+        scope = copy.copy(self)
+        scope._module_id = module_id
+        return scope
 
     @property
     def groups(self) -> list[str]:
         """What splits a table that is about groups of modules."""
         return self.by or ["group" if self.config.report.groups else "folder"]
+
+    def by_and(self, *names: str) -> list[str]:
+        return list(dict.fromkeys([*self.by, *names]))
+
+    def preamble(self) -> Iterator[Paragraph]:
+        """What the report speaks for."""
+        yield coverage(self.run)
+        if self._where:
+            chosen = self.table("modules").select(pl.len()).collect().item()
+            yield Paragraph(f"Only where {' and '.join(self._where)}: {counted(chosen, 'module')}.")
+        if self._hide_system:
+            yield Paragraph("Tables with a location leave out what is in system headers.")
 
     def command(self, verb: str, *arguments: str) -> str:
         return shlex.join(["bcsurvey", verb, self.run.path, *arguments])
@@ -75,6 +98,8 @@ class Scope:
     def table(self, name: str) -> pl.LazyFrame:
         """The rows of a table that meet the conditions."""
         rows = self._stored(name)
+        if self._module_id is not None:
+            rows = rows.filter(module_id=self._module_id)
         if name == "failures":  # Of an input that failed, only the path is known.
             missing = ("producer", "compiler", "language", "triple", "package")
             rows = rows.with_columns(pl.lit(None, pl.String).alias(each) for each in missing)
@@ -102,7 +127,8 @@ class Scope:
     def fold(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
         """The folded rows, split by some dimensions. A roll-up in the run saves the work."""
         stored = f"corpus/{fold.name}"
-        if not (by or self._conditions) and stored in self.run.manifest.tables:
+        is_whole = not self._conditions and self._module_id is None
+        if is_whole and not by and stored in self.run.manifest.tables:
             rows = self._stored(stored)
             wanted = {*fold.keys, "modules", *fold.sums, *fold.maxima, *fold.examples}
             if wanted == set(rows.collect_schema()):
@@ -129,7 +155,7 @@ class Scope:
 
     def listed(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """The rows, less those in system headers if they are to be hidden."""
-        if self.hide_system and "location" in rows.collect_schema():
+        if self._hide_system and "location" in rows.collect_schema():
             path = pl.col("location").str.replace(r":\d+$", "")
             return rows.filter(~matches(path, self.config.report.system_paths))
         return rows

@@ -9,11 +9,13 @@ from bcsurvey.analyses.cost.spec import PEAK_MEASURES
 from bcsurvey.reports.charts import bars, group_label
 from bcsurvey.reports.document import Block, Unit
 from bcsurvey.reports.ranking import Ranking
-from bcsurvey.reports.scope import Fold, Scope, Tables, rank
+from bcsurvey.reports.scope import Fold, Scope, Tables
 
 ESTIMATES = "Machine costs are estimates: time on one core, and the memory of the largest module."
 
 _BOUNDS = ("value", "low", "high")
+BOUND_UNITS = dict.fromkeys(_BOUNDS, "by-row")
+ESTIMATES_FIRST = (pl.col("unit").is_in(["seconds", "bytes"]), "migration", "measure")
 _MEASURE = pl.col("measure")
 _IS_PEAK = _MEASURE.is_in([*PEAK_MEASURES, "depth"])
 _MACHINE_UNITS: dict[str, Unit] = {"time": "seconds", "peak_memory": "bytes", "output": "bytes"}
@@ -141,7 +143,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     )
     for name, title, by in (
         ("group_costs", "Where the machine time goes", scope.groups),
-        ("module_costs", "The costliest modules", list(dict.fromkeys([*scope.by, "module"]))),
+        ("module_costs", "The costliest modules", scope.by_and("module")),
     ):
         yield scope.ranking(
             MACHINE,
@@ -156,9 +158,9 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield scope.ranking(
         MEASURES,
         "Every measure, estimates first",
-        [rank("unit", ["seconds", "bytes"]).is_not_null(), "migration", "measure"],
+        ESTIMATES_FIRST,
         then=with_basis,
         sums=(),
-        units=dict.fromkeys(_BOUNDS, "by-row"),
+        units=BOUND_UNITS,
         note="A total's range is the sum of its modules' ranges, and so errs on the wide side.",
     )

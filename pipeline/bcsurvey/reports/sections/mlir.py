@@ -13,7 +13,8 @@ from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
 from bcsurvey.reports.sections import findings
 
-PASSING = ("clean", "lossy")
+TONES: dict[str, Tone] = {"clean": "good", "lossy": "warning"}
+_PASSING = tuple(TONES)
 _NODES = ("input_nodes", "reached_nodes", "attributes", "exported_nodes")
 
 
@@ -68,7 +69,7 @@ def headline(scope: Scope) -> Headline:
         counts = dict.fromkeys(VERDICTS, 0)
         counts |= {row["verdict"]: row["modules"] for row in rows if row["profile"] == profile}
         figures |= {f"mlir_{profile}_{name}".replace("-", "_"): n for name, n in counts.items()}
-        passing, total = sum(counts[name] for name in PASSING), sum(counts.values())
+        passing, total = sum(counts[name] for name in _PASSING), sum(counts.values())
         tone: Tone = "error" if passing < total else "warning" if counts["lossy"] else "good"
         value = f"{passing:,} of {total:,} modules import and export"
         facts.append(Fact(f"MLIR {profile}", value, tally(c for c in counts.items() if c[1]), tone))
@@ -87,8 +88,8 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
 
 def _charts(scope: Scope, profile: str) -> Iterator[Chart]:
     verdict = pl.col("verdict")
-    series = {name: modules_where(verdict == name) for name in PASSING}
-    series["blocked"] = modules_where(~verdict.is_in(PASSING))
+    series = {name: modules_where(verdict == name) for name in _PASSING}
+    series["blocked"] = modules_where(~verdict.is_in(_PASSING))
     groups = scope.fold(VERDICT, scope.groups).filter(profile=profile)
     title = f"Modules by MLIR {profile} verdict"
     yield bars(title, groups, group_label(scope), series, tones=("good", "warning", "error"))
@@ -132,7 +133,7 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
         VERDICT,
         "The modules that grow most",
         [pl.col("attributes") - pl.col("reached_nodes")],
-        list(dict.fromkeys([*scope.by, "module"])),
+        scope.by_and("module"),
         "mlir_modules",
         nest=scope.by,
         **blow_up,

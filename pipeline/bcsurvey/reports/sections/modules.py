@@ -78,7 +78,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
             SIZES,
             title,
             ["size_bytes"],
-            list(dict.fromkeys([*scope.by, *by])),
+            scope.by_and(*by),
             name=name,
             units={"size_bytes": "bytes"},
         )

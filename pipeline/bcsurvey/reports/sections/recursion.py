@@ -108,7 +108,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         note="Types whose only cycle is that their members point back at them are not listed.",
     )
     yield scope.ranking(LARGEST, "The largest components, by their first type", ["largest"])
-    yield from _pictures(scope)
+    yield from pictures(scope)
     yield scope.ranking(
         WALKS,
         "Sub-element walks",
@@ -128,7 +128,7 @@ def _size_chart(scope: Scope) -> Chart:
     return Chart("Cycles by size, in nodes", pl.DataFrame(rows))
 
 
-def _pictures(scope: Scope) -> Iterator[Block]:
+def pictures(scope: Scope) -> Iterator[Block]:
     """A cycle through each of the largest components."""
     keys = list(LARGEST.keys)
     largest = scope.listed(scope.fold(LARGEST)).sort(-pl.col("largest"), *keys).head(_PICTURES)

@@ -13,6 +13,7 @@ from bcsurvey.reports.scope import Fold, Scope, Tables, rank
 from bcsurvey.reports.sections import findings
 
 _OUTCOMES = ("valid", "changed", "extension", "invalid", "fails")
+WORST_FIRST = _OUTCOMES[::-1]
 
 
 def _needs(tables: Tables) -> pl.LazyFrame:
@@ -65,7 +66,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     tones: tuple[Tone, ...] = ("good", "warning", "error", "plain")
     yield bars("Modules by SPIR-V outcome", groups, group_label(scope), series, tones=tones)
     yield scope.ranking(
-        OUTCOMES, "Modules by their worst type", [rank("outcome", _OUTCOMES[::-1]), "modules"]
+        OUTCOMES, "Modules by their worst type", [rank("outcome", WORST_FIRST), "modules"]
     )
     yield findings.by_cause(scope, "The types to blame", "spirv-")
     yield scope.ranking(

@@ -86,6 +86,16 @@ def headline(scope: Scope) -> Headline:
     return Headline([fact], {f"tbaa_{name}": value for name, value in total.items()})
 
 
+def conflicts(scope: Scope, chosen: pl.Expr) -> Ranking:
+    return scope.ranking(
+        CONFLICTS,
+        "The sides of each link conflict",
+        [rank("severity", SEVERITIES), "link_group", "name", "modules"],
+        then=lambda rows: rows.filter(chosen).drop("root"),
+        units={"example": "path"},
+    )
+
+
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Facts(headline(scope).facts)
     series = {kind: pl.col(f"{kind}_accesses") for kind in ("path", "scalar", "char")}
@@ -110,13 +120,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         note="Where modules went over budget, the separated pairs are a lower bound.",
     )
     yield findings.by_cause(scope, "Invalid tags and link conflicts", "tbaa-")
-    yield scope.ranking(
-        CONFLICTS,
-        "The sides of each link conflict",
-        [rank("severity", SEVERITIES), "link_group", "name", "modules"],
-        then=lambda rows: rows.drop("root", "difference"),
-        units={"example": "path", "structure": "name"},
-    )
+    yield conflicts(scope, pl.lit(True))
     yield scope.ranking(PLANS, "Converting to the other format", ["to", "modules"], sums=())
     yield scope.ranking(
         ARRAYS, "Structs with arrays, which gain most from recompiling", ["accesses"]

@@ -1,0 +1,37 @@
+"""Explains one finding code, module or type of a stored run."""
+
+import difflib
+from collections.abc import Sequence
+
+from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.errors import SurveyError
+from bcsurvey.reports.coverage import about
+from bcsurvey.reports.document import Document
+from bcsurvey.reports.explanations import codes, modules, types
+from bcsurvey.reports.names import short_name
+from bcsurvey.reports.ranking import tabulate
+from bcsurvey.reports.scope import Scope
+from bcsurvey.sources.inputs import Input
+from bcsurvey.store.run import Run
+
+
+def explain(
+    run: Run | Input, subject: str, *, where: str | Sequence[str] = (), top: int | None = 10
+) -> Document:
+    """The first of a finding code, a module and a type that `subject` names.
+
+    Of a type that is in several modules, the most telling is shown; `where` chooses among them.
+    """
+    scope = Scope(run, where=where)
+    for kind in (codes, modules, types) if subject else ():
+        if blocks := list(kind.blocks(scope, subject)):
+            shown = [*scope.preamble(), *tabulate(blocks, top)]
+            return Document(short_name(subject), shown, about(scope.run))
+    similar = difflib.get_close_matches(subject, FINDING_CODES, n=1, cutoff=0.7)
+    advice = (
+        f"Did you mean {similar[0]}?" if similar else f"See `{scope.command('report', 'all')}`."
+    )
+    chosen = "the chosen modules have" if where else "this run has"
+    raise SurveyError(
+        f"{scope.run.path}: {chosen} no finding code, module or type '{subject}'. {advice}"
+    )

@@ -1,0 +1,1 @@
+"""What `explain` says of each kind of subject. Each `blocks` gives nothing for another kind."""
