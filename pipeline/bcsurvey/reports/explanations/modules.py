@@ -91,8 +91,9 @@ def _verdicts(scope: Scope) -> Iterator[Fact]:
     yield from recursion.headline(scope).facts
     yield from tbaa.headline(scope).facts
     for row in scope.table("mlir").sort("profile").collect().to_dicts():
+        bound = "" if row["exact"] else "at least "
         detail = (
-            f"{row['reached_nodes']:,} debug-info nodes become {'' if row['exact'] else 'at least '}"
+            f"{row['reached_nodes']:,} debug-info nodes become {bound}"
             f"{counted(row['attributes'], 'attribute')} in {counted(row['steps'], 'step')}"
         )
         tone = mlir.TONES.get(row["verdict"], "error")

@@ -1,0 +1,44 @@
+"""Stored runs with rows that a test chooses."""
+
+from datetime import UTC, datetime
+
+import msgspec
+import polars as pl
+
+from bcsurvey.analyses.registry import TABLES
+from bcsurvey.config import Config
+from bcsurvey.store.manifest import Manifest, write_manifest
+from bcsurvey.store.parquet import stored_schema
+from bcsurvey.store.run import open_run
+from bcsurvey.store.storage import storage_at
+
+
+def run_of(path, tables, config=None, **manifest):
+    """A finished run without roll-ups. A row is a dict; a number that it lacks is 1, text null."""
+    frames = {name: _frame(name, tables.get(name, [])) for name in TABLES}
+    for name, frame in frames.items():
+        (path / name).mkdir(parents=True)
+        frame.write_parquet(path / name / "empty.parquet")
+    fields = {
+        "tool_version": "0",
+        "analysis_versions": {},
+        "config": msgspec.to_builtins(config or Config()),
+        "inputs": [],
+        "directory": str(path),
+        "started": datetime.now(UTC),
+        "complete": True,
+        "tables": list(TABLES),
+        "modules": frames["modules"].height,
+        "failures": frames["failures"].height,
+    }
+    write_manifest(storage_at(path), Manifest(**fields | manifest))
+    return open_run(path)
+
+
+def _frame(name, rows):
+    schema = pl.Schema(stored_schema(TABLES[name].schema))
+    if isinstance(rows, pl.DataFrame):
+        return rows.cast(dict(schema))
+    defaults = {column: 1 if kind.is_numeric() else None for column, kind in schema.items()}
+    assert all(row.keys() <= defaults.keys() for row in rows)
+    return pl.DataFrame([defaults | row for row in rows], schema)
