@@ -11,10 +11,6 @@ class Headline(NamedTuple):
     figures: Mapping[str, float | None]
 
 
-def tally(counts: Iterable[tuple[str | None, int]], most: int | None = None) -> str:
-    """Such as `3 clean, 1 lossy`; past the first `most`, the rest together."""
-    counts = list(counts)
-    parts = [f"{count:,} {name or 'unknown'}" for name, count in counts[:most]]
-    if rest := sum(count for _, count in counts[len(parts) :]):
-        parts.append(f"{rest:,} other")
-    return ", ".join(parts)
+def tally(counts: Iterable[tuple[str | None, int]]) -> str:
+    """Such as `3 clean, 1 lossy`."""
+    return ", ".join(f"{count:,} {name or 'unknown'}" for name, count in counts if count)

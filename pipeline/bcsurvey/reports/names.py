@@ -1,6 +1,7 @@
 """Makes names and paths short enough to read."""
 
 import functools
+import posixpath
 import re
 import subprocess
 import sys
@@ -51,6 +52,8 @@ def short_name(name: str, width: int = NAME_WIDTH) -> str:
 
 def short_path(path: str, width: int = PATH_WIDTH) -> str:
     """The end of a path, from a folder's start if there is one."""
+    if len(path) > width and "://" not in path:
+        path = posixpath.normpath(path)  # Compilers reach their headers through many `..`.
     if len(path) <= width:
         return path
     end = path[len(ELLIPSIS) - width :]

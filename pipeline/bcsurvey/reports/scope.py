@@ -172,7 +172,10 @@ class Scope:
         """A fold as a table of the report. `then` changes its rows; `layout` is for `Ranking`."""
         by = self.by if by is None else by
         rows = then(self.listed(self.fold(fold, by)))
+        if "module" in by or self._module_id is not None:
+            rows = rows.drop("modules")
         columns = rows.collect_schema()
+        order = [key for key in order if isinstance(key, pl.Expr) or key in columns]
         sums = ["modules", *fold.sums] if fold.is_disjoint else fold.sums
         layout = {
             "name": fold.name,

@@ -67,8 +67,7 @@ def _module(scope: Scope, module: dict[str, Any]) -> Iterator[Block | Ranking]:
         scope.ranking(tbaa.PLANS, "Converting its TBAA", ["to"], sums=()),
         scope.ranking(recursion.LARGEST, "Its largest components", ["largest"]),
     ]
-    for ranking in rankings:
-        yield replace(ranking, rows=ranking.rows.drop("modules"), note="")
+    yield from (replace(ranking, note="") for ranking in rankings)
     yield from recursion.pictures(scope)
     yield from tbaa_tree(scope, module["module_id"], None, module["source"])[1:]
     yield Table("module", "Module", pl.DataFrame([module]), is_data_only=True)

@@ -31,7 +31,7 @@ def tbaa_tree(scope: Scope, module_id: int, type_id: int | None, title: str) -> 
 
     def targets(node: int) -> dict[int, list[int]]:
         """The nodes that it refers to, each with its offsets. A parent has none."""
-        found = defaultdict(list)
+        found: dict[int, list[int]] = defaultdict(list)
         for offset, target in fields[node]:
             found[target].append(offset)
         parent = types[node]["parent_id"]

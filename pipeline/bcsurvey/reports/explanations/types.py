@@ -25,8 +25,8 @@ def blocks(scope: Scope, subject: str) -> _Blocks:
         "Recursion": list(_recursion(scope, subject)) or list(_no_recursion(scope, subject)),
         "MLIR": list(_copies(scope, subject)),
         "TBAA": list(_tbaa(scope, subject)),
-        "SPIR-V": list(_spirv(scope, subject)),
         "Findings": list(_findings(scope, subject)),
+        "SPIR-V": list(_spirv(scope, subject)),
     }
     for title, found in aspects.items():
         if found:

@@ -51,7 +51,7 @@ def _table(table: Table) -> Iterator[str]:
         yield from (f"**{_text(table.title)}**", "", _row(map(_text, cells.headings)))
         yield _row("--:" if is_number else "---" for is_number in cells.is_number)
         yield from (_row(map(_text, row)) for row in cells.body + cells.footer)
-    if table.note:
+    if table.note and table.rows.height:
         yield from ("", _text(table.note))
 
 

@@ -8,17 +8,20 @@ import click
 from rich.cells import cell_len, chop_cells
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import grid
+from bcsurvey.reports.cells import UNKNOWN, grid
 from bcsurvey.reports.document import Block, Document, Facts, Heading, Paragraph, Table, Verbatim
 
 _PROSE_WIDTH = 100
+_TABLE_WIDTH = 120
+_LONGEST_PHRASE = 44
 _NARROWEST_COLUMN = 16
 _GAP = "  "
+_INDENT = " " * 6
 _COLOURS = {"plain": None, "good": "green", "warning": "yellow", "error": "red"}
 
 
 def render(document: Document, terminal_width: int | None = None) -> str:
-    """With a width the text is coloured and tables are wrapped; without, a row is one line."""
+    """With a width the text is coloured and fits; without, no name or path is broken."""
     blocks = [Heading(document.title), *document.blocks]
     parts = ["\n".join(_lines(block, terminal_width)) for block in blocks]
     text = "\n\n".join(part for part in parts if part) + "\n"
@@ -36,7 +39,10 @@ def _lines(block: Block, terminal_width: int | None) -> Iterator[str]:
             yield from (f"  {printable(line)}" for line in lines)
         case Facts():
             yield from _facts(block, width)
+        case Table(is_data_only=False) if block.rows.is_empty():
+            yield click.style(printable(block.title), bold=True) + ": none"
         case Table(is_data_only=False):
+            yield click.style(printable(block.title), bold=True)
             yield from _table(block, terminal_width)
             yield from (click.style(line, dim=True) for line in _wrap(block.note, width))
 
@@ -55,37 +61,44 @@ def _facts(block: Facts, width: int) -> Iterator[str]:
 
 
 def _table(table: Table, terminal_width: int | None) -> Iterator[str]:
-    if table.rows.is_empty():
-        yield click.style(printable(table.title), bold=True) + ": none"
-        return
-    yield click.style(printable(table.title), bold=True)
-    cells = grid(table)
+    """To fit, sentences move below their rows, then headings wrap, and on a terminal cells too."""
+    cells, room = grid(table), terminal_width or _TABLE_WIDTH
     rows = cells.body + cells.footer
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    # A heading of several words wraps, so that it does not widen a column of short numbers.
-    widths = [
-        max(width, *map(cell_len, heading.split()), 1)
-        for width, heading in zip(widths, cells.headings, strict=True)
+    widths = [max(map(cell_len, column)) for column in zip(cells.headings, *rows, strict=True)]
+    below = []
+    if _overflows(widths, room):
+        below = [
+            n
+            for n, width in enumerate(widths)
+            if n and width > _LONGEST_PHRASE and cells.columns[n] not in table.units
+        ]
+    kept = [n for n in range(len(widths)) if n not in below]
+    widths = [widths[n] for n in kept]
+    least = [
+        max(map(cell_len, [*cells.headings[n].split(), *(row[n] for row in rows)])) for n in kept
     ]
-    if terminal_width:
-        _narrow(widths, terminal_width - len(_GAP) * len(widths))
-    for line in _row(cells.headings, widths, cells.is_number):
-        yield click.style(line, dim=True)
-    for row in rows:
-        yield from _row(row, widths, cells.is_number)
-
-
-def _narrow(widths: list[int], room: int) -> None:
-    """Takes from the widest columns until all fit, if they can."""
-    while sum(widths) > room and max(widths) > _NARROWEST_COLUMN:
+    for place in sorted(range(len(kept)), key=lambda place: least[place] - widths[place]):
+        if _overflows(widths, room):
+            widths[place] = least[place]
+    while terminal_width and _overflows(widths, room) and max(widths) > _NARROWEST_COLUMN:
         widths[widths.index(max(widths))] -= 1
 
+    def lines(row: list[str]) -> Iterator[str]:
+        pieces = [_pieces(row[n], width) for n, width in zip(kept, widths, strict=True)]
+        for line in itertools.zip_longest(*pieces, fillvalue=""):
+            padded = map(_pad, line, widths, (cells.is_number[n] for n in kept))
+            yield (_GAP + _GAP.join(padded)).rstrip()
 
-def _row(row: list[str], widths: list[int], is_number: list[bool]) -> Iterator[str]:
-    pieces = [_pieces(cell, width) for cell, width in zip(row, widths, strict=True)]
-    for line in itertools.zip_longest(*pieces, fillvalue=""):
-        padded = map(_pad, line, widths, is_number)
-        yield (_GAP + _GAP.join(padded)).rstrip()
+    yield from (click.style(line, dim=True) for line in lines(cells.headings))
+    for row in rows:
+        yield from lines(row)
+        for n in below:
+            text = f"{cells.headings[n]}: {row[n]}" if row[n] not in ("", UNKNOWN) else ""
+            yield from (_INDENT + line for line in _wrap(text, room - len(_INDENT)))
+
+
+def _overflows(widths: list[int], room: int) -> bool:
+    return sum(widths) + len(_GAP) * len(widths) > room
 
 
 def _pieces(cell: str, width: int) -> list[str]:

@@ -9,13 +9,14 @@ from bcsurvey.analyses.cost.spec import PEAK_MEASURES
 from bcsurvey.reports.charts import bars, group_label
 from bcsurvey.reports.document import Block, Unit
 from bcsurvey.reports.ranking import Ranking
-from bcsurvey.reports.scope import Fold, Scope, Tables
+from bcsurvey.reports.scope import Fold, Scope, Tables, rank
 
 ESTIMATES = "Machine costs are estimates: time on one core, and the memory of the largest module."
 
 _BOUNDS = ("value", "low", "high")
 BOUND_UNITS = dict.fromkeys(_BOUNDS, "by-row")
 ESTIMATES_FIRST = (pl.col("unit").is_in(["seconds", "bytes"]), "migration", "measure")
+URGENCY = rank("migration", ["tbaa", "mlir", "spirv"])  # Unsafe TBAA does harm already.
 _MEASURE = pl.col("measure")
 _IS_PEAK = _MEASURE.is_in([*PEAK_MEASURES, "depth"])
 _MACHINE_UNITS: dict[str, Unit] = {"time": "seconds", "peak_memory": "bytes", "output": "bytes"}
@@ -127,7 +128,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         "plan",
         "What to fix first",
         ranked_plan(scope.table).lazy(),
-        [-pl.col("step"), "unblocked"],
+        [-pl.col("step"), URGENCY],
         units={"subject": "name"},
         nest=["migration"],
         note="A module is unblocked once all of its causes are fixed, so a step may unblock none.",

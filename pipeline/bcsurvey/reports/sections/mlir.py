@@ -64,7 +64,8 @@ ROLLUPS = (LOSSES, COPIES, KINDS)
 
 def headline(scope: Scope) -> Headline:
     rows = scope.totals(VERDICT)
-    facts, figures = [], {}
+    facts: list[Fact] = []
+    figures: dict[str, int] = {}
     for profile in scope.run.config.mlir.profiles:
         counts = dict.fromkeys(VERDICTS, 0)
         counts |= {row["verdict"]: row["modules"] for row in rows if row["profile"] == profile}
@@ -72,7 +73,7 @@ def headline(scope: Scope) -> Headline:
         passing, total = sum(counts[name] for name in _PASSING), sum(counts.values())
         tone: Tone = "error" if passing < total else "warning" if counts["lossy"] else "good"
         value = f"{passing:,} of {total:,} modules import and export"
-        facts.append(Fact(f"MLIR {profile}", value, tally(c for c in counts.items() if c[1]), tone))
+        facts.append(Fact(f"MLIR {profile}", value, tally(counts.items()), tone))
     return Headline(facts, figures)
 
 
@@ -123,7 +124,7 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
             **layout,
         )
 
-    blow_up = {
+    blow_up: dict[str, Any] = {
         "shares": {"blow_up": ("attributes", "reached_nodes")},
         "units": {"blow_up": "times"},
     }

@@ -7,7 +7,8 @@ import polars as pl
 from bcsurvey.reports.cells import counted
 from bcsurvey.reports.dimensions import UNKNOWN
 from bcsurvey.reports.document import Block, Fact, Facts
-from bcsurvey.reports.headline import Headline, tally
+from bcsurvey.reports.headline import Headline
+from bcsurvey.reports.names import short_name
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Fold, Scope, Tables
 
@@ -50,11 +51,9 @@ def headline(scope: Scope) -> Headline:
         details.append(f"{copies:,} byte-identical to another")
     for name in ("language", "compiler", "target"):
         counts = kinds.group_by(name).agg(pl.sum("modules")).sort(-pl.col("modules"), name).rows()
-        if len(counts) > 1:
-            named = [(f"unknown {name}" if n == UNKNOWN else n, count) for n, count in counts]
-            details.append(tally(((f"of {n}", count) for n, count in named), _MOST_NAMED))
-        elif counts and counts[0][0] != UNKNOWN:
-            details.append(counts[0][0])
+        if known := [value for value, _ in counts if value != UNKNOWN]:
+            more = f" and {len(known) - _MOST_NAMED:,} more" if len(known) > _MOST_NAMED else ""
+            details.append(", ".join(short_name(n) for n in known[:_MOST_NAMED]) + more)
     size = f"{counted(total['modules'], 'module')}, {counted(total['functions'], 'function')}"
     return Headline(
         [Fact("Corpus", size, "; ".join(details))], total | {"identical_copies": copies}

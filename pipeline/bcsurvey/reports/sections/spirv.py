@@ -42,7 +42,7 @@ def headline(scope: Scope) -> Headline:
     counts = dict.fromkeys(_OUTCOMES, 0)
     counts |= {row["outcome"] or "unknown": row["modules"] for row in scope.totals(OUTCOMES)}
     total = sum(counts.values())
-    others = tally((name, n) for name, n in counts.items() if n and name != "valid")
+    others = tally((name, n) for name, n in counts.items() if name != "valid")
     tone: Tone = "good" if counts["valid"] == total else "warning"
     fact = Fact(
         "SPIR-V", f"{counts['valid']:,} of {total:,} modules' types are valid", others, tone

@@ -36,7 +36,8 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
 
 
 def _first_steps(scope: Scope) -> Iterator[Block]:
-    plan = ranked_plan(scope.table, _MOST_STEPS).sort("step", -pl.col("unblocked"), "migration")
+    """Each migration's first fix, then each one's second, and so on."""
+    plan = ranked_plan(scope.table, _MOST_STEPS).sort("step", -costs.URGENCY)
     rows = plan.head(_MOST_STEPS).select(
         "migration", "code", "subject", "modules", unblocks="unblocked", of="blocked"
     )
