@@ -41,10 +41,8 @@ def rank_copies(blamer: Blamer, importer: Importer, least_copies: int) -> None:
         translations = importer.translations[node].count
         if translations < 2 or plan.nodes[node].kind != Kind.COMPOSITE_TYPE:
             continue
-        if (
-            blamer.copies[node] >= least_copies
-            and name_of(batch, plan.nodes[node].metadata) != NONE
-        ):
+        is_named = name_of(batch, plan.nodes[node].metadata) != NONE
+        if is_named and blamer.copies[node] >= least_copies:
             _insert(blamer.copied, first, node, blamer.copies[node], translations)
     for index in range(first, len(blamer.copied)):
         row = blamer.copied[index]

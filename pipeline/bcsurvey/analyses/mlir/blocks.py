@@ -2,7 +2,7 @@
 
 from bcsurvey.bitcode.batch import Batch, Global
 from bcsurvey.graph.walk import Event, Walker, start, step
-from bcsurvey.kernels import I32, U8, Struct, Vector, inlined, kernel
+from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 
 
 class Blocks(Struct):
@@ -11,14 +11,14 @@ class Blocks(Struct):
     walker: Walker
     post_order: Vector[I32]  # MLIR takes them from the last.
     base: int  # The function's first instruction.
-    is_live: Vector[U8]  # By instruction, from `base`.
+    block_of: Vector[I32]  # By instruction, from `base`; NONE where the entry does not lead.
 
 
 @kernel
 def order_blocks(blocks: Blocks, batch: Batch, function: Global) -> None:
     blocks.post_order.clear()
     blocks.base = function.instructions_begin
-    blocks.is_live.assign(function.instructions_end - blocks.base, 0)
+    blocks.block_of.assign(function.instructions_end - blocks.base, NONE)
     if function.blocks_begin == function.blocks_end:
         return
     start(blocks.walker, function.blocks_begin)
@@ -29,11 +29,11 @@ def order_blocks(blocks: Blocks, batch: Batch, function: Global) -> None:
             blocks.post_order.append(blocks.walker.node)
             block = batch.blocks[blocks.walker.node]
             for instruction in range(block.instructions_begin, block.instructions_end):
-                blocks.is_live[instruction - blocks.base] = 1
+                blocks.block_of[instruction - blocks.base] = blocks.walker.node
 
 
 @inlined
 def is_live(blocks: Blocks, instruction: int) -> bool:
     """Whether an instruction is in the function and can be reached from its entry."""
     index = instruction - blocks.base
-    return 0 <= index < len(blocks.is_live) and blocks.is_live[index] != 0
+    return 0 <= index < len(blocks.block_of) and blocks.block_of[index] != NONE

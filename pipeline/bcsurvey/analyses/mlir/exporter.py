@@ -58,8 +58,8 @@ def start_export(exporter: Exporter) -> None:
 
 
 @kernel
-def export_root(exporter: Exporter, root: int) -> None:
-    """Exports an attribute, and marks the nodes that this adds to the module."""
+def export_root(exporter: Exporter, root: int) -> int:
+    """The node of an attribute; NONE if it is an unbound self reference."""
     stack = exporter.stack
     node, needed = _look_up(exporter, root), root
     while node == _NEEDS_FRAME or len(stack) > 0:
@@ -70,8 +70,7 @@ def export_root(exporter: Exporter, root: int) -> None:
             stack.last().operand += 1
         needed = _advance(exporter, stack.last())
         node = _finish(exporter) if needed == NONE else _NEEDS_FRAME
-    if node != NONE and exporter.marks[node] == Mark.UNUSED:
-        _mark_used(exporter, node)
+    return node
 
 
 @inlined
@@ -150,14 +149,15 @@ def _finish(exporter: Exporter) -> int:
     return node
 
 
-@inlined
-def _mark_used(exporter: Exporter, root: int) -> None:
-    """Replaces the temporaries in all that a node reaches, and looks for unresolved cycles.
+@kernel
+def use_node(exporter: Exporter, root: int) -> None:
+    """Puts a node in the module, with all that it reaches, and replaces the temporaries there.
 
-    A distinct node counts as resolved, so it starts a path of its own.
+    It also looks for unresolved cycles. A distinct node is resolved, so it starts a new path.
     """
     stack, marks, rows = exporter.stack, exporter.marks, exporter.attributes.rows
-    exporter.queue.append(root)
+    if root != NONE and marks[root] == Mark.UNUSED:
+        exporter.queue.append(root)
     while len(exporter.queue) > 0 or len(stack) > 0:
         if len(stack) == 0:
             _enter(exporter, exporter.queue.pop())

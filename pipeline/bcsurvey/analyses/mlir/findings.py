@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bcsurvey.analyses.mlir import spec
-from bcsurvey.analyses.mlir.forecast import Array, Forecast
+from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast
 from bcsurvey.analyses.mlir.ledger import Problem
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.shared import FINDINGS
-from bcsurvey.bitcode.labels import kind_labels
 from bcsurvey.schema import SEVERITIES, TEXT, FindingCode, Rows, labels, nullable
 
 
@@ -38,6 +37,17 @@ _WORDINGS = {
         spec.ASSIGNMENT_TRACKING,
         "the import fails with `unhandled intrinsic` on `llvm.dbg.assign`.",
         "assignment tracking",
+    ),
+    Problem.DISPLACED_LANDING_PAD: _Wording(
+        spec.DISPLACED_LANDING_PAD,
+        "the import fails, having put the value of {name} ahead of a landing pad.",
+        "debug value in a landing pad",
+    ),
+    Problem.NAMELESS_TBAA_ROOT: _Wording(
+        spec.UNSUPPORTED_TBAA, "the export crashes on a TBAA root without a name.", "nameless root"
+    ),
+    Problem.WIDE_SWITCH: _Wording(
+        spec.WIDE_SWITCH, "the export fails with `integer value too large`.", "wide switch case"
     ),
     Problem.UNBREAKABLE_CYCLE: _Wording(
         spec.UNBREAKABLE_CYCLE, "the import never leaves a cycle through {name}{cycle}."
@@ -94,7 +104,6 @@ def findings(result: Forecast, module_ids: Array) -> Iterator[Rows]:
     """`module_ids` has one for each module of the forecast."""
     profile = result.book.profile.name
     for wording, modules, columns in (
-        *_refusals(result),
         *_culprits(result),
         *_losses(result),
         *_newer_producers(result),
@@ -114,16 +123,11 @@ def findings(result: Forecast, module_ids: Array) -> Iterator[Rows]:
 _Group = tuple[_Wording, Array, Mapping[str, pa.Array]]
 
 
-def _refusals(result: Forecast) -> Iterator[_Group]:
-    for problem in np.unique(result.refusals[result.refusals != Problem.NONE]):
-        yield _WORDINGS[problem], np.flatnonzero(result.refusals == problem), {}
-
-
 def _culprits(result: Forecast) -> Iterator[_Group]:
     culprits = result.replay.plan.ledger.culprits.array
     for problem in np.unique(culprits["problem"]):
         rows = culprits[culprits["problem"] == problem]
-        kind = kind_labels(rows["kind"]).cast(TEXT)
+        kind = labels(rows["kind"], KIND_NAMES).cast(TEXT)
         name = pc.coalesce(result.text(rows["name"]), _join("an unnamed ", kind))
         columns = {
             "name": pc.coalesce(_join(result.text(rows["owner"]), "::", name), name),

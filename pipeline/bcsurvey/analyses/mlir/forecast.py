@@ -9,14 +9,15 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bcsurvey.analyses.mlir.alias_types import Refusals, find_refusals
 from bcsurvey.analyses.mlir.attributes import Attributes
+from bcsurvey.analyses.mlir.blocks import Blocks
 from bcsurvey.analyses.mlir.exporter import Exporter
 from bcsurvey.analyses.mlir.importer import Importer
 from bcsurvey.analyses.mlir.ledger import Problem
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
 from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, Profile
+from bcsurvey.analyses.mlir.records import Records
 from bcsurvey.analyses.mlir.replay import Replay, replay_modules
 from bcsurvey.analyses.mlir.roots import Roots
 from bcsurvey.analyses.mlir.rules import RuleBook, rule_book
@@ -25,6 +26,7 @@ from bcsurvey.analyses.mlir.tally import KINDS
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.strings import string_column
+from bcsurvey.graph.walk import Walker
 from bcsurvey.kernels import I32, Vector
 
 Array = npt.NDArray[Any]
@@ -44,7 +46,8 @@ def problem_set(*problems: Problem) -> int:
 REFUSED_TBAA = problem_set(Problem.SIZE_AWARE_TBAA, Problem.UNSUPPORTED_TBAA)
 _CUT_SHORT = problem_set(Problem.OVER_BUDGET, Problem.UNBREAKABLE_CYCLE)
 _CAUSES = {
-    Verdict.IMPORT_ERROR: REFUSED_TBAA | problem_set(Problem.ASSIGNMENT_TRACKING),
+    Verdict.IMPORT_ERROR: REFUSED_TBAA
+    | problem_set(Problem.ASSIGNMENT_TRACKING, Problem.DISPLACED_LANDING_PAD),
     Verdict.IMPORT_CRASH: problem_set(
         Problem.UNBREAKABLE_CYCLE, Problem.TOO_DEEP, Problem.MISSING_FIELD
     ),
@@ -55,6 +58,8 @@ _CAUSES = {
         Problem.UNBOUND_SELF_REFERENCE,
         Problem.UNREADABLE_SCOPE,
         Problem.EMPTY_VECTOR,
+        Problem.NAMELESS_TBAA_ROOT,
+        Problem.WIDE_SWITCH,
     ),
 }
 
@@ -71,7 +76,6 @@ class Forecast:
     book: RuleBook
     replay: Replay
     modules: Array
-    refusals: Array  # The Problem with each one's TBAA.
 
     @property
     def totals(self) -> Array:
@@ -85,9 +89,9 @@ class Forecast:
     def entries(self) -> Array:
         return self.replay.plan.ledger.entries.array
 
-    @functools.cached_property
+    @property
     def problems(self) -> Array:
-        return np.asarray(self.totals["problems"] | np.int64(1) << self.refusals & REFUSED_TBAA)
+        return self.totals["problems"]
 
     @functools.cached_property
     def exact(self) -> Array:
@@ -122,26 +126,17 @@ class Forecast:
         return pc.binary_join(pa.ListArray.from_arrays(offsets, names), " -> ")
 
 
-def tbaa_refusals(batch: Batch) -> Array:
-    refusals = Refusals()
-    find_refusals(refusals, batch)
-    return refusals.problems.array
-
-
-def forecast(
-    batch: Batch, modules: Array, refusals: Array, profile: Profile, settings: MlirSettings
-) -> Forecast:
-    """`refusals` are those of the whole batch."""
+def forecast(batch: Batch, modules: Array, profile: Profile, settings: MlirSettings) -> Forecast:
     book = rule_book(profile)
     plan, attributes = Plan(batch=batch, rules=book.rules), Attributes()
+    blocks = Blocks(walker=Walker(graph=batch.control_flow))
     replay = Replay(
         plan=plan,
-        roots=Roots(plan=plan),
+        roots=Roots(plan=plan, blocks=blocks, records=Records(plan=plan, blocks=blocks)),
         importer=Importer(plan=plan, attributes=attributes),
         exporter=Exporter(plan=plan, attributes=attributes),
         budget=settings.budget,
         budget_per_node=settings.budget_per_node,
     )
-    replay.roots.blocks.walker.graph = batch.control_flow
     replay_modules(replay, Vector.of(I32, modules))
-    return Forecast(book, replay, modules, refusals[modules] * (not profile.is_lossless))
+    return Forecast(book, replay, modules)

@@ -71,6 +71,8 @@ class Profile:
     named_metadata: frozenset[str] = frozenset()  # and likewise.
     max_depth: int | None = None  # Measured on chains of structs, with a stack of 8 MB.
     converts_records: bool = False  # To intrinsics, before it imports them.
+    displaces_landing_pads: bool = False  # By putting the record of a phi ahead of one.
+    needs_root_names: bool = False  # To export TBAA.
     keeps_one_expression: bool = False  # Of a global's `!dbg` attachments.
     drops_members: bool = False  # As `--drop-di-composite-type-elements` does.
     is_lossless: bool = False
@@ -214,6 +216,8 @@ MLIR_19 = Profile(
     named_metadata=frozenset({"llvm.linker.options"}),
     max_depth=20_000,
     converts_records=True,
+    displaces_landing_pads=True,
+    needs_root_names=True,
     keeps_one_expression=True,
 )
 

@@ -83,6 +83,8 @@ class Rules(Struct):
     loss_count: int
     max_depth: int
     converts_records: bool
+    displaces_landing_pads: bool
+    needs_root_names: bool
     keeps_one_expression: bool
     drops_members: bool
     is_lossless: bool

@@ -42,12 +42,12 @@ class After(NamedTuple):
     dropped_records: Array
 
 
-def after_remedies(before: Forecast, refusals: Array, settings: MlirSettings) -> After:
-    parts = zip(*_each_remedy(before, refusals, settings), strict=True)
+def after_remedies(before: Forecast, settings: MlirSettings) -> After:
+    parts = zip(*_each_remedy(before, settings), strict=True)
     return After(*map(np.concatenate, parts))
 
 
-def _each_remedy(before: Forecast, refusals: Array, settings: MlirSettings) -> Iterator[After]:
+def _each_remedy(before: Forecast, settings: MlirSettings) -> Iterator[After]:
     problems, unknown = before.problems, np.full(len(before.modules), -1)
     as_now = _unchanged(before)
     uncounted = as_now._replace(attributes=unknown, steps=unknown)
@@ -69,7 +69,7 @@ def _each_remedy(before: Forecast, refusals: Array, settings: MlirSettings) -> I
     chosen = before.modules[problems & _FROM_MEMBERS != 0]
     if len(chosen) and not before.book.profile.is_lossless:
         profile = without_members(before.book.profile)
-        after = forecast(before.replay.plan.batch, chosen, refusals, profile, settings)
+        after = forecast(before.replay.plan.batch, chosen, profile, settings)
         yield _where(chosen >= 0, "drop-members", _unchanged(after))
 
 

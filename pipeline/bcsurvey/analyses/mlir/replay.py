@@ -1,5 +1,6 @@
 """Replays each module's trip through MLIR: roots, import, printing, export."""
 
+from bcsurvey.analyses.mlir.alias_types import AliasTypes, tbaa_problem
 from bcsurvey.analyses.mlir.attachments import (
     DEBUG_INFO_VERSION,
     debug_info_version,
@@ -7,13 +8,14 @@ from bcsurvey.analyses.mlir.attachments import (
 )
 from bcsurvey.analyses.mlir.attributes import spread_printed
 from bcsurvey.analyses.mlir.blame import Blamer, add_cycle, rank_copies
-from bcsurvey.analyses.mlir.exporter import Exporter, export_root, start_export
+from bcsurvey.analyses.mlir.exporter import Exporter, export_root, start_export, use_node
 from bcsurvey.analyses.mlir.importer import Importer, import_root, result_of, start_import
 from bcsurvey.analyses.mlir.ledger import Culprit, Problem, blame, lose, open_ledger
 from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.order import add_root, is_kept
 from bcsurvey.analyses.mlir.plan import Plan, move_local_imports, node_for, start_plan
 from bcsurvey.analyses.mlir.recipes import index_words, is_among
-from bcsurvey.analyses.mlir.roots import Roots, add_root, find_roots
+from bcsurvey.analyses.mlir.roots import Roots, find_roots
 from bcsurvey.analyses.mlir.tally import KINDS, Tally, count_input, count_output, counts_of
 from bcsurvey.analyses.mlir.unit_globals import take_unit_globals
 from bcsurvey.bitcode.batch import Module
@@ -36,6 +38,7 @@ class Replay(Struct):
     tally: Tally
     budget: int
     budget_per_node: int
+    alias_types: AliasTypes
     flaws: Vector[U8]  # By node: the Problem of an attribute made of it that is printed.
 
 
@@ -66,6 +69,8 @@ def replay_modules(replay: Replay, modules: Vector[I32]) -> None:
             ledger.entries.last().count = _debug_nodes(replay)
         _print_and_export(replay)
         count_output(replay.tally, plan, replay.exporter, replay.blamer.copies)
+        if not plan.rules.is_lossless:
+            _judge_code(replay, modules[index])
         _judge(replay)
 
 
@@ -114,9 +119,9 @@ def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
             import_root(importer, node_for(plan, roots.imported.nodes[index]))
     if importer.stopped_by != Problem.NONE:
         return
-    for index in range(len(roots.variables)):
-        if _attribute_of(replay, roots.variables[index]) == NONE:
-            lose(plan.ledger, plan.batch, Lost.NO_VARIABLE, roots.variables[index])
+    for index in range(len(roots.records.variables)):
+        if _attribute_of(replay, roots.records.variables[index]) == NONE:
+            lose(plan.ledger, plan.batch, Lost.NO_VARIABLE, roots.records.variables[index])
     for index in range(module.named_begin, module.named_end):
         if _is_lossy_unit(plan, index):
             take_unit_globals(plan, roots.exported, plan.batch.named[index].node)
@@ -151,11 +156,23 @@ def _print_and_export(replay: Replay) -> None:
         if attribute != NONE:
             importer.attributes.rows[attribute].is_printed = True
             if importer.stopped_by == Problem.NONE:
-                export_root(replay.exporter, attribute)
+                node = export_root(replay.exporter, attribute)
+                if is_kept(replay.roots.exported, roots[index]):
+                    use_node(replay.exporter, node)
     for index in range(len(importer.pending)):  # What an import that was cut short had in hand.
         if importer.pending[index] != NONE:
             importer.attributes.rows[importer.pending[index]].is_printed = True
     spread_printed(importer.attributes)
+
+
+@inlined
+def _judge_code(replay: Replay, module: int) -> None:
+    plan = replay.plan
+    problem = tbaa_problem(replay.alias_types, plan.batch, module, plan.rules.needs_root_names)
+    if problem != Problem.NONE:
+        blame(plan.ledger, plan.batch, problem, NONE)
+    if plan.batch.modules[module].has_wide_case:
+        blame(plan.ledger, plan.batch, Problem.WIDE_SWITCH, NONE)
 
 
 @kernel

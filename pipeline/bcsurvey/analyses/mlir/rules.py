@@ -57,6 +57,8 @@ class RuleBook:
             unreadable_scopes=kind_mask(NODES - profile.scopes) * (not profile.is_lossless),
             max_depth=profile.max_depth or MAX_ELEMENTS,
             converts_records=profile.converts_records,
+            displaces_landing_pads=profile.displaces_landing_pads,
+            needs_root_names=profile.needs_root_names,
             keeps_one_expression=profile.keeps_one_expression,
             drops_members=profile.drops_members,
             is_lossless=profile.is_lossless,

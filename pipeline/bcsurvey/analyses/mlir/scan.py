@@ -15,7 +15,6 @@ from bcsurvey.analyses.mlir.forecast import (
     Array,
     Forecast,
     forecast,
-    tbaa_refusals,
     verdicts,
 )
 from bcsurvey.analyses.mlir.profiles import PROFILES
@@ -35,16 +34,15 @@ _MEASURES = {
 
 def analyse(context: Context) -> Iterator[Rows]:
     batch, settings, ids = context.batch, context.config.mlir, context.module_ids
-    refusals = tbaa_refusals(batch)
     for name in dict.fromkeys(settings.profiles):
-        result = forecast(batch, np.arange(len(ids)), refusals, PROFILES[name], settings)
+        result = forecast(batch, np.arange(len(ids)), PROFILES[name], settings)
         summary = _summary(result, ids)
         yield summary
         yield _costs(result, ids, summary.data)
         yield _kinds(result, ids)
         yield _losses(result, ids)
         yield _copies(result, ids)
-        yield _remedies(result, ids, after_remedies(result, refusals, settings))
+        yield _remedies(result, ids, after_remedies(result, settings))
         if not result.book.profile.is_lossless:  # Nobody can run it, so it blocks nobody.
             yield from findings(result, ids)
 

@@ -157,14 +157,26 @@ SIZE_AWARE_TBAA = FindingCode(
 UNSUPPORTED_TBAA = FindingCode(
     "mlir-unsupported-tbaa",
     "error",
-    "MLIR refuses the whole module because a TBAA node refers to itself or has a form it lacks.",
-    "Give the root a name in place of the self reference, or compile with `-fno-strict-aliasing`.",
+    "MLIR refuses a TBAA root that refers to itself, and MLIR 19 cannot export a nameless one.",
+    "Give the root a name and no other operand, or compile with `-fno-strict-aliasing`.",
 )
 ASSIGNMENT_TRACKING = FindingCode(
     "mlir-assignment-tracking",
     "error",
     "MLIR 19 refuses the whole module because it has `llvm.dbg.assign`, which MLIR 22 drops.",
     "Compile with `-Xclang -fexperimental-assignment-tracking=disabled`.",
+)
+DISPLACED_LANDING_PAD = FindingCode(
+    "mlir-displaced-landing-pad",
+    "error",
+    "MLIR 19 moves a debug value ahead of a landing pad, and then rejects its own import.",
+    "Use MLIR 22, or compile with `-gline-tables-only`.",
+)
+WIDE_SWITCH = FindingCode(
+    "mlir-wide-switch",
+    "error",
+    "MLIR cannot read back a `switch` case of over 64 bits. No other instruction is forecast.",
+    "Run `opt -passes=lower-switch` first.",
 )
 MISSING_FIELD = FindingCode(
     "mlir-missing-field",
@@ -249,6 +261,8 @@ ANALYSIS = Analysis(
         SIZE_AWARE_TBAA,
         UNSUPPORTED_TBAA,
         ASSIGNMENT_TRACKING,
+        DISPLACED_LANDING_PAD,
+        WIDE_SWITCH,
         MISSING_FIELD,
         UNBREAKABLE_CYCLE,
         TOO_DEEP,

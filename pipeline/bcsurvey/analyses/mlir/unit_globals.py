@@ -2,8 +2,8 @@
 
 from bcsurvey.analyses.mlir.ledger import lose
 from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.order import Order, is_kept
 from bcsurvey.analyses.mlir.plan import Plan
-from bcsurvey.analyses.mlir.roots import Order, is_root
 from bcsurvey.bitcode.access import element, kind_of, length, name_of, reference
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
@@ -20,7 +20,7 @@ def take_unit_globals(plan: Plan, exported: Order, unit: int) -> None:
         variable = reference(batch, expression, Field.VAR)
         if name_of(batch, variable) == NONE:  # A string literal.
             continue
-        if not is_root(exported, expression):
+        if not is_kept(exported, expression):
             if is_reached:
                 lose(plan.ledger, batch, Lost.UNATTACHED_GLOBAL, variable)
         elif not _is_listed(batch, variable):

@@ -1,0 +1,208 @@
+"""Which debug records MLIR keeps, and where it moves them: to just after their value."""
+
+from bcsurvey.analyses.mlir.blocks import Blocks, is_live
+from bcsurvey.analyses.mlir.ledger import Problem, blame, has_problem, lose
+from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.order import Order, add_location, add_root
+from bcsurvey.analyses.mlir.plan import Plan
+from bcsurvey.bitcode.access import kind_of
+from bcsurvey.bitcode.batch import Batch, DebugRecord, Global, Instruction
+from bcsurvey.bitcode.kinds import DebugRecordKind, Kind, Opcode, ValueKind
+from bcsurvey.kernels import I32, NONE, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
+
+# The places that records go to. Then come one for each instruction and one for each constant.
+_ARGUMENTS, _UNDEFINED, _INSTRUCTIONS = range(3)
+
+
+class _Block(Row):
+    first_record: I32
+    top: I32  # Its last phi, or its landing pad.
+
+
+class _Placed(Row):
+    record: I32
+    next: I32
+
+
+class Records(Struct):
+    plan: Plan
+    blocks: Blocks
+    variables: Vector[I32]  # Of each record of the module that is kept if its variable is.
+    # The rest is about the function in hand.
+    first_block: int
+    by_block: Vector[_Block]
+    postponed: Vector[I32]
+    placed: Vector[_Placed]
+    first_at: Vector[I32]  # By place. Each record goes in front of those already there.
+    constants: IntMap  # The place of each, by a hash.
+
+
+@inlined
+def start_function(records: Records, function: Global) -> None:
+    batch = records.plan.batch
+    records.postponed.clear()
+    records.placed.clear()
+    map_clear(records.constants)
+    records.first_at.assign(_INSTRUCTIONS + len(records.blocks.block_of), NONE)
+    records.first_block = function.blocks_begin
+    records.by_block.clear()
+    record = function.records_begin
+    for index in range(function.blocks_begin, function.blocks_end):
+        begin, end = batch.blocks[index].instructions_begin, batch.blocks[index].instructions_end
+        while record < function.records_end and batch.records[record].instruction < begin:
+            record += 1
+        top = begin - 1
+        while top + 1 < end and batch.instructions[top + 1].opcode in (
+            Opcode.PHI,
+            Opcode.LANDINGPAD,
+        ):
+            top += 1
+        block = records.by_block.push()
+        block.first_record = record
+        block.top = top
+
+
+@inlined
+def first_record(records: Records, block: int) -> int:
+    return records.by_block[block - records.first_block].first_record
+
+
+@inlined
+def place_after(records: Records, instruction: int) -> int:
+    return _INSTRUCTIONS + instruction - records.blocks.base
+
+
+@kernel
+def meet_record(records: Records, order: Order, index: int, instruction: Instruction) -> None:
+    """Imports a label at once, and puts a variable off until the end of the function."""
+    plan, batch = records.plan, records.plan.batch
+    record = batch.records[index]
+    is_intrinsic = (
+        instruction.opcode == Opcode.CALL
+        and instruction.callee >= 0
+        and batch.globals[instruction.callee].is_intrinsic
+    )
+    if is_intrinsic and not (plan.rules.converts_records or plan.rules.is_lossless):
+        # Blame the intrinsic only for the records that would be kept without it.
+        loss = _loss_of(records, record)
+        lose(plan.ledger, batch, Lost.BEFORE_INTRINSIC if loss == NONE else loss, record.variable)
+    elif record.kind == DebugRecordKind.LABEL:
+        add_location(order, batch, record.scope, record.inlined_at)
+        add_root(order, batch, record.variable)
+        is_placed = is_live(records.blocks, record.instruction)
+        _keep(records, index, place_after(records, record.instruction) if is_placed else _UNDEFINED)
+    else:
+        records.postponed.append(index)
+
+
+@inlined
+def import_variables(records: Records, order: Order) -> None:
+    plan, batch = records.plan, records.plan.batch
+    for row in range(len(records.postponed)):
+        record = batch.records[records.postponed[row]]
+        add_location(order, batch, record.scope, record.inlined_at)
+        loss = NONE if plan.rules.is_lossless else _loss_of(records, record)
+        if loss == NONE or record.value != NONE:
+            add_root(order, batch, record.variable)
+        if loss == NONE:
+            _keep(records, records.postponed[row], _place_of(records, record))
+            continue
+        lose(plan.ledger, batch, loss, record.variable)
+        if loss == Lost.ASSIGNMENT and plan.rules.converts_records:
+            _blame_once(plan, Problem.ASSIGNMENT_TRACKING, NONE)
+
+
+@inlined
+def export_entry_records(records: Records, order: Order) -> None:
+    """Those of arguments and constants, which stand ahead of the first instruction.
+
+    MLIR orders constants by the first instruction to use each. A batch has no operands, so the
+    first record stands in for that. This is the one guess in the replay; only the export feels it.
+    """
+    export_records(records, order, _ARGUMENTS)
+    for place in range(_INSTRUCTIONS + len(records.blocks.block_of), len(records.first_at)):
+        export_records(records, order, place)
+    export_records(records, order, _UNDEFINED)
+
+
+@kernel
+def export_records(records: Records, order: Order, place: int) -> None:
+    batch = records.plan.batch
+    row = records.first_at[place]
+    while row != NONE:
+        record = batch.records[records.placed[row].record]
+        add_location(order, batch, record.scope, record.inlined_at)
+        add_root(order, batch, record.variable)
+        row = records.placed[row].next
+
+
+@kernel
+def _loss_of(records: Records, record: DebugRecord) -> int:
+    """Why a record cannot be kept wherever it stands, as a `Lost`; or NONE."""
+    batch = records.plan.batch
+    if record.kind == DebugRecordKind.LABEL:
+        return NONE
+    if record.kind == DebugRecordKind.ASSIGN:
+        return Lost.ASSIGNMENT
+    if kind_of(batch, record.value_metadata) == Kind.ARG_LIST:
+        return Lost.ARGUMENT_LIST
+    definition = _definition(batch, record)
+    if record.value == NONE or (definition != NONE and not is_live(records.blocks, definition)):
+        return Lost.NO_VALUE
+    return Lost.DECLARE_VALUE if record.kind == DebugRecordKind.DECLARE_VALUE else NONE
+
+
+@inlined
+def _definition(batch: Batch, record: DebugRecord) -> int:
+    """The instruction whose value a record describes, or NONE."""
+    if record.value == NONE or batch.values[record.value].kind != ValueKind.INSTRUCTION:
+        return NONE
+    return batch.values[record.value].payload
+
+
+@inlined
+def _place_of(records: Records, record: DebugRecord) -> int:
+    """As `setDebugIntrinsicBuilderInsertionPoint`."""
+    plan, batch, blocks = records.plan, records.plan.batch, records.blocks
+    after = _definition(batch, record)
+    if not is_live(blocks, after):
+        return _place_in_entry(records, record.value)
+    block, flow = blocks.block_of[after - blocks.base], batch.control_flow
+    has_successor = flow.offsets[block] < flow.offsets[block + 1]
+    if batch.instructions[after].opcode == Opcode.PHI:
+        after = max(after, records.by_block[block - records.first_block].top)
+        if plan.rules.displaces_landing_pads and batch.instructions[after].opcode != Opcode.PHI:
+            _blame_once(plan, Problem.DISPLACED_LANDING_PAD, record.variable)
+    elif batch.instructions[after].opcode == Opcode.INVOKE and has_successor:
+        after = batch.blocks[flow.targets[flow.offsets[block]]].instructions_end - 1
+    return place_after(records, after) if is_live(blocks, after) else _UNDEFINED
+
+
+@inlined
+def _place_in_entry(records: Records, row: int) -> int:
+    if row == NONE or records.plan.batch.values[row].kind == ValueKind.UNDEFINED:
+        return _UNDEFINED
+    value = records.plan.batch.values[row]
+    if value.kind == ValueKind.ARGUMENT:
+        return _ARGUMENTS
+    key = mix(mix(value.type << 8, value.kind), value.payload)
+    place = map_setdefault(records.constants, key, len(records.first_at))
+    if place == len(records.first_at):
+        records.first_at.append(NONE)
+    return place
+
+
+@kernel
+def _keep(records: Records, record: int, place: int) -> None:
+    placed = records.placed.push()
+    placed.record = record
+    placed.next = records.first_at[place]
+    records.first_at[place] = len(records.placed) - 1
+    records.variables.append(records.plan.batch.records[record].variable)
+
+
+@kernel
+def _blame_once(plan: Plan, problem: int, node: int) -> None:
+    if not has_problem(plan.ledger, problem):
+        blame(plan.ledger, plan.batch, problem, node)
