@@ -205,5 +205,4 @@ ANALYSIS = Analysis(
     version=1,
     tables=(SUMMARY, TYPES, FIELDS, TAGS, COPIES, PLANS, CONFLICTS),
     findings=(INVALID_TAG, LINK_CONFLICT),
-    is_per_batch=False,
 )

@@ -1,0 +1,128 @@
+"""Reads a module's tags into the model, starting from what refers to them.
+
+A size-aware type node can look just like a tag, so only the way to a node says what it is.
+"""
+
+from bcsurvey.analyses.tbaa.formats import Format, operand, tag_format
+from bcsurvey.analyses.tbaa.model import Model, Summary
+from bcsurvey.analyses.tbaa.type_nodes import (
+    TypeReader,
+    close_cycles,
+    read_scalar_tag_type,
+    read_type,
+    start_types,
+)
+from bcsurvey.analyses.tbaa.verifier import (
+    Rule,
+    Verifier,
+    may_have_tag,
+    start_module,
+    unsigned,
+    verify_tag,
+)
+from bcsurvey.bitcode.access import element, is_node, length
+from bcsurvey.bitcode.batch import Attachment, Batch
+from bcsurvey.bitcode.kinds import AttachmentKind, NamedKind, Opcode
+from bcsurvey.kernels import NONE, Struct, inlined, kernel
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
+
+
+class TagReader(Struct):
+    batch: Batch
+    model: Model
+    types: TypeReader
+    verifier: Verifier
+    tags: IntMap  # Rows, by node.
+    copies: IntMap  # The `!tbaa.struct` nodes that have been read.
+
+
+@inlined
+def is_access(opcode: int) -> bool:
+    return (opcode == Opcode.LOAD) | (opcode == Opcode.STORE)
+
+
+@kernel
+def read_module(reader: TagReader, module: int, salt: int) -> Summary:
+    batch, model = reader.batch, reader.model
+    start_types(reader.types, module, salt)
+    start_module(reader.verifier)
+    map_clear(reader.tags)
+    map_clear(reader.copies)
+    summary = model.summaries.push()
+    summary.types_begin, summary.tags_begin = len(model.types), len(model.tags)
+    summary.uses_begin = len(model.uses)
+
+    row = batch.modules[module]
+    for index in range(row.attachments_begin, row.attachments_end):
+        attachment = batch.attachments[index]
+        if attachment.kind == AttachmentKind.TBAA and attachment.instruction != NONE:
+            _read_use(reader, attachment)
+        elif attachment.kind == AttachmentKind.TBAA_STRUCT and attachment.instruction != NONE:
+            summary.copies += 1
+            _read_copy(reader, attachment.node)
+    for index in range(row.named_begin, row.named_end):
+        if batch.named[index].kind == NamedKind.LLVM_ERRNO_TBAA:
+            _read_tag(reader, batch.named[index].node)
+
+    close_cycles(reader.types, summary.types_begin)
+    summary.types_end, summary.tags_end = len(model.types), len(model.tags)
+    summary.uses_end = len(model.uses)
+    return summary
+
+
+@kernel
+def _read_use(reader: TagReader, attachment: Attachment) -> None:
+    index = _read_tag(reader, attachment.node)
+    if index == NONE:
+        return
+    opcode = reader.batch.instructions[attachment.instruction].opcode
+    use = reader.model.uses.push()
+    use.function, use.instruction, use.tag = attachment.owner, attachment.instruction, index
+    use.is_access = is_access(opcode)
+    tag = reader.model.tags[index]
+    tag.instructions += 1
+    tag.accesses += int(use.is_access)
+    if tag.rule == Rule.VALID and not may_have_tag(opcode):
+        tag.rule = Rule.INSTRUCTION
+    if tag.rule != Rule.VALID and tag.first_function == NONE:
+        tag.first_function = attachment.owner
+
+
+@kernel
+def _read_copy(reader: TagReader, node: int) -> None:
+    batch = reader.batch
+    if map_get(reader.copies, node) != NONE:
+        return
+    map_put(reader.copies, node, 0)
+    for position in range(0, length(batch, node) - 2, 3):
+        row = reader.model.ranges.push()
+        row.module, row.node = reader.types.module, node
+        row.offset = unsigned(batch, element(batch, node, position))
+        row.size = unsigned(batch, element(batch, node, position + 1))
+        row.tag = _read_tag(reader, element(batch, node, position + 2))
+
+
+@kernel
+def _read_tag(reader: TagReader, node: int) -> int:
+    batch, model = reader.batch, reader.model
+    index = map_get(reader.tags, node)
+    if index != NONE or not is_node(batch, node):
+        return index
+    map_put(reader.tags, node, len(model.tags))
+    tag = model.tags.push()
+    tag.module, tag.node, tag.operands = reader.types.module, node, length(batch, node)
+    tag.first_function = NONE
+    tag.format = tag_format(batch, node)
+    tag.rule = verify_tag(reader.verifier, batch, node)
+    if tag.format == Format.SCALAR:
+        tag.base = tag.access = read_scalar_tag_type(reader.types, node)
+        flag = 2
+    else:
+        tag.base = read_type(reader.types, element(batch, node, 0))
+        tag.access = read_type(reader.types, element(batch, node, 1))
+        tag.offset = unsigned(batch, element(batch, node, 2))
+        flag = 4 if tag.format == Format.SIZE_AWARE else 3
+    if tag.format == Format.SIZE_AWARE:
+        tag.size = unsigned(batch, operand(batch, node, 3))
+    tag.is_immutable = unsigned(batch, operand(batch, node, flag)) & 1 == 1
+    return len(model.tags) - 1

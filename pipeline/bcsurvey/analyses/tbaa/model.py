@@ -1,0 +1,183 @@
+"""The TBAA of a batch as rows: one shape for all three formats.
+
+Types, fields and tags refer to each other by row. A type comes after its parent and the types of
+its fields, unless it `is_damaged`.
+"""
+
+from enum import IntEnum, auto
+
+from bcsurvey.kernels import I32, I64, U8, Row, Struct, Vector
+
+
+class TypeClass(IntEnum):
+    ROOT = 0
+    SCALAR = auto()
+    AGGREGATE = auto()
+
+
+class Declared(IntEnum):
+    """What a field is in the source. Struct-path TBAA calls several of these `char`."""
+
+    UNKNOWN = 0
+    BASE = auto()
+    ARRAY = auto()
+    ENUM = auto()
+    POINTER = auto()
+    UNTYPED_POINTER = auto()  # Clang never names its pointee: void, a function, an enum.
+    OTHER = auto()
+
+
+class Basis(IntEnum):
+    """How sure a size is, in rising order."""
+
+    NONE = 0
+    GUESSED = auto()
+    INFERRED = auto()
+    KNOWN = auto()
+
+
+class Source(IntEnum):
+    """Where a size comes from. On the same basis, a later one prevails."""
+
+    NONE = 0
+    DEFAULT = auto()
+    OFFSETS = auto()
+    DATA_LAYOUT = auto()
+    ACCESSES = auto()
+    IR_STRUCT = auto()
+    DEBUG_INFO = auto()
+    STATED = auto()
+
+
+class Type(Row):
+    fingerprint: I64
+    accesses: I64
+    module: I32
+    node: I32
+    name: I32  # String.
+    parent: I32  # As LLVM sees it: before the size-aware format, the type of the first field.
+    root: I32
+    fields_begin: I32  # Before the size-aware format, a scalar's parent is also its one field.
+    fields_end: I32
+    operands: I32
+    depth: I32
+    level: I32  # How many ancestors it has, if it `is_accessed`.
+    array_fields: I32
+    kind: U8  # TypeClass
+    format: U8  # Format
+    is_accessed: bool  # It is an access type, or an ancestor of one.
+    is_crossed: bool  # A tag's path goes through it before reaching the access type.
+    is_distinct: bool
+    is_damaged: bool  # It holds, at some depth, a cycle or a node that the verifier would refuse.
+
+
+class Field(Row):
+    offset: I64
+    owner: I32
+    type: I32
+    declared: U8  # Declared
+    is_accessed: bool  # The path of a tag goes through it.
+    has_size_of_type: bool  # Its size follows that of its type.
+
+
+class Size(Row):
+    bytes: I64
+    basis: U8  # Basis
+    source: U8  # Source
+    is_disputed: bool  # Equally good evidence disagrees.
+
+
+class Tag(Row):
+    offset: I64
+    size: I64
+    module: I32
+    node: I32
+    base: I32
+    access: I32
+    operands: I32
+    instructions: I32
+    accesses: I32
+    first_function: I32  # The first in which it breaks a rule.
+    format: U8  # Format
+    rule: U8  # Rule
+    is_immutable: bool
+
+
+class Use(Row):
+    """A `!tbaa` on an instruction. They are in program order."""
+
+    size: I64  # Bytes accessed, or NONE if the instruction does not show it.
+    function: I32
+    instruction: I32
+    tag: I32
+    is_access: bool  # A load or a store.
+
+
+class Range(Row):
+    """One triple of a `!tbaa.struct`."""
+
+    offset: I64
+    size: I64
+    module: I32
+    node: I32
+    tag: I32
+
+
+class Summary(Row):
+    """One module: its rows, and its figures as the `tbaa` table explains them."""
+
+    accesses: I64
+    tagged_accesses: I64
+    char_accesses: I64
+    scalar_accesses: I64
+    path_accesses: I64
+    copies: I64
+    roots: I64
+    depth: I64
+    immutable_tags: I64
+    invalid_tags: I64
+    pairs: I64
+    separated_pairs: I64
+    types_begin: I32
+    types_end: I32
+    tags_begin: I32
+    tags_end: I32
+    uses_begin: I32
+    uses_end: I32
+    format: U8  # Format
+    formats: U8  # A bit for the Format of each tag, wherever it hangs.
+    may_be_upgraded: bool  # Some tag has the shape that LLVM gives a scalar one.
+    is_over_budget: bool
+    has_debug_types: bool
+    names_pointees: bool  # It has a type such as `p1 int`.
+    hides_pointees: bool  # Debug info shows that it would have one, with pointer TBAA on.
+
+
+class Plan(Row):
+    """Converting one module to one format, as the `tbaa_plans` table explains it."""
+
+    type_nodes: I64
+    tags: I64
+    operands: I64
+    operands_added: I64
+    operands_dropped: I64
+    sizes_known: I64
+    sizes_inferred: I64
+    sizes_guessed: I64
+    array_accesses: I64
+    widened_tags: I64
+    module: I32
+    to: U8  # Format
+    is_damaged: bool  # A tag is invalid, or its type is damaged.
+
+
+class Model(Struct):
+    summaries: Vector[Summary]  # One per module of the batch.
+    types: Vector[Type]
+    type_sizes: Vector[Size]  # One per type.
+    fields: Vector[Field]
+    field_sizes: Vector[Size]  # One per field.
+    tags: Vector[Tag]
+    uses: Vector[Use]
+    ranges: Vector[Range]
+    plans: Vector[Plan]
