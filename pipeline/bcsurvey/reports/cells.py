@@ -18,13 +18,10 @@ class Grid(NamedTuple):
     """A table's cells as printable text."""
 
     columns: list[str]
+    headings: list[str]
     is_number: list[bool]
     body: list[list[str]]
     footer: list[list[str]]  # The remainder and the total.
-
-    @property
-    def headings(self) -> list[str]:
-        return [printable(column.replace("_", " ")) for column in self.columns]
 
 
 def grid(table: Table) -> Grid:
@@ -36,7 +33,17 @@ def grid(table: Table) -> Grid:
 
     footer = [cells(row) for row in footer_rows(table, has_total=table.rows.height > 1)]
     is_number = [table.rows.schema[name].is_numeric() for name in columns]
-    return Grid(columns, is_number, [cells(row) for row in table.rows.to_dicts()], footer)
+    # The cells say their own unit.
+    headings = [
+        name.removesuffix(f"_{table.units.get(name)}").replace("_", " ") for name in columns
+    ]
+    return Grid(
+        columns,
+        list(map(printable, headings)),
+        is_number,
+        [cells(row) for row in table.rows.to_dicts()],
+        footer,
+    )
 
 
 def footer_rows(table: Table, *, has_total: bool) -> list[dict[str, Any]]:

@@ -1,7 +1,8 @@
 """What modules are grouped by, and the conditions that choose them."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -21,13 +22,23 @@ def matches(text: pl.Expr, patterns: Iterable[str]) -> pl.Expr:
     return text.str.contains(f"(?s)^(?:{'|'.join(choices)})$").fill_null(False)
 
 
-def dimension(name: str, settings: ReportSettings) -> pl.Expr:
-    """A dimension's value, from the columns of `modules`."""
+def common_folder(sources: pl.LazyFrame) -> str:
+    """The deepest folder or container that holds every `source`, with its last `/` or `!`."""
+    ends = sources.select(first=pl.min("source"), last=pl.max("source")).collect().row(0)
+    prefix = os.path.commonprefix([end or "" for end in ends])
+    return prefix[: max(prefix.rfind("/"), prefix.rfind("!")) + 1]
+
+
+def dimension(name: str, settings: ReportSettings, root: Callable[[], str]) -> pl.Expr:
+    """A dimension's value, from the columns of `modules`. `root` gives their common folder."""
     match name:
         case "module":
             value = pl.col("source")
         case "folder":  # A container counts as the folder of its members.
             value = pl.col("source").str.extract(r"(?s)^(.+)[/!]").fill_null(".")
+        case "part":
+            below = pl.col("source").str.strip_prefix(root())
+            value = below.str.extract(r"(?s)^(/?[^/!]+)[/!]").fill_null(".")
         case "group":
             value = _group(settings)
         case "target":

@@ -9,6 +9,7 @@ from bcsurvey.reports.coverage import about
 from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.scope import Scope
+from bcsurvey.reports.sections.summary import further_commands
 from bcsurvey.reports.settings import EVERY_SECTION, SECTIONS
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.run import Run
@@ -40,6 +41,8 @@ def report(
         blocks += _with_charts_first(tabulate(_every_section(scope), top, sort))
     else:
         blocks += tabulate(_section(section, scope), top, sort)
+    if section == "summary":
+        blocks.append(further_commands(scope))
     title = f"Survey of {run.path}" + (f" ({run.manifest.label})" if run.manifest.label else "")
     if section not in ("summary", EVERY_SECTION):
         title += f": {_title(section)}"

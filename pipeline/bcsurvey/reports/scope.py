@@ -12,7 +12,7 @@ import polars as pl
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.reports.cells import counted
 from bcsurvey.reports.coverage import coverage
-from bcsurvey.reports.dimensions import Condition, dimension, matches
+from bcsurvey.reports.dimensions import Condition, common_folder, dimension, matches
 from bcsurvey.reports.document import Paragraph, Unit
 from bcsurvey.reports.ranking import Ranking, known_sum
 from bcsurvey.reports.settings import DIMENSIONS
@@ -27,6 +27,7 @@ LOCATION = pl.when(pl.col("file") != "").then(LOCATION).alias("location")
 _UNITS: dict[str, Unit] = {
     "module": "path",
     "folder": "path",
+    "part": "path",
     "location": "path",
     "name": "name",
     "subject": "name",
@@ -64,6 +65,7 @@ class Scope:
         self._conditions = [Condition.parse(text) for text in self._where]
         self._hide_system = hide_system
         self._stored = functools.cache(self.run.table)
+        self._root = functools.cache(lambda: common_folder(self._stored("modules")))
         self._module_id: int | None = None
         self.dimensions(self.by)  # A bad name is an error even where no table would use it.
 
@@ -75,7 +77,7 @@ class Scope:
     @property
     def groups(self) -> list[str]:
         """What splits a table that is about groups of modules."""
-        return self.by or ["group" if self.config.report.groups else "folder"]
+        return self.by or ["group" if self.config.report.groups else "part"]
 
     def by_and(self, *names: str) -> list[str]:
         return list(dict.fromkeys([*self.by, *names]))
@@ -93,7 +95,7 @@ class Scope:
         return shlex.join(["bcsurvey", verb, self.run.path, *arguments])
 
     def dimensions(self, names: Sequence[str]) -> list[pl.Expr]:
-        return [dimension(name, self.config.report) for name in names]
+        return [dimension(name, self.config.report, self._root) for name in names]
 
     def table(self, name: str) -> pl.LazyFrame:
         """The rows of a table that meet the conditions."""

@@ -2,7 +2,17 @@
 
 from bcsurvey.settings import Section
 
-DIMENSIONS = ("producer", "compiler", "language", "target", "package", "folder", "group", "module")
+DIMENSIONS = (
+    "producer",
+    "compiler",
+    "language",
+    "target",
+    "package",
+    "part",
+    "folder",
+    "group",
+    "module",
+)
 """What modules can be grouped and chosen by."""
 
 ROW_FILTERS = ("code", "severity", "name")

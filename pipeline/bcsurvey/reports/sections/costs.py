@@ -115,10 +115,10 @@ def by_migration(scope: Scope, title: str) -> Ranking:
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     groups = scope.fold(MACHINE, scope.groups)
-    migration = f"mlir-{scope.run.config.mlir.profiles[0]}"
+    profile = scope.run.config.mlir.profiles[0]
     yield bars(
-        f"Estimated time to import into {migration.upper().replace('-', ' ')}",
-        groups.filter(migration=migration),
+        f"Time to import into MLIR {profile}, estimated",
+        groups.filter(migration=f"mlir-{profile}"),
         group_label(scope),
         {"time": pl.col("time")},
         "seconds",

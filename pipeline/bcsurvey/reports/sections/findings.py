@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
-from bcsurvey.reports.document import Block, Paragraph
+from bcsurvey.reports.charts import bars
+from bcsurvey.reports.document import Block, Paragraph, Tone
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
 from bcsurvey.schema import SEVERITIES
@@ -71,6 +72,9 @@ def by_cause(scope: Scope, title: str, prefix: str = "") -> Ranking:
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
+    series = {name: pl.when(severity=name).then("findings").otherwise(0) for name in SEVERITIES}
+    tones: tuple[Tone, ...] = ("error", "warning", "plain")
+    yield bars("Findings by code", scope.fold(CODES), pl.col("code"), series, tones=tones)
     yield by_cause(scope, "Findings by root cause")
     yield by_code(scope, "Findings by kind")
     yield Paragraph(f"For what a finding means: {scope.command('explain', 'CODE')}")

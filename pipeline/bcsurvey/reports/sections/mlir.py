@@ -99,8 +99,8 @@ def _charts(scope: Scope, profile: str) -> Iterator[Chart]:
     ratio = (pl.col("attributes") / pl.col("reached_nodes")).alias("ratio")
     worst = modules.select("module_id", ratio).sort(-pl.col("ratio"), "module_id").head(MOST_BARS)
     named = scope.with_dimensions(worst, ["module"]).sort(-pl.col("ratio"), "module")
-    title = f"Worst blow-up in MLIR {profile}: attributes per node"
-    yield Chart(title, named.select("module", "ratio").collect())
+    title = f"Worst blow-up in MLIR {profile}"
+    yield Chart(title, named.select("module", "ratio").collect(), "times")
 
 
 def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:

@@ -85,7 +85,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         IDENTICAL,
         "Byte-identical modules",
         [(pl.col("modules") - 1) * pl.col("size_each")],
-        then=lambda rows: rows.select(pl.exclude("content_hash"), "content_hash"),
+        then=lambda rows: rows.select(*scope.by, "example", pl.exclude(*scope.by, "example")),
         maxima=(),
         units={"size_each": "bytes", "example": "path"},
         note="Every other figure counts each copy.",

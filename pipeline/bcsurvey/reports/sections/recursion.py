@@ -68,7 +68,7 @@ def headline(scope: Scope) -> Headline:
         value = f"{total['data_recursive_composites']:,} of {total['composites']:,} composite types"
         details = [
             f"{total['composites_on_cycles']:,} lie on a cycle of some kind",
-            f"the largest tangle has {counted(total['largest_component'], 'node')}",
+            f"the largest component has {counted(total['largest_component'], 'node')}",
             *([structs] if total["recursive_structs"] else []),
         ]
         fact = Fact("Recursion", f"{value} are recursive data", "; ".join(details))

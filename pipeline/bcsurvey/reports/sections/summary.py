@@ -47,7 +47,10 @@ def _first_steps(scope: Scope) -> Iterator[Block]:
         yield Table("first_steps", "Where to begin", rows, {"subject": "name"}, note=remedy)
     elif scope.run.manifest.complete and scope.run.manifest.modules:
         yield Paragraph("No finding blocks a migration.", "good")
-    yield Verbatim(
+
+
+def further_commands(scope: Scope) -> Verbatim:
+    return Verbatim(
         [
             scope.command("report") + f" [{'|'.join(SECTIONS[1:])}]",
             scope.command("report", "-o", "report.html"),
