@@ -25,7 +25,7 @@ def matches(text: pl.Expr, patterns: Iterable[str]) -> pl.Expr:
 def common_folder(sources: pl.LazyFrame) -> str:
     """The deepest folder or container that holds every `source`, with its last `/` or `!`."""
     ends = sources.select(first=pl.min("source"), last=pl.max("source")).collect().row(0)
-    prefix = os.path.commonprefix([end or "" for end in ends])
+    prefix = os.path.commonprefix([end or "" for end in ends])  # noqa: RUF071 (cut below)
     return prefix[: max(prefix.rfind("/"), prefix.rfind("!")) + 1]
 
 
