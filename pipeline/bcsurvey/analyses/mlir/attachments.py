@@ -61,7 +61,7 @@ def _loss_of(plan: Plan, attachment: Attachment, is_in_function: bool) -> int:
     if attachment.kind == AttachmentKind.LLVM_LOOP:
         is_kept = opcode == Opcode.BR and _is_known_loop(plan, attachment.node)
         return NONE if is_kept else Lost.OPTIMISATION_ATTACHMENT
-    use, number = meaning(plan.rules, batch, attachment.name)
+    use, number = meaning(plan.rules, plan.words, batch, attachment.name)
     if use == Use.PROFILE:
         form = _use_of(plan, string_of(batch, operand(batch, attachment.node, 0)))
         if opcode == NONE:
@@ -84,7 +84,9 @@ def _is_known_loop(plan: Plan, loop: int) -> bool:
         if kind_of(batch, item) == Kind.LOCATION:
             locations += 1
         else:
-            use, number = meaning(plan.rules, batch, string_of(batch, operand(batch, item, 0)))
+            use, number = meaning(
+                plan.rules, plan.words, batch, string_of(batch, operand(batch, item, 0))
+            )
             if use != Use.LOOP_HINT or seen >> number & 1:
                 return False
             seen |= 1 << number
@@ -95,4 +97,4 @@ def _is_known_loop(plan: Plan, loop: int) -> bool:
 
 @inlined
 def _use_of(plan: Plan, string: int) -> int:
-    return meaning(plan.rules, plan.batch, string)[0]
+    return meaning(plan.rules, plan.words, plan.batch, string)[0]

@@ -2,8 +2,8 @@
 
 from enum import IntEnum
 
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Edge, Plan
-from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Node, Plan
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
 
 
@@ -16,6 +16,8 @@ class Recursion(IntEnum):
 class Attribute(Row):
     """Its operands are older than it is. It has one for each edge of its node, NONE for null."""
 
+    first_user_content: I64
+    first_user: I32  # NULL_TYPE until there is one.
     node: I32  # The first that gave it. That is also its recursion id, if it has one.
     operands_begin: I32
     operands_end: I32
@@ -39,35 +41,55 @@ def clear_attributes(attributes: Attributes) -> None:
 
 
 @inlined
-def with_operand(content: int, edge: Edge, operand: int) -> int:
-    """Folds an operand, unless it is null, into the hash of a node's content."""
-    if operand == NONE:
-        return content
-    return mix(content + (edge.position << 8 | edge.field), operand)
-
-
-@inlined
 def intern(
     attributes: Attributes, plan: Plan, row: int, recursion: int, operands: Vector[I32]
 ) -> int:
     """The attribute of a node whose edges gave the last of `operands`."""
     node = plan.nodes[row]
-    edges_begin, count = node.edges_begin, node.edges_end - node.edges_begin
-    begin = len(operands) - count
-    content = node.shape if recursion == Recursion.NONE else mix(node.shape, ~row)
-    for index in range(count):
-        content = with_operand(content, plan.edges[edges_begin + index], operands[begin + index])
-    found = map_setdefault(attributes.by_content, content, len(attributes.rows))
+    begin = len(operands) - (node.edges_end - node.edges_begin)
+    shape = node.shape if recursion == Recursion.NONE else mix(node.shape, ~row)
+    found = first_with(attributes, plan, node, shape, operands, begin, len(attributes.rows))
     if found == len(attributes.rows):
         attribute = attributes.rows.push()
         attribute.node = row
         attribute.recursion = recursion
         attribute.flaw = node.flaw
         attribute.operands_begin = len(attributes.operands)
-        for index in range(begin, begin + count):
+        for index in range(begin, len(operands)):
             attributes.operands.append(operands[index])
         attribute.operands_end = len(attributes.operands)
     return found
+
+
+@inlined
+def first_with(
+    attributes: Attributes,
+    plan: Plan,
+    node: Node,
+    shape: int,
+    operands: Vector[I32],
+    begin: int,
+    candidate: int,
+) -> int:
+    """The attribute that has this shape and these operands; `candidate` if none had so far.
+
+    Most are the first user of their newest operand. Those are noted in that operand's row, which
+    is still in the processor's cache, and stay out of the map.
+    """
+    content, newest = shape, NONE
+    for index in range(node.edges_end - node.edges_begin):
+        operand, edge = operands[begin + index], plan.edges[node.edges_begin + index]
+        if operand != NONE:
+            content = mix(content + (edge.position << 8 | edge.field), operand)
+            newest = max(newest, operand)
+    if newest != NONE:
+        used = attributes.rows[newest]
+        if used.first_user == NULL_TYPE:
+            used.first_user = candidate
+            used.first_user_content = content
+        if used.first_user_content == content:
+            return used.first_user
+    return map_setdefault(attributes.by_content, content, candidate)
 
 
 @kernel

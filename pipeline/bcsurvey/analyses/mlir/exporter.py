@@ -8,10 +8,9 @@ takes the temporary's id. Nothing here depends on which kind or field closes the
 
 from enum import IntEnum
 
-from bcsurvey.analyses.mlir.attributes import Attributes, Recursion, with_operand
+from bcsurvey.analyses.mlir.attributes import Attributes, Recursion, first_with
 from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
 from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, inlined, kernel
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
 
 _NEEDS_FRAME = -2
 
@@ -27,6 +26,7 @@ class _Frame(Row):
     attribute: I32
     operand: I32
     round: U8
+    has_changed: bool  # Some operand has become a node with another id.
 
 
 class Exporter(Struct):
@@ -36,7 +36,6 @@ class Exporter(Struct):
     operands: Vector[I32]  # Nodes or temporaries, in step with the attributes' operands.
     temporaries: Vector[I32]  # By recursion id, while it is open.
     identities: Vector[I32]  # By planned node: the one node that all its copies become.
-    uniqued: IntMap
     stack: Vector[_Frame]
     marks: Vector[U8]  # By node.
     queue: Vector[I32]
@@ -50,10 +49,10 @@ def start_export(exporter: Exporter) -> None:
     exporter.node_of.assign(attributes, NONE)
     exporter.node_of[NULL_TYPE] = NULL_TYPE
     exporter.marks.assign(attributes, Mark.UNUSED)
-    exporter.operands.assign(len(exporter.attributes.operands), NONE)
+    exporter.operands.clear()
+    exporter.operands.extend(exporter.attributes.operands, 0, len(exporter.attributes.operands))
     exporter.temporaries.assign(nodes, NONE)
     exporter.identities.assign(nodes, NONE)
-    map_clear(exporter.uniqued)
     exporter.unbound = exporter.unresolved = NONE
 
 
@@ -66,7 +65,7 @@ def export_root(exporter: Exporter, root: int) -> int:
         if node == _NEEDS_FRAME:
             _begin(exporter, needed)
         else:
-            exporter.operands[stack.last().operand] = node
+            _put(exporter, stack.last(), stack.last().operand, node)
             stack.last().operand += 1
         needed = _advance(exporter, stack.last())
         node = _finish(exporter) if needed == NONE else _NEEDS_FRAME
@@ -115,7 +114,7 @@ def _advance(exporter: Exporter, frame: _Frame) -> int:
                 if node == _NEEDS_FRAME:
                     frame.operand = place
                     return operand
-                exporter.operands[place] = node
+                _put(exporter, frame, place, node)
         # MLIR looks once more, after the first round, whether that has exported a copy of it.
         if frame.round == 0 and exporter.identities[attribute.node] != NONE:
             exporter.node_of[frame.attribute] = exporter.identities[attribute.node]
@@ -127,22 +126,35 @@ def _advance(exporter: Exporter, frame: _Frame) -> int:
 
 
 @inlined
+def _put(exporter: Exporter, frame: _Frame, place: int, node: int) -> None:
+    frame.has_changed |= exporter.operands[place] != node
+    exporter.operands[place] = node
+
+
+@inlined
 def _finish(exporter: Exporter) -> int:
-    index = exporter.stack.last().attribute
+    index, has_changed = exporter.stack.last().attribute, exporter.stack.last().has_changed
     exporter.stack.drop()
     attribute = exporter.attributes.rows[index]
     planned = exporter.plan.nodes[attribute.node]
-    if attribute.recursion == Recursion.DEFINITION:
+    is_definition = attribute.recursion == Recursion.DEFINITION
+    if is_definition:
         exporter.temporaries[attribute.node] = NONE
     if exporter.node_of[index] != NONE:
         return exporter.node_of[index]
     node = index
-    if not planned.is_exported_distinct:
-        content, shift = planned.shape, planned.edges_begin - attribute.operands_begin
-        for place in range(attribute.operands_begin, attribute.operands_end):
-            edge = exporter.plan.edges[shift + place]
-            content = with_operand(content, edge, exporter.operands[place])
-        node = map_setdefault(exporter.uniqued, content, index)
+    # If it is just as it was imported, interning has made it unique already.
+    if (has_changed or is_definition) and not planned.is_exported_distinct:
+        node = first_with(
+            exporter.attributes,
+            exporter.plan,
+            planned,
+            planned.shape,
+            exporter.operands,
+            attribute.operands_begin,
+            index,
+        )
+        exporter.node_of[node] = node
     elif planned.has_identity and exporter.identities[attribute.node] == NONE:
         exporter.identities[attribute.node] = index
     exporter.node_of[index] = node

@@ -67,6 +67,7 @@ class _LocalImport(Row):
 class Plan(Struct):
     batch: Batch
     rules: Rules
+    words: IntMap  # The index of the rules' words.
     ledger: Ledger
     nodes: Vector[Node]
     edges: Vector[Edge]

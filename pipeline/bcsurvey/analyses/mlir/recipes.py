@@ -71,13 +71,12 @@ class Word(Row):
 
 
 class Rules(Struct):
-    """See `profiles.Profile`."""
+    """See `profiles.Profile`. Threads share it, so kernels only read it."""
 
     recipes: Vector[Recipe]  # By layout.
     steps: Vector[Step]
     words: Vector[Word]
     text: Vector[U8]
-    word_of: IntMap  # By the hash of its text, once `index_words` has run.
     debug_kinds: int
     unreadable_scopes: int
     loss_count: int
@@ -97,16 +96,16 @@ def is_among(kinds: int, kind: int) -> bool:
 
 
 @kernel
-def index_words(rules: Rules) -> None:
+def index_words(rules: Rules, index: IntMap) -> None:
     for number in range(len(rules.words)):
         word = rules.words[number]
-        map_put(rules.word_of, hash_bytes(rules.text, word.begin, word.end), number)
+        map_put(index, hash_bytes(rules.text, word.begin, word.end), number)
 
 
 @kernel
-def meaning(rules: Rules, batch: Batch, string: int) -> tuple[int, int]:
+def meaning(rules: Rules, index: IntMap, batch: Batch, string: int) -> tuple[int, int]:
     """A name's Use and number."""
-    found = map_get(rules.word_of, string_hash(batch, string))
+    found = map_get(index, string_hash(batch, string))
     if found == NONE:
         return Use.UNKNOWN, 0
     return rules.words[found].use, rules.words[found].number

@@ -46,7 +46,7 @@ class Replay(Struct):
 def replay_modules(replay: Replay, modules: Vector[I32]) -> None:
     """Afterwards the plan, the attributes and the exported nodes are those of the last module."""
     plan, ledger = replay.plan, replay.plan.ledger
-    index_words(plan.rules)
+    index_words(plan.rules, plan.words)
     reset(replay.roots.blocks.walker)
     for index in range(len(modules)):
         module = plan.batch.modules[modules[index]]

@@ -55,11 +55,11 @@ def count_output(tally: Tally, plan: Plan, exporter: Exporter, copies: Vector[I3
     copies.assign(len(plan.nodes), 0)
     for index in range(len(attributes.rows)):
         attribute = attributes.rows[index]
+        counts = counts_of(tally, plan.nodes[attribute.node].kind)
+        counts.exported_nodes += exporter.marks[index] == Mark.USED
         if not attribute.is_printed:
             continue
-        counts = counts_of(tally, plan.nodes[attribute.node].kind)
         counts.attributes += 1
-        counts.exported_nodes += exporter.marks[index] == Mark.USED
         totals.recursive_definitions += attribute.recursion == Recursion.DEFINITION
         totals.self_references += attribute.recursion == Recursion.SELF_REFERENCE
         copies[attribute.node] += attribute.recursion != Recursion.SELF_REFERENCE
