@@ -64,15 +64,26 @@ class Comparison:
         self._check_globals()
         while self.pending:
             self._check_node(*self.pending.pop())
-        # LLVM prints only what is reachable, and writes only that too.
-        for node in self.nodes.keys() - self.paired.keys():
-            is_lost_address = self.batch.metadata[node].count == 0  # Of a #dbg_assign: `!{}`.
-            assert is_lost_address or self.nodes[node]["kind"] in _PRINTED_IN_PLACE
+        self._check_unpaired()
         # The debug locations of instructions are nodes in the text, and not in the bitcode.
         printed = Counter(node.kind for node in self.theirs.nodes.values())
         read = Counter(node["kind"] for node in self.nodes.values())
         for kind in (printed | read).keys() - {"DILocation", *_PRINTED_IN_PLACE}:
             assert read[kind] == printed[kind], kind
+
+    def _check_unpaired(self):
+        """What is left are tuples passed to intrinsics, whose arguments the batch does not keep."""
+        ours, theirs, known = Counter(), Counter(), set(self.paired.values())
+        for node in self.nodes.keys() - self.paired.keys():
+            if self.nodes[node]["kind"] not in _PRINTED_IN_PLACE:
+                edges = [(place, self.paired.get(target)) for _, place, target in self.edges[node]]
+                ours[self.nodes[node]["kind"], self.nodes[node]["distinct"], *edges] += 1
+        for name, node in self.theirs.nodes.items():
+            if name not in known and node.kind != "DILocation":
+                texts = [(n, text) for n, text in enumerate(node.fields) if re.match(r"!\d", text)]
+                edges = [(place, text if text in known else None) for place, text in texts]
+                theirs[node.kind, node.distinct, *edges] += 1
+        assert ours == theirs
 
     def _pair(self, ours, theirs):
         if theirs in (None, "null"):

@@ -4,6 +4,7 @@ With opaque pointers these appear nowhere else in a function's signature.
 """
 
 from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record
+from bcsurvey.bitcode.cursor import spend
 from bcsurvey.bitcode.state import State, current_module, type_at
 from bcsurvey.kernels import NONE, kernel
 from bcsurvey.kernels.hashing import map_clear, map_get, map_put
@@ -42,4 +43,4 @@ def read_attribute_lists(state: State) -> None:
         if 0 <= number < len(bounds) - 1:
             row = batch.globals[current_module(state).globals_begin + index]
             row.attribute_types_begin, row.attribute_types_end = bounds[number], bounds[number + 1]
-            state.cursor.allowance -= bounds[number + 1] - bounds[number]
+            spend(state.cursor, bounds[number + 1] - bounds[number])

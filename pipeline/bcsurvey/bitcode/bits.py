@@ -5,13 +5,15 @@ must see that the position has not passed the end. Zeros end any VBR.
 """
 
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.kernels import U8, Vector, inlined, kernel
-from bcsurvey.kernels.bits import trailing_zeros
+from bcsurvey.kernels import I64, U8, Vector, inlined, kernel
+from bcsurvey.kernels.bits import gather_bits, trailing_zeros
 
 PADDING = 64
 WIDEST_FIELD = 32
 
-_CONTINUATION_BITS = 0x820820820820  # Of eight VBR6 chunks.
+# Of nine VBR6 chunks.
+_CONTINUATION_BITS = 0x20820820820820
+_PAYLOAD_BITS = 0x1F7DF7DF7DF7DF
 
 
 @inlined
@@ -32,12 +34,38 @@ def read_vbr6(data: Vector[U8], position: int) -> tuple[int, int]:
     last_chunks = ~word & _CONTINUATION_BITS
     if last_chunks == 0:
         return _read_long_vbr(data, position, 6)
-    word &= last_chunks ^ (last_chunks - 1)
-    # Squeezes out the continuation bits: between pairs of chunks, then fours, then all eight.
-    word = (word & 0x01F01F01F01F) | (word & 0x7C07C07C07C0) >> 1
-    word = (word & 0x0003FF0003FF) | (word & 0x3FF0003FF000) >> 2
-    word = (word & 0x0000000FFFFF) | (word & 0x0FFFFF000000) >> 4
-    return word, position + trailing_zeros(last_chunks) + 1
+    return _first_vbr6(word, last_chunks), position + trailing_zeros(last_chunks) + 1
+
+
+@inlined
+def read_vbr6_run(data: Vector[U8], position: int, end: int, into: Vector[I64], count: int) -> int:
+    """Appends `count` of them, or stops once past `end`. Gives the position.
+
+    Each load must wait for the position from the one before, so it takes two values from each.
+    """
+    index = len(into)
+    size = index + count
+    into.resize(size + 1)
+    while index < size and position <= end:
+        word = _peek(data, position)
+        last_chunks = ~word & _CONTINUATION_BITS
+        later_chunks = last_chunks & (last_chunks - 1)
+        if later_chunks == 0:
+            into[index], position = read_vbr6(data, position)
+            index += 1
+        else:
+            first_width = trailing_zeros(last_chunks) + 1
+            into[index] = _first_vbr6(word, last_chunks)
+            into[index + 1] = _first_vbr6(word >> first_width, later_chunks >> first_width)
+            index += 2
+            position += trailing_zeros(later_chunks if index <= size else last_chunks) + 1
+    into.resize(size)
+    return position
+
+
+@inlined
+def _first_vbr6(word: int, last_chunks: int) -> int:
+    return gather_bits(word & (last_chunks ^ (last_chunks - 1)), _PAYLOAD_BITS)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Builds a module's metadata graph, once all its nodes are known."""
 
-from bcsurvey.bitcode.access import is_node, kind_of, length, reference
+from bcsurvey.bitcode.access import kind_of, length, reference
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import FIELD_AT, POSITION_OF, ROLE_AT, WIDTH, Role
@@ -23,22 +23,36 @@ _TYPE_FIELDS = (
 def add_edges(state: State) -> None:
     if state.has_type_identifiers:
         _resolve_type_identifiers(state)
-    batch = state.batch
-    for node in range(current_module(state).metadata_begin, len(batch.metadata)):
-        _add_edges_of(batch, node)
-        batch.metadata_graph.offsets.append(len(batch.metadata_graph.targets))
+    batch, module = state.batch, current_module(state)
+    edges = len(batch.edge_fields)
+    _resize_edges(batch, edges + len(batch.operands) - state.operands_begin + 1)
+    for node in range(module.metadata_begin, len(batch.metadata)):
+        edges = _add_edges_of(batch, node, edges)
+        batch.metadata_graph.offsets.append(edges)
+    _resize_edges(batch, edges)
 
 
 @inlined
-def _add_edges_of(batch: Batch, node: int) -> None:
+def _add_edges_of(batch: Batch, node: int, edge: int) -> int:
+    """Every operand is written as an edge, and then kept or not: a branch would be mispredicted."""
     row = batch.metadata[node]
+    first, layout = row.first, row.layout
     for position in range(row.count):
-        column = position if position < WIDTH else WIDTH - 1
-        target = batch.operands[row.first + position]
-        if ROLE_AT[row.layout, column] >= Role.REFERENCE and is_node(batch, target):
-            batch.metadata_graph.targets.append(target)
-            batch.edge_fields.append(FIELD_AT[row.layout, column])
-            batch.edge_positions.append(position)
+        column = min(position, WIDTH - 1)
+        target = batch.operands[first + position]
+        is_reference = (ROLE_AT[layout, column] >= Role.REFERENCE) & (target != NONE)
+        batch.metadata_graph.targets[edge] = target
+        batch.edge_fields[edge] = FIELD_AT[layout, column]
+        batch.edge_positions[edge] = position
+        edge += is_reference & (batch.metadata[target & -is_reference].kind >= Kind.TUPLE)
+    return edge
+
+
+@kernel
+def _resize_edges(batch: Batch, size: int) -> None:
+    batch.metadata_graph.targets.resize(size)
+    batch.edge_fields.resize(size)
+    batch.edge_positions.resize(size)
 
 
 @kernel

@@ -10,6 +10,7 @@ from bcsurvey.bitcode.calls import read_callee
 from bcsurvey.bitcode.codes import BlockId, FunctionCode
 from bcsurvey.bitcode.constants import read_constants
 from bcsurvey.bitcode.control_flow import end_block
+from bcsurvey.bitcode.cursor import spend
 from bcsurvey.bitcode.debug_records import read_debug_intrinsic, read_debug_record, read_location
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.instructions import read_types
@@ -83,7 +84,7 @@ def _begin(state: State, function: int) -> None:
     state.last_location.scope = state.last_location.inlined_at = NONE
     state.instruction_rows.clear()
     arguments = sub_type_count(batch, row.value_type) - 1
-    state.cursor.allowance -= arguments  # Many functions may share one long type.
+    spend(state.cursor, arguments)  # Many functions may share one long type.
     for position in range(arguments):
         add_value(
             state, sub_type(batch, row.value_type, position + 1), ValueKind.ARGUMENT, position
@@ -96,7 +97,7 @@ def _end(state: State, row: Global) -> None:
     if state.has_lost_values:  # The unknown records may have been terminators.
         while len(batch.blocks) < state.first_block + state.declared_blocks:
             end_block(state, Opcode.UNKNOWN)
-            state.cursor.allowance -= 1
+            spend(state.cursor, 1)
     row.blocks_end = len(batch.blocks)
     row.instructions_end = len(batch.instructions)
     row.records_end = len(batch.records)

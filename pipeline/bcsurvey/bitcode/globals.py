@@ -4,6 +4,7 @@ from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import Global
 from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
 from bcsurvey.bitcode.codes import ModuleCode, SymtabCode
+from bcsurvey.bitcode.cursor import spend
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.keywords import debug_intrinsic_named, is_intrinsic_name
 from bcsurvey.bitcode.kinds import GlobalKind, TypeKind, ValueKind
@@ -99,7 +100,7 @@ def _name_from_strtab(state: State, row: Global) -> None:
     if not (0 <= offset <= room and 0 <= size <= room - offset):
         raise DamagedBitcodeError("a name outside the string table, which is missing or cut short")
     # Names may overlap, so their sum is not bounded by the table's size.
-    state.cursor.allowance -= size // 8
+    spend(state.cursor, size // 8)
     if size:
         begin = state.strtab_begin + offset
         _name(state, row, add_string(state, begin, begin + size))

@@ -21,13 +21,14 @@ from bcsurvey.bitcode.layouts import (
     Role,
 )
 from bcsurvey.bitcode.state import (
+    MOST_METADATA,
     State,
     add_record_string,
     add_string,
     count_unknown,
     metadata_id,
-    optional_metadata_id,
     type_at,
+    unchecked_metadata_id,
 )
 from bcsurvey.bitcode.type_table import type_kind
 from bcsurvey.kernels import NONE, inlined, kernel
@@ -60,8 +61,9 @@ def read_metadata(state: State) -> None:
 def finish_scope(state: State) -> None:
     """Completes the metadata of the module, or of a function, once its values are all known."""
     batch = state.batch
-    if state.highest_reference >= len(batch.metadata):
+    if unchecked_metadata_id(state, state.highest_reference) >= len(batch.metadata):
         raise DamagedBitcodeError("a reference to metadata that does not exist")
+    state.highest_reference = NONE
     for index in range(len(state.loose_values)):
         batch.operands[state.loose_values[index].operand] = len(batch.metadata)
         _add(state, Kind.VALUE, state.loose_values[index].value)
@@ -104,11 +106,11 @@ def _add(state: State, kind: int, first: int) -> None:
 
 @inlined
 def _read_node(state: State, kind: int, code: int) -> None:
-    record, operands = state.cursor.record, state.batch.operands
-    count, first = len(record), len(operands)
+    record = state.cursor.record
+    count = len(record)
     bits = record[0] if count else 0
     layout = _choose_layout(kind, bits, count)
-    _add(state, kind, first)
+    _add(state, kind, len(state.batch.operands))
     node = state.batch.metadata.last()
     node.count = count
     node.layout = layout
@@ -118,10 +120,26 @@ def _read_node(state: State, kind: int, code: int) -> None:
         node.is_distinct = bits & 1 != 0
     if kind == Kind.COMPOSITE_TYPE and not bits & _IS_NOT_USED_IN_TYPE_REF:
         state.has_type_identifiers = True
-    operands.resize(first + count)
-    for index in range(count):
-        role = ROLE_AT[layout, index if index < WIDTH else WIDTH - 1]
-        operands[first + index] = _decode(state, record[index], role)
+    _store_operands(state, layout)
+
+
+@inlined
+def _store_operands(state: State, layout: int) -> None:
+    """Which references are null cannot be predicted, so this selects and does not branch."""
+    record, operands = state.cursor.record, state.batch.operands
+    first, highest = len(operands), NONE
+    operands.resize(first + len(record))
+    for index in range(len(record)):
+        value, role = record[index], ROLE_AT[layout, min(index, WIDTH - 1)]
+        if (value & -MOST_METADATA) | (role == Role.SIGNED):
+            operands[first + index] = _store_unusual(state, value, role)
+        else:
+            number = value - (role == Role.REFERENCE)
+            reference_mask = -(role >= Role.REFERENCE)
+            item = unchecked_metadata_id(state, number) | number >> 63  # NONE stays so.
+            operands[first + index] = item & reference_mask | value & ~reference_mask
+            highest = max(highest, number | ~reference_mask)
+    state.highest_reference = max(state.highest_reference, highest)
 
 
 @inlined
@@ -134,13 +152,11 @@ def _choose_layout(kind: int, bits: int, count: int) -> int:
     raise DamagedBitcodeError("a debug-info record that fits no layout of its kind")
 
 
-@inlined
-def _decode(state: State, value: int, role: int) -> int:
-    """What `batch.operands` stores for an operand."""
-    if role == Role.REFERENCE:
-        return optional_metadata_id(state, value)
-    if role == Role.PLAIN_REFERENCE:
-        return metadata_id(state, value)
+@kernel
+def _store_unusual(state: State, value: int, role: int) -> int:
+    """What `batch.operands` holds for an operand that is signed or large."""
+    if role >= Role.REFERENCE:
+        raise DamagedBitcodeError("a reference to metadata that does not exist")
     if role == Role.SIGNED:
         value = unrotate_sign(value)
     if 0 <= value <= _LARGEST_NARROW:

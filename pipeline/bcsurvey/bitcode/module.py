@@ -72,6 +72,7 @@ def _begin(state: State, from_text: bool) -> None:
     state.version = state.type_count = state.shared_ids = state.alloca_address_space = 0
     state.strtab_begin = state.strtab_end = state.cursor.blob_begin = state.cursor.blob_end = 0
     state.function = state.highest_reference = NONE
+    state.operands_begin = len(batch.operands)
     state.resolved_values = len(batch.values)
     state.has_type_table = state.lacks_types = state.has_type_identifiers = False
     state.has_opaque_pointers = state.has_pointer_vectors = state.has_lost_values = False

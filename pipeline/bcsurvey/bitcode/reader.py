@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.bits import PADDING
 from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
@@ -22,6 +20,7 @@ class Reader:
         self.batch = Batch()
         self._state = State(batch=self.batch)
         self._vectors = list(_vectors_of(self.batch))
+        self._padded = memoryview(b"")
         self.clear()
 
     def clear(self) -> None:
@@ -35,10 +34,11 @@ class Reader:
     def add(self, data: bytes | memoryview, *, from_text: bool = False) -> None:
         """Adds bare bitcode that holds one module. If that raises, the batch is as it was."""
         cursor = self._state.cursor
-        cursor.data.resize(len(data) + PADDING)
-        padded = cursor.data.array
-        padded[: len(data)] = np.frombuffer(data, np.uint8)
-        padded[len(data) :] = 0
+        if len(data) + PADDING > len(self._padded):
+            cursor.data.resize(len(data) + PADDING)
+            self._padded = cursor.data.array.data.cast("B")
+        self._padded[: len(data)] = memoryview(data).cast("B")
+        self._padded[len(data) : len(data) + PADDING] = bytes(PADDING)
         cursor.position = 0
         sizes = [vector.memory.size for vector in self._vectors]
         try:

@@ -1,10 +1,13 @@
 """What the reader knows while it is in a module, and the checked ways to ids in the batch."""
 
 from bcsurvey.bitcode.batch import Batch, Module, Value
-from bcsurvey.bitcode.bitstream import Cursor, operand
+from bcsurvey.bitcode.bitstream import operand
+from bcsurvey.bitcode.cursor import Cursor
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap
+
+MOST_METADATA = 1 << 30
 
 
 class PutOff(Row):
@@ -65,7 +68,8 @@ class State(Struct):
     shared_ids: int
     shared_offset: int  # What makes each into an id in the batch.
     local_offset: int
-    highest_reference: int  # As an id in the batch.
+    highest_reference: int  # As the file numbers it.
+    operands_begin: int
     loose_values: Vector[LooseValue]
     pending_name: int  # String: for the next named metadata or struct.
     has_type_identifiers: bool  # Types may be referred to by string, as before LLVM 3.9.
@@ -112,12 +116,16 @@ def add_value(state: State, type_id: int, kind: int, payload: int) -> None:
 @inlined
 def metadata_id(state: State, number: int) -> int:
     """The batch's id for one in the file. `finish_scope` checks that it came to exist."""
-    if not 0 <= number < 1 << 30:
+    if not 0 <= number < MOST_METADATA:
         raise DamagedBitcodeError("a reference to metadata that does not exist")
-    item = number + (state.shared_offset if number < state.shared_ids else state.local_offset)
-    if item > state.highest_reference:
-        state.highest_reference = item
-    return item
+    state.highest_reference = max(state.highest_reference, number)
+    return unchecked_metadata_id(state, number)
+
+
+@inlined
+def unchecked_metadata_id(state: State, number: int) -> int:
+    shared_offset, local_offset = state.shared_offset, state.local_offset
+    return number + (shared_offset if number < state.shared_ids else local_offset)
 
 
 @inlined

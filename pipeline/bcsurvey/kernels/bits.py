@@ -1,6 +1,12 @@
-"""Operations on bits that compile to one instruction."""
+"""Operations on bits that compile to one instruction. Python runs these plain forms."""
 
 
 def trailing_zeros(word: int) -> int:
     """How many zero bits lie below the lowest one of a word that is not zero."""
     return (word & -word).bit_length() - 1
+
+
+def gather_bits(word: int, mask: int) -> int:
+    """The bits of `word` that a constant `mask` selects, moved together at the low end."""
+    places = [place for place in range(64) if mask >> place & 1]
+    return sum((word >> place & 1) << index for index, place in enumerate(places))

@@ -65,7 +65,7 @@ def build(entry: Entry) -> bytes:
 def target_machine() -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    cpu, features = _processor()
+    cpu, features = processor()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(cpu, features, opt=2, codemodel="jitdefault", jit=True)
 
@@ -106,14 +106,15 @@ def _private_temporary_folder() -> Path:
 
 
 @functools.cache
-def _processor() -> tuple[str, str]:
+def processor() -> tuple[str, str]:
+    """The name and the features of this machine's CPU."""
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
 @functools.cache
 def _toolchain() -> bytes:
     versions = sys.version, importlib.metadata.version("numba"), llvm.llvm_version_info
-    return repr((versions, _processor(), CHECKS_BOUNDS)).encode()
+    return repr((versions, processor(), CHECKS_BOUNDS)).encode()
 
 
 @functools.cache

@@ -18,6 +18,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import make_concrete_template
 from numba.extending import typeof_impl
 
+from bcsurvey.kernels import intrinsics  # noqa: F401  Importing it registers them.
 from bcsurvey.kernels.cache import SYMBOL, target_machine
 from bcsurvey.kernels.functions import Kernel
 from bcsurvey.kernels.lowering import numba_type

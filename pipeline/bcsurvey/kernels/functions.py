@@ -34,15 +34,19 @@ class Entry(Kernel):
     """A kernel that Python calls in its compiled form, without the GIL."""
 
     def __call__(self, *arguments: Any) -> Any:
-        parameters, result_type = self.signature
+        result_type = self.signature[1]
         result, raised = ctypes.c_int64(), ctypes.POINTER(_Raised)()
         values = [
-            ctypes.addressof(argument.memory) if is_reference(parameter) else argument
-            for parameter, argument in zip(parameters, arguments, strict=True)
+            ctypes.addressof(argument.memory) if by_address else argument
+            for by_address, argument in zip(self._by_address, arguments, strict=True)
         ]
         if self._native(ctypes.byref(result), ctypes.byref(raised), *values) > 0:
             raise raised.contents.exception()
         return None if result_type is type(None) else c_type(result_type).from_buffer(result).value
+
+    @functools.cached_property
+    def _by_address(self) -> list[bool]:
+        return [is_reference(parameter) for parameter in self.signature[0]]
 
     @functools.cached_property
     def _native(self) -> Callable[..., int]:

@@ -11,11 +11,10 @@ import operator
 from collections.abc import Callable
 from typing import Any, get_args, get_origin
 
-from numba.core import cgutils, imputils, types
+from numba.core import imputils, types
 from numba.core.typing import templates
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model
 
-from bcsurvey.kernels.bits import trailing_zeros
 from bcsurvey.kernels.emitter import Emitter
 from bcsurvey.kernels.memory import Vector, c_type, is_reference, is_row
 
@@ -157,13 +156,3 @@ def _register_operation(operation: Any) -> None:
 
 for _operation in _OPERATIONS:
     _register_operation(_operation)
-
-
-@type_callable(trailing_zeros)
-def _type_trailing_zeros(_context: Any) -> Callable[[Any], Any]:
-    return lambda word: types.int64 if word == types.int64 else None
-
-
-@lower_builtin(trailing_zeros, types.int64)
-def _lower_trailing_zeros(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-    return builder.cttz(arguments[0], cgutils.true_bit)

@@ -1,0 +1,51 @@
+"""Compiles the functions of `bits.py`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, type_callable
+
+from bcsurvey.kernels.bits import gather_bits, trailing_zeros
+from bcsurvey.kernels.cache import processor
+
+_WORD = ir.IntType(64)
+_SLOW_AT_PEXT = ("bdver4", "znver1", "znver2")  # They have it only as microcode.
+
+
+@type_callable(trailing_zeros)
+def _type_trailing_zeros(_context: Any) -> Callable[[Any], Any]:
+    return lambda word: types.int64 if word == types.int64 else None
+
+
+@lower_builtin(trailing_zeros, types.int64)
+def _lower_trailing_zeros(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    return builder.cttz(arguments[0], cgutils.true_bit)
+
+
+@type_callable(gather_bits)
+def _type_gather_bits(_context: Any) -> Callable[[Any, Any], Any]:
+    return lambda word, mask: (
+        types.int64 if word == types.int64 and isinstance(mask, types.IntegerLiteral) else None
+    )
+
+
+@lower_builtin(gather_bits, types.int64, types.IntegerLiteral)
+def _lower_gather_bits(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    word, mask = arguments[0], signature.args[1].literal_value
+    name, features = processor()
+    if "+bmi2" in features and name not in _SLOW_AT_PEXT:
+        binary = ir.FunctionType(_WORD, [_WORD, _WORD])
+        pext = cgutils.get_or_insert_function(builder.module, binary, "llvm.x86.bmi.pext.64")
+        return builder.call(pext, [word, _WORD(mask)])
+    # Each bit moves down by the number of gaps below it, one binary digit of that at a time.
+    places = [place for place in range(64) if mask >> place & 1]
+    word = builder.and_(word, _WORD(mask))
+    for step in (1, 2, 4, 8, 16, 32):
+        moves = [step & (place - index) for index, place in enumerate(places)]
+        moving = _WORD(sum(1 << place for place, move in zip(places, moves, strict=True) if move))
+        moved = builder.lshr(builder.and_(word, moving), _WORD(step))
+        word = builder.or_(builder.and_(word, builder.not_(moving)), moved)
+        places = [place - move for place, move in zip(places, moves, strict=True)]
+    return word
