@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import logging
 import sys
 import time
 from collections.abc import Iterator
@@ -47,8 +48,6 @@ class _Lines:
 
 @contextlib.contextmanager
 def _bar() -> Iterator[Listener]:
-    import logging
-
     import rich.console
     import rich.progress
 

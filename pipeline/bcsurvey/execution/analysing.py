@@ -1,21 +1,15 @@
 """From items to tables, at the cost of only those modules that an analysis fails on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
-from bcsurvey.config import Config
 from bcsurvey.execution.faults import failure_of, isolate
-from bcsurvey.schema import Analysis
 from bcsurvey.sources.items import Item, ModuleBytes
-from bcsurvey.survey import Chunk, chunks, survey
+from bcsurvey.survey import Chunk, chunks
 
-Surveyor = Callable[[list[Item]], Chunk]
-
-
-def surveyor(config: Config, *, graphs: bool, analyses: Sequence[Analysis]) -> Surveyor:
-    return lambda group: next(survey(group, config, graphs=graphs, analyses=analyses))
+Analyse = Callable[[list[Item]], Chunk]
 
 
-def analysed(items: Iterable[Item], analyse: Surveyor) -> Iterator[tuple[list[Item], Chunk]]:
+def analysed(items: Iterable[Item], analyse: Analyse) -> Iterator[tuple[list[Item], Chunk]]:
     """Each group of items with its results."""
 
     def attempt(group: list[Item]) -> tuple[list[Item], Chunk]:

@@ -1,4 +1,4 @@
-"""Runs a scan's steps on a Dask cluster. This is the only file that imports Dask."""
+"""Runs a scan's steps on a Dask cluster."""
 
 import contextlib
 import logging
@@ -10,11 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-import dask
-import dask.system
 import distributed
-import distributed.comm.inproc
-import distributed.system
 
 from bcsurvey import __version__
 from bcsurvey.errors import SurveyError
@@ -27,7 +23,6 @@ from bcsurvey.sources.units import Folder, Unit
 from bcsurvey.store.lock import holder
 from bcsurvey.store.receipts import Tally
 
-_LOOPBACK = "127.0.0.1"
 _ATTEMPTS = 3  # Dask itself makes four in each, so this outlasts many lost workers.
 _TASKS_PER_WORKER = 3  # Submitted at a time: enough that no worker waits for the client.
 _WAIT_SECONDS = 5  # Between looks at the cluster's size.
@@ -77,8 +72,8 @@ class Cluster:
 
     def _run(self, tasks: deque[_Task]) -> Iterator[tuple[_Task, Any]]:
         """Each task with its result, as they finish. The caller may add tasks meanwhile."""
-        running: dict[distributed.Future, _Task] = {}
-        finished: queue.SimpleQueue[distributed.Future] = queue.SimpleQueue()
+        running: dict[distributed.Future[Any], _Task] = {}
+        finished: queue.SimpleQueue[distributed.Future[Any]] = queue.SimpleQueue()
         try:
             while tasks or running:
                 window = _TASKS_PER_WORKER * self.count_workers()
@@ -169,7 +164,7 @@ def _list(_job: Job, folders: list[Folder]) -> tuple[list[Unit], list[Folder]]:
     return list_some(folders)
 
 
-def _opened(future: distributed.Future) -> Any:
+def _opened(future: distributed.Future[Any]) -> Any:
     try:
         reply = future.result()
     except distributed.KilledWorker:
@@ -191,42 +186,3 @@ def connect(address: str) -> distributed.Client:
         return distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SurveyError(f"cannot reach the scheduler {input_name(address)}: {error}") from None
-
-
-@contextlib.contextmanager
-def local_client(workers: int) -> Iterator[distributed.Client]:
-    """A cluster inside this process, each of whose threads drives one child process.
-
-    It talks through memory: a port, even on loopback, would let any local user run code as us.
-    """
-    manager = distributed.comm.inproc.global_manager
-    manager._ip = manager._ip or _LOOPBACK  # Or Dask looks for its address by a public route.
-    # Dask always starts its HTTP servers, so they get loopback and nothing to serve.
-    quiet = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
-    http = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
-    with contextlib.ExitStack() as stack:
-        with dask.config.set(quiet):
-            cluster = distributed.SpecCluster(
-                scheduler={"cls": distributed.Scheduler, "options": {"protocol": "inproc", **http}},
-                workers={
-                    0: {
-                        "cls": distributed.Worker,
-                        "options": {
-                            "nthreads": workers,
-                            "memory_limit": 0,
-                            "protocol": "inproc",
-                            **http,
-                        },
-                    }
-                },
-                silence_logs=logging.ERROR,
-            )
-        stack.enter_context(cluster)
-        yield stack.enter_context(
-            contextlib.closing(distributed.Client(cluster, set_as_default=False))
-        )
-
-
-def machine_size() -> tuple[int, int]:
-    """The cores and bytes of memory that this process may use, in a container too."""
-    return dask.system.CPU_COUNT, distributed.system.MEMORY_LIMIT

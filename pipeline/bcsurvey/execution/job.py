@@ -10,6 +10,7 @@ from bcsurvey import __version__
 from bcsurvey.analyses.registry import ANALYSES, TABLES
 from bcsurvey.config import Config
 from bcsurvey.store.storage import Storage
+from bcsurvey.survey import Surveyor
 
 _SECTIONS_WITHOUT_EFFECT = ("execution", "report", "check")  # On what a batch stores.
 
@@ -25,6 +26,9 @@ class Job(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Job({self.storage.name!r})"
+
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self.config, graphs=self.graphs, analyses=ANALYSES)
 
     @property
     def tables(self) -> list[str]:

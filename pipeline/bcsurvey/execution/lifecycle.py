@@ -13,14 +13,16 @@ from bcsurvey.analyses.census.spec import MODULES
 from bcsurvey.analyses.registry import ANALYSES, TABLES
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.job import Job
+from bcsurvey.execution.planning import Plan
+from bcsurvey.reports.rollups import rollups
 from bcsurvey.sources import remote
 from bcsurvey.sources.names import spell
 from bcsurvey.store import layout
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.manifest import Manifest, read_manifest, write_manifest
 from bcsurvey.store.parquet import stored_schema
-from bcsurvey.store.parts import staged_parts, sweep
-from bcsurvey.store.receipts import Tally
+from bcsurvey.store.parts import drop_needless_empties, staged_parts, sweep
+from bcsurvey.store.receipts import Tally, committed_batches
 from bcsurvey.store.run import Run
 from bcsurvey.store.storage import STAGING, Storage
 
@@ -36,7 +38,8 @@ def previous_manifest(storage: Storage, inputs: list[str]) -> Manifest | None:
     if layout.MANIFEST not in files:
         raise SurveyError(f"{storage.name} is neither a run nor empty. Choose another folder.")
     manifest = read_manifest(storage)
-    has_results = manifest.modules or (storage.sizes(layout.RECEIPTS) and not manifest.complete)
+    # After a scan that found nothing, the user will mend the inputs and keep the folder.
+    has_results = manifest.modules if manifest.complete else committed_batches(storage)
     is_same = set(manifest.inputs) == set(inputs) or (
         _located(manifest.inputs, manifest.directory) == _located(inputs, _directory())
     )
@@ -50,7 +53,11 @@ def previous_manifest(storage: Storage, inputs: list[str]) -> Manifest | None:
     return manifest
 
 
-def new_manifest(job: Job, inputs: list[str], label: str | None) -> Manifest:
+def new_manifest(
+    job: Job, inputs: list[str], label: str | None, previous: Manifest | None
+) -> Manifest:
+    if label is None and previous:
+        label = previous.label
     return Manifest(
         tool_version=__version__,
         analysis_versions=job.versions,
@@ -64,15 +71,16 @@ def new_manifest(job: Job, inputs: list[str], label: str | None) -> Manifest:
     )
 
 
-def begin(job: Job, manifest: Manifest, previous: Manifest | None, needed: set[str]) -> None:
+def begin(job: Job, manifest: Manifest, previous: Manifest | None, plan: Plan) -> None:
     """Marks the run as unfinished, and leaves in it only the batches that are needed."""
     storage = job.storage
     require_lock(storage, job.scan_id)
+    plan.store()
     write_manifest(storage, manifest)
     storage.clear_staging()
-    rollups = map(layout.rollup_table, storage.sizes(layout.ROLLUPS))
-    others = {*TABLES, *rollups, *(previous.tables if previous else ())} - set(job.tables)
-    sweep(storage, [*job.tables, *others], needed)
+    rolled_up = map(layout.rollup_table, storage.sizes(layout.ROLLUPS))
+    others = {*TABLES, *rolled_up, *(previous.tables if previous else ())} - set(job.tables)
+    sweep(storage, [*job.tables, *others], plan.needed())
     storage.remove(layout.part_path(table, layout.EMPTY) for table in others)
     with staged_parts(storage, layout.EMPTY) as parts:
         for table in job.tables:
@@ -80,7 +88,7 @@ def begin(job: Job, manifest: Manifest, previous: Manifest | None, needed: set[s
         parts.publish()
 
 
-def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Manifest:
+def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run:
     """Adds what is known only of the whole corpus, and marks the run as complete."""
     require_lock(job.storage, job.scan_id)
     sweep(job.storage, job.tables, batches)
@@ -90,12 +98,13 @@ def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Man
     for analysis in ANALYSES:
         if analysis.is_corpus_wide:
             _conclude(job, run, analysis.name)
+    drop_needless_empties(job.storage, job.tables)
     tables = manifest.tables + _roll_up(job, run)
     manifest = msgspec.structs.replace(manifest, tables=tables, complete=True, finished=_now())
     require_lock(job.storage, job.scan_id)
     write_manifest(job.storage, manifest)
     job.storage.remove([layout.PLAN])
-    return manifest
+    return Run(job.storage, manifest)
 
 
 def _check_modules(run: Run) -> None:
@@ -125,7 +134,10 @@ def _conclude(job: Job, run: Run, analysis: str) -> None:
 
 
 def _roll_up(job: Job, run: Run) -> list[str]:
-    return []
+    with staged_parts(job.storage, layout.WHOLE) as parts:
+        for name, frame in rollups(run).items():
+            frame.sink_parquet(parts.file(layout.rollup_table(name)))
+        return list(parts.publish())
 
 
 def _located(inputs: list[str], directory: str) -> set[str]:

@@ -52,6 +52,10 @@ class Plan:
         """The run's batches that stay as they are."""
         return {earlier.batch: tally for earlier, tally in self._history.intact().items()}
 
+    def needed(self) -> set[str]:
+        """The earlier batches that are kept, or have rows to be copied."""
+        return {earlier.batch for earlier in self._pages if earlier}
+
     def batches(self, workers: int) -> list[Batch]:
         """Those to scan. One that revises an earlier batch has only units that were in it."""
         fresh = batches_of(self._pages.get(None, []), self._batch_bytes, workers)

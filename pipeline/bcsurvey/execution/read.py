@@ -6,11 +6,12 @@ import pyarrow as pa
 
 from bcsurvey.analyses.census import spec as census
 from bcsurvey.analyses.registry import ANALYSES, TABLES
+from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.config import ConfigSource, load_config
-from bcsurvey.execution.analysing import analysed, surveyor
+from bcsurvey.execution.analysing import analysed
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.inputs import Input
-from bcsurvey.survey import prepare
+from bcsurvey.survey import Surveyor, prepare
 
 
 def read(
@@ -25,7 +26,7 @@ def read(
     items = read_inputs(inputs, settings.limits)
     chosen = ANALYSES if analyses else (census.ANALYSIS,)
     prepare(chosen)
-    tables = TABLES.values() if analyses else (*census.ANALYSIS.tables, TABLES["findings"])
+    tables = TABLES.values() if analyses else (*census.ANALYSIS.tables, FINDINGS)
     empty = {table.name: table.schema.empty_table() for table in tables}
-    analyse = surveyor(settings, graphs=True, analyses=chosen)
+    analyse = Surveyor(settings, graphs=True, analyses=chosen)
     return (empty | chunk.tables for _, chunk in analysed(items, analyse))

@@ -1,5 +1,6 @@
 """Where the steps of a scan run. Callers cannot tell the ways apart, except by the time taken."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
@@ -42,7 +43,8 @@ class InProcess:
         return (split(unit, size, self._job.config.limits) for unit in units)
 
     def scan_all(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Tally]]:
-        return ((batch, scan_batch(self._job, batch)) for batch in batches)
+        surveyor = functools.cache(self._job.surveyor)  # With no batch, no kernel is loaded.
+        return ((batch, scan_batch(self._job, batch, surveyor())) for batch in batches)
 
 
 def list_some(folders: list[Folder]) -> tuple[list[Unit], list[Folder]]:

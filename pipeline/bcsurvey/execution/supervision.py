@@ -5,12 +5,10 @@ dies, the batch is scanned once more, slowly and carefully enough to tell which 
 """
 
 import contextlib
+import functools
 import threading
 
-from bcsurvey.analyses.registry import ANALYSES
-from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution.analysing import surveyor
 from bcsurvey.execution.batches import Batch, place_of
 from bcsurvey.execution.faults import describe, isolate
 from bcsurvey.execution.job import Job
@@ -22,7 +20,7 @@ from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.splitting import split
 from bcsurvey.sources.units import Unit
 from bcsurvey.store.receipts import Tally
-from bcsurvey.survey import Chunk, prepare
+from bcsurvey.survey import Chunk, Surveyor, prepare
 
 # The scan is parallel already, and each of these would start a thread for every core.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
@@ -30,6 +28,7 @@ _SETUP_SECONDS = 300  # For a new process to start, and to compile where there i
 
 _pools: dict[str, Pool] = {}  # By scan.
 _pools_lock = threading.Lock()
+_surveyors: dict[str, Surveyor] = {}  # In a child, which serves one scan and reuses its memory.
 
 
 def pool_of(job: Job) -> Pool:
@@ -55,7 +54,7 @@ def split_apart(job: Job, unit: Unit, size: int) -> list[Unit]:
 def scan_apart(job: Job, batch: Batch) -> Tally:
     pool, seconds = pool_of(job), job.config.execution.timeout_seconds
     with contextlib.suppress(CrashError):
-        return pool.call(scan_batch, job, batch, seconds=seconds).value
+        return pool.call(_scan, job, batch, seconds=seconds).value
     try:
         pool.call(prepare, seconds=_SETUP_SECONDS)  # If even this fails, no input is to blame.
         fatal = _fatal_to_read(job, batch.units)
@@ -82,20 +81,27 @@ def _read_all(units: list[Unit], limits: Limits) -> None:
         content_of(unit, limits)
 
 
+def _scan(job: Job, batch: Batch) -> Tally:
+    return scan_batch(job, batch, functools.partial(_analyse, job))
+
+
 def _scan_carefully(job: Job, batch: Batch, fatal: dict[int, Failure]) -> Tally:
     """Leaves the analyses to a further child, whose death is then an exception like any other."""
 
     def analyse(group: list[Item]) -> Chunk:
         renew_deadline()
-        copies = [
-            i._replace(data=bytes(i.data)) if isinstance(i, ModuleBytes) else i for i in group
-        ]
         seconds = job.config.execution.timeout_seconds
-        return pool.call(_analyse, copies, job.config, job.graphs, seconds=seconds).value
+        return pool.call(_analyse, job, list(map(_picklable, group)), seconds=seconds).value
 
     with contextlib.closing(Pool(prepare)) as pool:
         return scan_batch(job, batch, analyse, fatal)
 
 
-def _analyse(group: list[Item], config: Config, graphs: bool) -> Chunk:
-    return surveyor(config, graphs=graphs, analyses=ANALYSES)(group)
+def _analyse(job: Job, group: list[Item]) -> Chunk:
+    if job.scan_id not in _surveyors:
+        _surveyors[job.scan_id] = job.surveyor()
+    return _surveyors[job.scan_id](group)
+
+
+def _picklable(item: Item) -> Item:
+    return item._replace(data=bytes(item.data)) if isinstance(item, ModuleBytes) else item

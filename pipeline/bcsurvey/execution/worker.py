@@ -6,8 +6,7 @@ import msgspec
 import xxhash
 
 from bcsurvey.analyses.census.spec import FAILURES
-from bcsurvey.analyses.registry import ANALYSES
-from bcsurvey.execution.analysing import Surveyor, analysed, surveyor
+from bcsurvey.execution.analysing import Analyse, analysed
 from bcsurvey.execution.batches import Batch, place_of, stamp_of
 from bcsurvey.execution.faults import failure_of, may_pass
 from bcsurvey.execution.job import Job
@@ -24,15 +23,11 @@ from bcsurvey.survey import Chunk, module_id
 
 
 def scan_batch(
-    job: Job,
-    batch: Batch,
-    analyse: Surveyor | None = None,
-    fatal: Mapping[int, Failure] = {},
+    job: Job, batch: Batch, analyse: Analyse, fatal: Mapping[int, Failure] = {}
 ) -> Tally:
     """`fatal` has, by place, the units that must not be read again. Running it twice is safe."""
     if receipt := read_receipt(job.storage, batch.name):
         return Tally.of(receipt.entries)
-    analyse = analyse or surveyor(job.config, graphs=job.graphs, analyses=ANALYSES)
     units = {place_of(unit): unit for unit in batch.units}
     with staged_parts(job.storage, batch.name) as parts:
         kept = _carry_over(job, batch, {p: u for p, u in units.items() if p not in fatal}, parts)

@@ -5,12 +5,12 @@ import secrets
 
 MANIFEST = "run.json"
 LOCK = ".lock"
-PLAN = ".plan"
-RECEIPTS = ".receipts"
+PLAN = "_plan"
+RECEIPTS = "_receipts"
 ROLLUPS = "corpus"
 
 EMPTY = "empty"
-"""The part that every table has, so that a table without rows still has a schema."""
+"""The part of a table that has no other, so that it still has a schema."""
 
 WHOLE = "part"
 """The one part of a roll-up."""

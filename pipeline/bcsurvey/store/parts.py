@@ -75,3 +75,10 @@ def sweep(storage: Storage, tables: Iterable[str], batches: Container[str]) -> N
         storage.remove(
             part_path(table, part) for part in parts if part != EMPTY and part not in batches
         )
+
+
+def drop_needless_empties(storage: Storage, tables: Iterable[str]) -> None:
+    filled = [
+        table for table in tables if set(map(part_name, storage.sizes(table))) - {None, EMPTY}
+    ]
+    storage.remove(part_path(table, EMPTY) for table in filled)

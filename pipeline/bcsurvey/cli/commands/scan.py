@@ -35,12 +35,12 @@ def command(
     Repeat the command to resume a scan, or to bring a run up to date with its inputs.
     """
     if workers and scheduler:
-        raise click.UsageError(
-            "--workers starts a local cluster, so it cannot go with --scheduler."
-        )
+        raise click.UsageError("--workers is for a local scan, so it cannot go with --scheduler.")
 
+    from bcsurvey.cli.output import Output
     from bcsurvey.cli.progress import shown_progress
     from bcsurvey.execution.scan import scan
+    from bcsurvey.reports.report import report
 
     with shown_progress() as progress:
         run = scan(
@@ -54,4 +54,4 @@ def command(
             reuse=reuse,
             progress=progress,
         )
-    click.echo(run)
+    Output().write(report(run))

@@ -1,0 +1,60 @@
+"""What a scan tells the user as it ends."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+
+from bcsurvey.analyses.census.spec import FAILURES
+from bcsurvey.errors import SurveyError
+from bcsurvey.printable import printable
+from bcsurvey.sources.inputs import HOW_TO_EMIT
+from bcsurvey.store.run import Run
+from bcsurvey.store.storage import Storage
+
+_QUOTED = 5
+_RESUME = "The run is unfinished; the same command resumes it."
+
+_log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def naming(storage: Storage) -> Iterator[None]:
+    """An input's errors become failures, so any other, such as a full disk, is about the run."""
+    try:
+        yield
+    except OSError as error:
+        raise SurveyError(f"{storage.name}: {error.strerror or error}") from error
+
+
+@contextlib.contextmanager
+def resumable(storage: Storage) -> Iterator[None]:
+    try:
+        with naming(storage):
+            yield
+    except SurveyError as error:
+        raise SurveyError(f"{error}\n{_RESUME}") from error.__cause__
+    except BaseException as error:
+        error.add_note(_RESUME)
+        raise
+
+
+def announce(run: Run, barren: list[str]) -> None:
+    """`barren` are the inputs that gave nothing. It is an error if no input gave a module."""
+    manifest = run.manifest
+    if not manifest.modules and not manifest.failures:
+        raise SurveyError(no_bitcode(manifest.inputs))
+    if not manifest.modules:
+        failures = run.table(FAILURES.name).sort("source").head(_QUOTED).collect()
+        lines = [printable(f"{row['source']}: {row['message']}") for row in failures.to_dicts()]
+        if more := manifest.failures - len(lines):
+            lines.append(f"and {more:,} more, which are in the run's `failures` table")
+        raise SurveyError("\n".join(["no module could be analysed.", *lines]))
+    if barren:
+        _log.warning("Found %s", no_bitcode(barren))
+    if manifest.reused_modules:
+        _log.info(f"Reused {manifest.reused_modules:,} of {manifest.modules:,} modules.")
+
+
+def no_bitcode(names: list[str]) -> str:
+    more = f" and {len(names) - _QUOTED:,} more" if len(names) > _QUOTED else ""
+    return f"no bitcode in {printable(', '.join(names[:_QUOTED]))}{more}.\n{HOW_TO_EMIT}"
