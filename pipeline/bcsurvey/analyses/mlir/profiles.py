@@ -214,7 +214,7 @@ MLIR_19 = Profile(
         {"alias.scope", "invariant.load", "llvm.access.group", "noalias", "nontemporal"}
     ),
     named_metadata=frozenset({"llvm.linker.options"}),
-    max_depth=20_000,
+    max_depth=13_800,
     converts_records=True,
     displaces_landing_pads=True,
     needs_root_names=True,
@@ -230,7 +230,7 @@ MLIR_22 = Profile(
     | {"intel_reqd_sub_group_size", "reqd_work_group_size", "work_group_size_hint"},
     named_metadata=MLIR_19.named_metadata
     | {"llvm.commandline", "llvm.dependent-libraries", "llvm.ident", "llvm.module.flags"},
-    max_depth=20_000,
+    max_depth=15_000,
 )
 
 _EVERYTHING = Rule(

@@ -1,0 +1,1 @@
+"""Compares stored forecasts with what the real tools do."""

@@ -1,0 +1,8 @@
+"""The defaults of `verify`, which its command shows without importing anything heavy."""
+
+TARGETS = ("mlir",)
+"""The modules of this package that give checks."""
+
+SAMPLE = 20
+SECONDS = 60.0
+MEMORY_MB = 4096
