@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: demo test lint docs benchmark
 
 demo: .venv/.installed
-	$(BIN)/bcsurvey demo
+	$(BIN)/bcsurvey demo -o demo-run
 
 test: .venv/.developing
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

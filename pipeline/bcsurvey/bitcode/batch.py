@@ -51,6 +51,7 @@ class Type(Row):
     name: I32  # String, without `%`: of an identified struct or a target extension type.
     parameters_begin: I32  # A target extension type's integers, in `type_parameters`.
     parameters_end: I32
+    constants: I32  # How many aggregate constants have it, other than zeros and undef.
     kind: U8  # TypeKind
     is_packed: bool
     is_vararg: bool

@@ -57,8 +57,12 @@ class ConstantCode(IntEnum):
     UNDEF = 3
     INTEGER = 4
     WIDE_INTEGER = 5
+    AGGREGATE = 7
+    STRING = 8
+    CSTRING = 9
     CE_CAST = 11
     INLINEASM_OLD = 18
+    DATA = 22
     INLINEASM_OLD2 = 23
     POISON = 26
     INLINEASM_OLD3 = 28

@@ -10,6 +10,7 @@ from bcsurvey.kernels import NONE, inlined, kernel
 
 _OPERANDS_USED = 3  # So the bulk of strings and arrays is skipped.
 _BITCAST = 11
+_AGGREGATES = (ConstantCode.AGGREGATE, ConstantCode.STRING, ConstantCode.CSTRING, ConstantCode.DATA)
 
 
 @kernel
@@ -47,6 +48,8 @@ def _classify(state: State, code: int, type_id: int) -> tuple[int, int]:
             return ValueKind.INTEGER, unrotate_sign(operand(state.cursor, 0))
         if code == ConstantCode.NULL:
             return ValueKind.INTEGER, 0
+    if code in _AGGREGATES and type_id != NONE:
+        state.batch.types[type_id].constants += 1
     if code in (ConstantCode.UNDEF, ConstantCode.POISON):
         return ValueKind.UNDEFINED, 0
     if code == ConstantCode.CE_CAST and operand(state.cursor, 0) == _BITCAST:
