@@ -6,6 +6,7 @@ the fault stands alone, and its inputs are saved. Needs the LLVM tools that the 
 
 import os
 import sys
+import traceback
 from collections import Counter
 from pathlib import Path
 
@@ -14,10 +15,11 @@ import click
 os.environ["BCSURVEY_CHECK_BOUNDS"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from bcsurvey.llvm.child import LlvmError, call
+from bcsurvey.processes.pool import Pool
 from bcsurvey.survey import prepare
 from support.fuzzing import capped_fuzz, fuzz_input, write_seeds
 
+POOL = Pool()
 BATCH = 1000
 SECONDS = 60  # For a batch, which normally takes about one.
 
@@ -32,7 +34,8 @@ def main(folder: Path, seeds: tuple[str, ...], inputs: int, start: int, most_fau
     if not folder.exists():
         folder.mkdir(parents=True)
         write_seeds(folder, seeds)
-    prepare()
+    POOL.call(prepare, seconds=600)
+    POOL.close_idle()  # What compiling takes is not to count as memory.
     outcomes: Counter[tuple[str, str]] = Counter()
     numbers = range(start, start + inputs)
     pending = [numbers[at : at + BATCH] for at in reversed(range(0, inputs, BATCH))]
@@ -41,10 +44,10 @@ def main(folder: Path, seeds: tuple[str, ...], inputs: int, start: int, most_fau
     while pending and faults < most_faults:
         batch = pending.pop()
         try:
-            counts, used, resident = call(capped_fuzz, folder, batch, seconds=SECONDS).value
-        except LlvmError as error:
+            counts, used, resident = POOL.call(capped_fuzz, folder, batch, seconds=SECONDS).value
+        except Exception as error:  # noqa: BLE001 - any is a fault.
             faults += 1
-            culprits = report(folder, batch, str(error))
+            culprits = report(folder, batch, error)
             pending += filter(
                 None, (batch[: batch.index(culprits[0])], range(culprits.stop, batch.stop))
             )
@@ -57,16 +60,17 @@ def main(folder: Path, seeds: tuple[str, ...], inputs: int, start: int, most_fau
     sys.exit(faults > 0)
 
 
-def report(folder: Path, batch: range, error: str) -> range:
+def report(folder: Path, batch: range, error: Exception) -> range:
     """Prints and saves the least part of a batch that still fails, and returns it."""
     for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]) if len(batch) > 1 else ():
         try:
-            call(capped_fuzz, folder, half, seconds=SECONDS)
-        except LlvmError as narrower:
-            return report(folder, half, str(narrower))
+            POOL.call(capped_fuzz, folder, half, seconds=SECONDS)
+        except Exception as narrower:  # noqa: BLE001
+            return report(folder, half, narrower)
     for number in batch:
         (folder / f"fault-{number}").write_bytes(fuzz_input(folder, number)[1])
-    print(f"{folder}/fault-{batch[0]} ({len(batch)} inputs): {error}\n", flush=True)
+    print(f"{folder}/fault-{batch[0]} ({len(batch)} inputs):", flush=True)
+    traceback.print_exception(error, limit=0)
     return batch
 
 

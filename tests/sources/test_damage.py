@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from bcsurvey.config import Config
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.faults import Code
 from bcsurvey.sources.items import Failure, ModuleBytes
 from bcsurvey.sources.limits import Limits
+from bcsurvey.survey import survey
 from support.sources import (
     COMPRESSORS,
     ar_of,
@@ -33,7 +35,7 @@ THREE = [(f"{n}.bc", shell(n, 2000)) for n in range(3)]
 def test_a_truncated_file_never_loses_a_module_in_silence(samples, write):
     folder, expected = samples
     chance = random.Random(1)
-    for name in expected.keys() - {"thin.a"}:
+    for name in sorted(expected.keys() - {"thin.a"}):
         data = (folder / name).read_bytes()
         whole = list(modules(folder / name).values())
         for _ in range(25):
@@ -43,6 +45,16 @@ def test_a_truncated_file_never_loses_a_module_in_silence(samples, write):
             kept = [item.data for item in found if isinstance(item, ModuleBytes)]
             has_failure = any(isinstance(item, Failure) for item in found)
             assert kept == whole or has_failure, (name, size)
+
+
+@pytest.mark.parametrize("name", ["a.bc", "split.o", "wrapper.bc"])
+def test_bitcode_cut_at_any_byte_is_a_failure(samples, write, name):
+    data = (samples[0] / name).read_bytes().rstrip(b"\0")
+    for size in range(len(data)):
+        write(f"cuts/{size}.bc", data[:size])
+    (chunk,) = survey(items("cuts"), Config(), analyses=[])
+    failed = {source.partition("!")[0] for source in chunk.tables["failures"]["source"].to_pylist()}
+    assert len(failed) == len(data)
 
 
 @pytest.mark.parametrize("pack", [ar_of, tar_of])

@@ -69,3 +69,8 @@ def test_text_that_aborts_llvm_costs_only_itself(write, text):
     found = items("in")
     assert outline(found) == [("a.ll", "invalid-text"), ("b.ll", "module")]
     assert "LLVM stopped" in found[0].message
+
+
+def test_text_that_asks_llvm_for_gigabytes(write):
+    (failure,) = items(write("a.ll", b"@g = global <500000000 x i64> splat (i64 1)"))
+    assert (failure.code, "limits.expansion_bytes" in failure.message) == ("over-limit", True)

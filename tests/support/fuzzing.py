@@ -4,9 +4,9 @@ import functools
 import gzip
 import random
 import resource
+import sys
 import tarfile
 import time
-import traceback
 from collections import Counter
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from support.sources import build_samples, modules, tar_of
 from support.tools import compile_source
 
 CONFIG = Config()
-MEMORY_CAP = 2 << 30
+RESERVED_CAP, RESIDENT_CAP = 2 << 30, 500 << 20
 
 _C = """
 typedef struct tree { struct tree *left, *right; union { int i; float f; } u; short b : 3; } tree;
@@ -155,12 +155,10 @@ def _container_items(path, number, data):
 
 def capped_fuzz(folder, numbers):
     """For a child process. Also gives the CPU seconds taken and the peak of resident bytes."""
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    resource.setrlimit(resource.RLIMIT_DATA, (RESERVED_CAP, RESERVED_CAP))
     start = time.process_time()
-    try:
-        outcomes = fuzz(folder, numbers)
-    except Exception:
-        traceback.print_exc(limit=-5)
-        raise
+    outcomes = fuzz(folder, numbers)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+    if peak > RESIDENT_CAP:  # A peak never falls, so the next batch needs a new process.
+        sys.exit(f"{peak >> 20} MB resident")
     return outcomes, time.process_time() - start, peak

@@ -11,6 +11,7 @@ from bcsurvey.sources.region import Region
 
 MAGIC = b"BC\xc0\xde"
 WRAPPER_MAGIC = b"\xde\xc0\x17\x0b"
+_MAGIC_STARTS = MAGIC[0], WRAPPER_MAGIC[0]
 
 _MODULE, _IDENTIFICATION, _STRTAB, _SYMTAB = 8, 13, 23, 25
 _ENTER_SUBBLOCK = 1
@@ -32,7 +33,7 @@ def modules(region: Region, is_wrapped: bool = False) -> Iterator[bytes]:
             offset += start + size
         elif head[0] == 0:
             offset = region.after_zeros(offset)
-        elif offset and len(head) <= _TRAILING_BYTES:
+        elif offset and len(head) <= _TRAILING_BYTES and head[0] not in _MAGIC_STARTS:
             return
         else:
             raise _damaged(f"what lies at byte {offset} is neither a block nor a bitcode file")
@@ -43,15 +44,15 @@ def _file(region: Region, offset: int) -> Generator[bytes, None, int]:
     waiting: list[bytes] = []  # A string table serves all earlier modules that lack one.
     identification = symtab = b""
     held = count = 0
-    head = region.peek(offset, _TRAILING_BYTES + 1)
-    while len(head) > _TRAILING_BYTES and head[0] & 3 == _ENTER_SUBBLOCK:
-        word, length = _BLOCK_HEADER.unpack_from(head)
+    head = region.peek(offset, _BLOCK_HEADER.size)
+    while head and head[0] & 3 == _ENTER_SUBBLOCK:
+        word, length = _BLOCK_HEADER.unpack(head.ljust(_BLOCK_HEADER.size, b"\0"))
         block_id, size = word >> 2 & 0xFF, _BLOCK_HEADER.size + 4 * length
         held += size
         block = _block(region, offset, size, held)
         offset += size
         # At the end of compressed data this verifies its checksum, before the module is given.
-        head = region.peek(offset, _TRAILING_BYTES + 1)
+        head = region.peek(offset, _BLOCK_HEADER.size)
         if block_id == _IDENTIFICATION:
             identification = block
         elif block_id == _MODULE:
@@ -66,6 +67,8 @@ def _file(region: Region, offset: int) -> Generator[bytes, None, int]:
             symtab, held = b"", 0
     if identification or not count:
         raise _damaged("a module block is missing: the bitcode is truncated or corrupt")
+    if symtab:
+        raise _damaged("the string table is missing: the bitcode is truncated or corrupt")
     yield from _completed(waiting, b"")
     return offset
 
@@ -75,7 +78,7 @@ def _block(region: Region, offset: int, size: int, held: int) -> bytes:
         region.allowance.limits.check("module_bytes", len(MAGIC) + held, "the module")
         if len(block := region.peek(offset, size)) == size:
             return block
-    raise _damaged(f"the block at byte {offset} needs {size} bytes: the bitcode is truncated")
+    raise _damaged(f"the block at byte {offset} has no end: the bitcode is truncated or corrupt")
 
 
 def _completed(waiting: list[bytes], tables: bytes) -> Iterator[bytes]:

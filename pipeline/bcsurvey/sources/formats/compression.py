@@ -20,7 +20,8 @@ else:
     from backports import zstd
 
 CHUNK = 256 << 10
-DECODING_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+# LZMA reserves whatever size of dictionary a header claims, which may be more than there is.
+DECODING_ERRORS = (EOFError, MemoryError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 
 # zstd may open with a skippable frame, as `pzstd` writes.
 _MAGIC = re.compile(

@@ -11,7 +11,7 @@ from bcsurvey.sources.units import Part
 MAGIC = b"PAR1"
 
 _CONTENT, _LANGUAGE, _PACKAGE = "content", "language", "package_source"
-_ROWS_AT_ONCE = 32
+_MOST_ROWS_AT_ONCE = 32
 _BUFFER_BYTES = 1 << 20  # Without a buffer, pyarrow reads a row group's whole column at once.
 
 
@@ -60,8 +60,11 @@ def _open(file: Region) -> Any:
 
 def _rows(file: Region, shard: Any, group: int, columns: list[str]) -> Iterator[dict[str, Any]]:
     with _translated_errors():
-        file.allowance.spend_expanded(max(0, shard.metadata.row_group(group).total_byte_size))
-        for batch in shard.iter_batches(_ROWS_AT_ONCE, [group], columns, use_threads=False):
+        metadata = shard.metadata.row_group(group)
+        size = max(1, metadata.total_byte_size)
+        file.allowance.spend_expanded(size)
+        rows = max(1, min(_MOST_ROWS_AT_ONCE, metadata.num_rows * _BUFFER_BYTES // size))
+        for batch in shard.iter_batches(rows, [group], columns, use_threads=False):
             yield from batch.to_pylist()
 
 

@@ -10,6 +10,9 @@ from bcsurvey.sources.region import Region
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _DROPPED_DEBUG_INFO = re.compile(r"ignoring (invalid )?debug info")
+_OUT_OF_MEMORY = re.compile(
+    r"^(LLVM ERROR: out of memory|MemoryError|.*std::bad_alloc$)", re.MULTILINE
+)
 _LONGEST_MESSAGE = 1000
 
 
@@ -18,12 +21,17 @@ def assembled(file: Region) -> tuple[bytes, str | None]:
     limits = file.allowance.limits
     limits.check("module_bytes", file.size, "the text")
     file.allowance.spend_module(file.size)
+    memory = limits.expansion_bytes + limits.expansion_ratio * file.size
     try:
-        bitcode, printed = assemble(_decoded(file.peek(0, file.size)), limits.llvm_seconds)
+        bitcode, printed = assemble(_decoded(file.peek(0, file.size)), limits.llvm_seconds, memory)
     except LlvmTimeoutError as error:
         raise InputError(Code.OVER_LIMIT, f"{error}, which is limits.llvm_seconds") from None
     except LlvmError as error:
+        if _OUT_OF_MEMORY.search(str(error)):
+            allowed = "limits.expansion_bytes plus limits.expansion_ratio times the text"
+            raise InputError(Code.OVER_LIMIT, f"LLVM needs more memory than {allowed}") from None
         raise InputError(Code.INVALID_TEXT, _shortened(str(error))) from None
+    limits.check("module_bytes", len(bitcode), "the module")
     return bitcode, _shortened(printed) if _DROPPED_DEBUG_INFO.search(printed) else None
 
 
