@@ -38,7 +38,7 @@ from bcsurvey.analyses.tbaa.records import Records, Shape, index_records
 from bcsurvey.analyses.tbaa.targets import BUILTINS, Primitive
 from bcsurvey.bitcode.access import string_hash
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.kinds import TypeKind
+from bcsurvey.bitcode.kinds import Opcode, TypeKind
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_clear, map_get, map_put
 
@@ -120,7 +120,8 @@ def _start(sizer: Sizer, module: int, summary: Summary) -> None:
 def _measure_use(sizer: Sizer, index: int) -> None:
     """The optimiser widens and narrows accesses, so a type's width is put to a vote."""
     use = sizer.model.uses[index]
-    accessed = sizer.batch.instructions[use.instruction].operand_type
+    instruction = sizer.batch.instructions[use.instruction]
+    accessed = instruction.type if instruction.opcode == Opcode.VA_ARG else instruction.operand_type
     use.size = size_of(sizer.layout, accessed)
     access = sizer.model.tags[use.tag].access
     if use.size <= 0 or access == NONE or sizer.batch.types[accessed].kind == TypeKind.VECTOR:

@@ -1,0 +1,129 @@
+"""Judges the nodes that share a root and a name in one link group."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from bcsurvey.analyses.tbaa.structures import (
+    Cause,
+    Dialect,
+    Difference,
+    Nodes,
+    compare,
+    structure_text,
+)
+from bcsurvey.schema import Severity
+
+_CAUSES = {
+    Cause.FORMAT: "two TBAA formats, so every type under this root differs",
+    Cause.POINTER_TBAA: "pointer TBAA, the default from clang 20, is on for one side only",
+    Cause.COMPILER_VERSION: "the compiler versions describe this type differently",
+    Cause.DIFFERENT_DEFINITIONS: "different definitions, which is harmless if they are unrelated",
+}
+
+_Build = tuple[Dialect, str | None]  # With the format.
+
+
+class Side(NamedTuple):
+    """The modules that have one node and were compiled alike."""
+
+    number: int
+    fingerprint: int
+    dialect: Dialect
+    modules: int
+    example: str  # The key of one of them.
+
+
+class Verdict(NamedTuple):
+    side: int
+    severity: Severity
+    cause: str
+    structure: str
+    other_fingerprint: int
+    other_structure: str
+    difference: str
+    subject: str
+    message: str
+
+
+def judge(nodes: Nodes, sides: Sequence[Side], group: str, root: str) -> Iterator[Verdict]:
+    """A verdict for each side that conflicts with another. The commonest sides come first."""
+    name = nodes[sides[0].fingerprint].name
+    # The one-definition rule makes a C++ name one type. In C, only equal offsets suggest it.
+    is_global = name.startswith("_ZTS") and "_GLOBAL__N" not in name
+    suspects: dict[object, dict[_Build, list[Side]]] = defaultdict(lambda: defaultdict(list))
+    for side in sides:
+        suspects[is_global or _offsets(nodes, side)][_build(nodes, side)].append(side)
+    for side in sides:
+        rivals = _rivals(nodes, side, suspects[is_global or _offsets(nodes, side)])
+        found = _first_made_by_compiler(nodes, side, rivals)
+        severity: Severity = "error" if found else "warning" if is_global else "note"
+        if found is None and name:
+            other = next(each for each in sides if each.fingerprint != side.fingerprint)
+            if len(sides) == 2 and side[2:] == other[2:]:
+                continue  # The same modules have both, so their compiler knew them for two.
+            text = _compare(nodes, side, other).text
+            found = other, Difference(Cause.DIFFERENT_DEFINITIONS, text)
+        if found:
+            yield _verdict(nodes, (side, found[0]), found[1], severity, (group, root))
+
+
+def _offsets(nodes: Nodes, side: Side) -> tuple[int, ...]:
+    return tuple(member.offset for member in nodes[side.fingerprint].members) or (0,)
+
+
+def _rivals(nodes: Nodes, side: Side, suspects: dict[_Build, list[Side]]) -> Iterator[Side]:
+    """The sides from which a compiler may have made this one differ."""
+    own = _build(nodes, side)
+    for build, others in suspects.items():
+        # Without a name to go by, it takes proof that the builds differ.
+        is_proven = build[0].compiler != own[0].compiler or (
+            build[0].lacks_pointer_tbaa != own[0].lacks_pointer_tbaa
+        )
+        if build != own and (is_proven or nodes[side.fingerprint].name):
+            yield from (other for other in others if other.fingerprint != side.fingerprint)
+
+
+def _build(nodes: Nodes, side: Side) -> _Build:
+    return side.dialect, nodes[side.fingerprint].format
+
+
+def _first_made_by_compiler(
+    nodes: Nodes, side: Side, rivals: Iterable[Side]
+) -> tuple[Side, Difference] | None:
+    for other in rivals:
+        difference = _compare(nodes, side, other)
+        if difference.cause != Cause.DIFFERENT_DEFINITIONS:
+            return other, difference
+    return None
+
+
+def _compare(nodes: Nodes, side: Side, other: Side) -> Difference:
+    return compare(nodes, (side.fingerprint, side.dialect), (other.fingerprint, other.dialect))
+
+
+def _verdict(
+    nodes: Nodes,
+    pair: tuple[Side, Side],
+    difference: Difference,
+    severity: Severity,
+    place: tuple[str, str],
+) -> Verdict:
+    group, root = place
+    side, other = pair
+    here, there = (structure_text(nodes, each.fingerprint) for each in pair)
+    subject = f"{nodes[side.fingerprint].name or here} ({root})"
+    message = (
+        f"Under the root {root}, in link group {group}, this module has {here}"
+        f" ({_modules_text(side)}), and others have {there} ({_modules_text(other)})."
+        f" First difference: {difference.text}. Likely cause: {_CAUSES[difference.cause]}."
+    )
+    cause, text = difference.cause.value, difference.text
+    return Verdict(
+        side.number, severity, cause, here, other.fingerprint, there, text, subject, message
+    )
+
+
+def _modules_text(side: Side) -> str:
+    more = f" and {side.modules - 1} more" if side.modules > 1 else ""
+    return f"{side.example}{more}, by {side.dialect.compiler}"

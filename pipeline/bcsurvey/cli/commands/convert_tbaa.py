@@ -1,0 +1,43 @@
+"""`bcsurvey convert-tbaa`."""
+
+from collections import Counter
+from typing import Literal
+
+import click
+
+from bcsurvey.errors import SurveyError
+from bcsurvey.printable import printable
+
+
+@click.command("convert-tbaa")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "--to", type=click.Choice(["size-aware", "struct-path"]), required=True, help="The new format."
+)
+@click.option("-o", "--output", metavar="DIR", required=True, help="Where the .bc files go.")
+@click.option("--workers", type=click.IntRange(1), help="Child processes; by default one a core.")
+@click.option("--config", metavar="FILE", help="A TOML configuration, for its limits.")
+def command(
+    inputs: tuple[str, ...],
+    to: Literal["size-aware", "struct-path"],
+    output: str,
+    workers: int | None,
+    config: str | None,
+) -> None:
+    """Convert modules to another TBAA format.
+
+    Give all the modules of a program at once, so that they share their converted types.
+    """
+    from bcsurvey.conversion.convert import convert_tbaa
+
+    results = convert_tbaa(inputs, output, to=to, workers=workers, config=config)
+    for result in results:
+        if result.status == "failed":
+            click.echo(printable(f"{result.source}: not converted: {result.message}"), err=True)
+    counts = Counter(result.status for result in results)
+    if counts["failed"] == len(results):
+        raise SurveyError("no module could be converted")
+    click.echo(
+        f"{counts['converted']} converted to {to}, {counts['copied']} copied with nothing to"
+        f" convert, {counts['failed']} failed. Written to {printable(output)}"
+    )

@@ -1,0 +1,1 @@
+"""Rewrites modules from one TBAA format into another."""

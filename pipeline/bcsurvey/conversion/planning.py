@@ -1,0 +1,123 @@
+"""The first pass of a conversion: reads every input, and decides everything before any writing."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+import pyarrow as pa
+
+from bcsurvey.analyses.census import spec as census
+from bcsurvey.analyses.tbaa import spec as tbaa
+from bcsurvey.analyses.tbaa.corpus import find_conflicts
+from bcsurvey.analyses.tbaa.formats import Format
+from bcsurvey.analyses.tbaa.link_groups import target_of
+from bcsurvey.analyses.tbaa.structures import Cause
+from bcsurvey.bitcode.strings import string_text
+from bcsurvey.config import Config
+from bcsurvey.conversion.destinations import check_destinations, relative_path
+from bcsurvey.conversion.modules import RefusedError, TaggedModule
+from bcsurvey.conversion.trees import Key, Node, Tree, nodes_of
+from bcsurvey.sources.corpus import read_inputs
+from bcsurvey.sources.inputs import Input
+from bcsurvey.sources.items import ModuleBytes
+from bcsurvey.survey import Surveyor, chunks, module_id
+
+_CONFLICT_TABLES = (census.MODULES, tbaa.SUMMARY, tbaa.TYPES, tbaa.FIELDS)
+
+
+class Job(NamedTuple):
+    destination: Path
+    digest: int
+    trees: dict[Format, Tree]  # For each format to rewrite. With none, the module is copied.
+
+
+@dataclass
+class Plan:
+    jobs: dict[str, Job] = field(default_factory=dict)  # By source,
+    failures: dict[str, str] = field(default_factory=dict)  # and likewise.
+
+
+class _Types(NamedTuple):
+    target: str
+    formats: set[Format]
+    nodes: dict[Key, Node]
+
+
+def plan_conversion(inputs: Sequence[Input], output: Path, to: Format, config: Config) -> Plan:
+    plan = Plan()
+    surveyor = Surveyor(config, graphs=False, analyses=(census.ANALYSIS, tbaa.ANALYSIS))
+    tables = defaultdict(list)
+    types: dict[str, _Types] = {}
+    destinations, sources = {}, set()
+    # One input at a time, so that a key is the path within that input.
+    for items in chunks(item for each in inputs for item in read_inputs(each, config.limits)):
+        sources.update(item.source for item in items)
+        chunk = surveyor(items)
+        for table in _CONFLICT_TABLES:
+            tables[table.name].append(chunk.tables.get(table.name, table.schema.empty_table()))
+        failures = chunk.tables[census.FAILURES.name].to_pydict()
+        plan.failures.update(zip(failures["source"], failures["message"], strict=True))
+        unread = {*failures["source"], *(item.source for item in chunk.skipped)}
+        for item in items:
+            if isinstance(item, ModuleBytes) and item.source not in unread:
+                destinations[item.source] = output / relative_path(item)
+                try:
+                    module = _convertible(item, to)
+                except RefusedError as refusal:
+                    plan.failures[item.source] = str(refusal)
+                    continue
+                plan.jobs[item.source] = Job(destinations[item.source], module.digest, {})
+                if module.rewritten:
+                    types[item.source] = _types_of(module)
+    check_destinations(destinations, sources)
+    if types:
+        _grow_trees(plan, types, _conflicting_builds(tables), to)
+    return plan
+
+
+def _convertible(item: ModuleBytes, to: Format) -> TaggedModule:
+    if item.dropped_debug_info is not None:
+        raise RefusedError(f"LLVM would drop its debug info: {item.dropped_debug_info}")
+    module = TaggedModule(item.data, to)
+    module.check()
+    return module
+
+
+def _types_of(module: TaggedModule) -> _Types:
+    nodes: dict[Key, Node] = {}
+    for key, node in filter(None, nodes_of(module)):
+        nodes.setdefault(key, node).absorb(node)
+    triple = string_text(module.batch, module.batch.modules[0].triple)
+    return _Types(target_of(triple), module.rewritten, nodes)
+
+
+def _conflicting_builds(parts: dict[str, list[pa.Table]]) -> dict[int, tuple[object, ...]]:
+    """For each module that would miscompile with another input, how it was built."""
+    tables = {name: _frame(each) for name, each in parts.items()}
+    # Any two inputs may be linked, whatever their packages.
+    tables["modules"] = tables["modules"].unique("source").with_columns(package=pl.lit(""))
+    conflicts = find_conflicts(tables.__getitem__, {})
+    if conflicts is None:
+        return {}
+    errors = conflicts.filter(severity="error").filter(pl.col("cause") != Cause.FORMAT.value)
+    builds = errors.select("module_id", "compiler", "pointer_tbaa").unique().collect()
+    return {module: tuple(build) for module, *build in builds.iter_rows()}
+
+
+def _frame(parts: Iterable[pa.Table]) -> pl.LazyFrame:
+    return pl.LazyFrame(pa.concat_tables(parts)).cast({pl.Categorical: pl.String})
+
+
+def _grow_trees(
+    plan: Plan, types: dict[str, _Types], builds: dict[int, tuple[object, ...]], to: Format
+) -> None:
+    """Modules share a tree unless their targets, formats or conflicting builds differ."""
+    trees: dict[object, Tree] = {}
+    for source, (target, formats, nodes) in types.items():
+        for written_as in formats:
+            label = (target, written_as == Format.SIZE_AWARE, builds.get(module_id(source)))
+            tree = plan.jobs[source].trees[written_as] = trees.setdefault(label, Tree(to, label))
+            tree.add(nodes)
