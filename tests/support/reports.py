@@ -42,3 +42,17 @@ def _frame(name, rows):
     defaults = {column: 1 if kind.is_numeric() else None for column, kind in schema.items()}
     assert all(row.keys() <= defaults.keys() for row in rows)
     return pl.DataFrame([defaults | row for row in rows], schema)
+
+
+HOSTILE = (
+    "<script>alert(1)</script>",
+    "=1+1",
+    "[red]x[/red]",
+    "a|b",
+    "\x1b[31mred\x07\x9b\u202e",
+    'q"] x [label="\\N &lt; \\',
+    "[link](https://example.com) **b** `c` _d_ ~~e~~ ![i](j) a\\|b",
+    "line\n# break\r",
+    "{{ 7 * 7 }}</td></pre></svg><img src=x onerror=alert(1)>",
+)
+"""Names that would act, in some format, if they were not kept as text."""

@@ -1,6 +1,5 @@
 """The options and the output that every command with a report shares."""
 
-import dataclasses
 import shutil
 import sys
 from collections.abc import Callable, Sequence
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
-from bcsurvey.errors import SurveyError
+from bcsurvey.printable import printable
 from bcsurvey.reports.formats import FORMATS, render
 
 if TYPE_CHECKING:
@@ -32,7 +31,9 @@ class Output(NamedTuple):
 
     def write(self, document: "Document") -> None:
         if self.table is not None:
-            document = _only(document, self.table)
+            document = document.only(self.table)
+        if self.form == "csv":
+            _mention_the_rest(document)
         if self.file is not None:
             self.file.write_text(render(document, self.form), encoding="utf-8")
         elif self.form != "text":
@@ -92,13 +93,14 @@ def _implied(file: Path | None, formats: Sequence[str]) -> str:
     return form if form in formats else "text"
 
 
-def _only(document: "Document", name: str) -> "Document":
-    if name not in document.tables:
-        raise SurveyError(
-            f"there is no table '{name}' here; there are {', '.join(document.tables)}"
-        )
-    table = dataclasses.replace(document.tables[name], is_data_only=False)
-    return dataclasses.replace(document, blocks=[table])
+def _mention_the_rest(document: "Document") -> None:
+    """CSV has no room for the coverage, or for a second table."""
+    lines = [paragraph.text for paragraph in document.preamble]
+    if len(document.tables) > 1:
+        first, *others = document.tables
+        lines.append(f"This is the table {first}. --table picks another: {', '.join(others)}.")
+    for line in lines:
+        click.echo(printable(line), err=True)
 
 
 def _show(document: "Document") -> None:

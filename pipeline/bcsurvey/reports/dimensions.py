@@ -38,7 +38,7 @@ def dimension(name: str, settings: ReportSettings, root: Callable[[], str]) -> p
             value = pl.col("source").str.extract(r"(?s)^(.+)[/!]").fill_null(".")
         case "part":
             below = pl.col("source").str.strip_prefix(root())
-            value = below.str.extract(r"(?s)^(/?[^/!]+)[/!]").fill_null(".")
+            value = below.str.extract(r"(?s)^(/?[^/!]+)[/!]").fill_null(pl.lit(root() or "./"))
         case "group":
             value = _group(settings)
         case "target":

@@ -3,6 +3,7 @@
 Every string here is plain text, and may come from an input: the formats do all the escaping.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
@@ -131,6 +132,22 @@ class Document:
     @property
     def tables(self) -> dict[str, Table]:
         return {block.name: block for block in self.blocks if isinstance(block, Table)}
+
+    @property
+    def preamble(self) -> list[Paragraph]:
+        """The paragraphs that it starts with, which say what it covers."""
+        leading = itertools.takewhile(lambda block: isinstance(block, Paragraph), self.blocks)
+        return [block for block in leading if isinstance(block, Paragraph)]
+
+    def only(self, name: str) -> "Document":
+        """The preamble and one table."""
+        if name not in self.tables:
+            raise SurveyError(
+                f"there is no table '{name}' here; there are {', '.join(self.tables)}"
+            )
+        return replace(
+            self, blocks=[*self.preamble, replace(self.tables[name], is_data_only=False)]
+        )
 
     @property
     def drawing(self) -> Drawing:

@@ -21,8 +21,11 @@ from bcsurvey.store.run import Run, open_run
 
 Tables = Callable[[str], pl.LazyFrame]
 
-LOCATION = pl.concat_str("file", pl.col("line").replace(0, None), separator=":", ignore_nulls=True)
-LOCATION = pl.when(pl.col("file") != "").then(LOCATION).alias("location")
+LOCATION = (
+    pl.when(~pl.col("file").is_in(["", "<unknown>"]))  # As rustc writes for most types.
+    .then(pl.concat_str("file", pl.col("line").replace(0, None), separator=":", ignore_nulls=True))
+    .alias("location")
+)
 
 _UNITS: dict[str, Unit] = {
     "module": "path",

@@ -56,13 +56,13 @@ def tbaa_tree(scope: Scope, module_id: int, type_id: int | None, title: str) -> 
     listing = [
         {
             **{name: types[node][name] for name in ("name", "kind", "size", "size_basis")},
-            "refers_to": ", ".join(f"{at}: {_name(types[field])}" for at, field in fields[node])
-            or ", ".join(_name(types[parent]) for parent in targets(node)),
+            "parent": types.get(types[node]["parent_id"], {}).get("name"),
+            "fields": ", ".join(f"{at}: {_name(types[field])}" for at, field in fields[node]),
         }
         for node in places
     ]
     return [
-        Table("tbaa_tree", title, pl.DataFrame(listing), {"name": "name"}),
+        Table("tbaa_tree", title, pl.DataFrame(listing), {"name": "name", "parent": "name"}),
         Drawing(title, [Node([_name(types[node])]) for node in places], edges, "tree"),
     ]
 

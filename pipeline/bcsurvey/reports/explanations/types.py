@@ -68,7 +68,7 @@ def _recursion(scope: Scope, subject: str) -> _Blocks:
     if steps.is_empty():
         yield Paragraph("The search for its cycle ran out of budget.")
         return
-    title = f"A shortest such cycle through {name}, in {row['module']}"
+    title = f"A shortest cycle through {name}, in {row['module']}"
     note = "`then` is the field that leads to the next row; the last leads back to the first."
     yield Table("cycle", title, steps, {"name": "name", "location": "path"}, note=note)
     yield cycle_drawing(title, steps)

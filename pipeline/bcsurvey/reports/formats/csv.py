@@ -2,7 +2,6 @@
 
 import csv
 import io
-import logging
 from typing import Any
 
 from bcsurvey.errors import SurveyError
@@ -17,10 +16,7 @@ def render(document: Document) -> str:
     """The first table, with its remainder but no total, so that each column sums to the total."""
     if not document.tables:
         raise SurveyError("there is no table to write as CSV; try --format json")
-    table, *others = document.tables.values()
-    if others:
-        names = ", ".join(other.name for other in others)
-        logging.getLogger(__name__).info("This is %s. --table picks another: %s", table.name, names)
+    table = next(iter(document.tables.values()))
     columns = table.rows.columns
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")

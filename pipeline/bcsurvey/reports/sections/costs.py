@@ -42,7 +42,7 @@ def _machine_rows(tables: Tables) -> pl.LazyFrame:
         tables("costs")
         .filter(pl.any_horizontal(chosen.values()))
         .with_columns(
-            lower_bounds=(chosen["time"] & is_open).cast(pl.Int64),
+            lower_bounds=is_open.cast(pl.Int64),
             **{name: pl.when(is_it).then("value") for name, is_it in chosen.items()},
         )
     )

@@ -1,0 +1,208 @@
+import csv
+import io
+import json
+import shlex
+import subprocess
+import sys
+
+import duckdb
+import msgspec
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from bcsurvey.config import Config
+from bcsurvey.errors import SurveyError
+from bcsurvey.reports.formats import FORMATS, render
+from bcsurvey.reports.report import report
+from bcsurvey.reports.settings import DIMENSIONS, SECTIONS, ReportSettings
+from bcsurvey.store.run import Run
+from bcsurvey.store.storage import storage_at
+from support.reports import run_of
+from support.surveys import bcsurvey
+
+TEAMS = Config(report=ReportSettings(groups={"loans": ("*/lend.bc", "*/f?nes.bc"), "a": ("lib*",)}))
+
+
+def rows(run, section, table, *columns, **options):
+    return report(run, section, **options).tables[table].rows.select(columns).rows()
+
+
+def altered(run, **fields):
+    return Run(storage_at(run.path), msgspec.structs.replace(run.manifest, **fields))
+
+
+def sql(run, query, *tables):
+    """The answer of another engine, from the Parquet files."""
+    with duckdb.connect() as connection:
+        for name in tables:
+            connection.read_parquet(f"{run.path}/{name}/*.parquet").create_view(name)
+        return connection.sql(query).fetchall()
+
+
+def test_the_summary_is_one_screen_of_answers(run):
+    text = render(report(run))
+    assert len(text.splitlines()) <= 45
+    for words in (
+        "(night 1)",
+        "8 modules analysed",
+        "1 input failed, 1 skipped",
+        "1 byte-identical",
+        "unsafe to link",
+        "What a migration costs\n",
+        "First, tbaa-link-conflict",
+    ):
+        assert words in text
+
+
+@pytest.mark.parametrize("by", [(), ("language", "folder"), ("module",)])
+def test_top_rows_and_remainder_add_up_to_the_total(run, by):
+    whole = report(run, "all", by=by, top=None).tables
+    cut = [table for table in report(run, "all", by=by, top=1).tables.values() if table.left_out]
+    assert sum(bool(table.sums) for table in cut) > 10
+    for table in cut:
+        everything = whole[table.name]
+        assert table.rows.height + table.left_out == everything.rows.height + everything.left_out
+        for column, total in table.sums.items():
+            assert (total or 0) == pytest.approx(everything.rows[column].sum())
+            rest = everything.rows[column].slice(1).sum()
+            assert (table.remainder[column] or 0) == pytest.approx(rest), (table.name, column)
+
+
+def test_figures_agree_with_sql(run):
+    figures = dict(rows(run, "summary", "figures", "figure", "value"))
+    names = ("modules", "composites", "tbaa_tagged_accesses", "mlir_22_lossy", "identical_copies")
+    assert [tuple(figures[name] for name in names)] == sql(
+        run,
+        """SELECT count(*), sum(recursion.composites), sum(tagged_accesses),
+           count_if(verdict = 'lossy'), count(*) - count(DISTINCT content_hash)
+           FROM modules JOIN recursion USING (module_id) JOIN tbaa USING (module_id)
+           JOIN mlir USING (module_id)""",
+        *("modules", "recursion", "tbaa", "mlir"),
+    )
+    columns = ("code", "subject", "modules", "findings")
+    query = "SELECT code, subject, count(DISTINCT module_id), count(*) FROM findings"
+    expected = sql(run, f"{query} GROUP BY code, subject, severity", "findings")
+    assert sorted(rows(run, "findings", "causes", *columns, top=None)) == sorted(expected)
+
+
+def test_stored_rollups_change_no_report(run):
+    stored = [name for name in run.manifest.tables if name.startswith("corpus/")]
+    assert {"corpus/causes", "corpus/recursive_types", "corpus/plan"} <= set(stored)
+    without = altered(run, tables=[name for name in run.manifest.tables if name not in stored])
+    afresh = report(without, "all", top=None).tables
+    for name, table in report(run, "all", top=None).tables.items():
+        assert_frame_equal(table.rows, afresh[name].rows)
+
+
+def test_a_type_in_500_modules_is_one_row(tmp_path):
+    node = {"name": "node", "file": "/usr/include/list.h", "line": 7, "cause": "self-data"}
+    types = [{"module_id": n, **node} for n in (*range(500), 0)]
+    types.append({"module_id": 0, **node, "file": "own.h"})
+    run = run_of(tmp_path, {"recursive_types": types})
+    asked = (run, "recursion", "recursive_types", "location", "modules", "occurrences")
+    assert rows(*asked) == [("/usr/include/list.h:7", 500, 501), ("own.h:7", 1, 1)]
+    assert rows(*asked, hide_system=True) == [("own.h:7", 1, 1)]
+
+
+def test_cost_totals_say_what_they_are(tmp_path):
+    def cost(module, measure, value, basis="estimate"):
+        bounds = {"value": value, "low": value and value / 2, "high": value and value * 2}
+        return {"module_id": module, "migration": "m", "measure": measure, "basis": basis} | bounds
+
+    costs = [cost(1, "peak_bytes", 10), cost(2, "peak_bytes", 30), cost(1, "output_bytes", 4)]
+    costs += [cost(2, "output_bytes", None), cost(1, "x_seconds", 1), cost(2, "x_seconds", 3)]
+    run = run_of(tmp_path, {"costs": costs})
+    assert rows(run, "costs", "cost_measures", "measure", "value", "high", "basis") == [
+        ("output_bytes", 4, None, "lower-bound"),
+        ("peak_bytes", 30, 60, "estimate"),
+        ("x_seconds", 4, 8, "estimate"),
+    ]
+    assert rows(run, "costs", "costs", "time", "peak_memory", "output", "basis") == [
+        (4, 30, 4, "lower-bound")
+    ]
+
+
+@pytest.mark.parametrize("name", DIMENSIONS)
+def test_each_dimension_groups_and_filters(run, name):
+    table = report(run, "modules", by=name, config=TEAMS).tables["modules"]
+    value, size = table.rows.select(name, "size_bytes").row(0)
+    assert table.total["size_bytes"] == run.manifest.bitcode_bytes
+    for operator, expected in (("=", size), ("!=", run.manifest.bitcode_bytes - size)):
+        chosen = report(run, "modules", where=f"{name}{operator}{value}", config=TEAMS)
+        assert (chosen.tables["modules"].total["size_bytes"] or 0) == expected
+
+
+def test_groups(run):
+    assert rows(run, "modules", "modules", "part", "modules") == [("library", 7), ("extra", 1)]
+    by_team = rows(run, "modules", "modules", "group", "modules", config=TEAMS, sort="modules")
+    assert by_team == [("a", 5), ("loans", 2), ("[other]", 1)]
+    nested = rows(run, "modules", "modules", "language", by=["language", "module"])
+    assert nested == sorted(nested, key=nested.index)
+
+
+def test_row_filters_and_sorting(run):
+    where = ["severity=error", "code!=tbaa-*"]
+    codes = rows(run, "findings", "causes", "code", where=where, sort="-code")
+    assert codes == [("mlir-static-member",), ("mlir-size-aware-tbaa",)]
+    assert rows(run, "recursion", "recursive_types", "name", where="name=b??k") == [("book",)]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"section": "tba"}, "summary, modules"),
+        ({"by": "colour"}, "producer, compiler"),
+        ({"by": "group"}, r"\[report.groups\]"),
+        ({"where": "language"}, "KEY=PATTERN"),
+        ({"sort": "nothing"}, "the columns are .*modules"),
+    ],
+)
+def test_a_mistake_is_answered_with_the_choices(run, options, words):
+    with pytest.raises(SurveyError, match=words):
+        report(run, **options)
+
+
+@pytest.mark.parametrize("section", SECTIONS)
+def test_each_section_states_its_coverage(run, section):
+    assert "8 modules analysed" in render(report(run, section))
+
+
+def test_an_empty_unfinished_run_claims_nothing(tmp_path):
+    run = run_of(tmp_path, {}, complete=False)
+    pl.DataFrame({"source": ["a.bc"], "size_bytes": [9], "stamp": [1]}).write_parquet(
+        tmp_path / ".plan"
+    )
+    document = report(run, "all", by="language")
+    assert all(render(document, form) for form in FORMATS)
+    assert document.tables["unfinished"].rows.rows() == [("a.bc", 9)]
+    assert "incomplete" in render(document)
+    assert "No finding blocks" not in render(document)
+
+
+def test_failures_come_with_a_command(run):
+    command = shlex.split(render(report(run, "failures")).splitlines()[-1])
+    assert command[:3] == ["bcsurvey", "scan", f"{run.manifest.inputs[0]}/extra/cut short.bc"]
+
+
+def test_the_command_line(run, tmp_path):
+    done = bcsurvey(
+        "report", run.path, "modules", "--format", "csv", "--top", 1, "--by", "target,part"
+    )
+    table = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert [(row["part"], row["modules"]) for row in table] == [("library", "7"), ("", "1")]
+    assert "1 input failed" in done.stderr
+
+    bcsurvey("report", run.path, "--table", "causes", "-o", tmp_path / "out.json")
+    whole = json.loads((tmp_path / "out.json").read_text())
+    assert list(whole["tables"]) == ["causes"]
+    assert whole["coverage"]["failures"] == 1
+
+
+def test_reports_load_no_kernel_and_no_cluster(run):
+    script = f"""
+import sys, bcsurvey.reports.explain, bcsurvey.reports.report
+bcsurvey.reports.report.report({run.path!r}, "all")
+bcsurvey.reports.explain.explain({run.path!r}, "book")
+assert not {{"numba", "llvmlite", "dask"}} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", script], check=True)
