@@ -16,6 +16,7 @@ from bcsurvey.errors import SurveyError
 from bcsurvey.reports.formats import FORMATS, render
 from bcsurvey.reports.report import report
 from bcsurvey.reports.settings import DIMENSIONS, SECTIONS, ReportSettings
+from bcsurvey.store.layout import PLAN
 from bcsurvey.store.run import Run
 from bcsurvey.store.storage import storage_at
 from support.reports import run_of
@@ -171,7 +172,7 @@ def test_each_section_states_its_coverage(run, section):
 def test_an_empty_unfinished_run_claims_nothing(tmp_path):
     run = run_of(tmp_path, {}, complete=False)
     pl.DataFrame({"source": ["a.bc"], "size_bytes": [9], "stamp": [1]}).write_parquet(
-        tmp_path / ".plan"
+        tmp_path / PLAN
     )
     document = report(run, "all", by="language")
     assert all(render(document, form) for form in FORMATS)

@@ -84,7 +84,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield scope.ranking(
         IDENTICAL,
         "Byte-identical modules",
-        [(pl.col("modules") - 1) * pl.col("size_each")],
+        ["modules", "size_each"],
         then=lambda rows: rows.select(*scope.by, "example", pl.exclude(*scope.by, "example")),
         maxima=(),
         units={"size_each": "bytes", "example": "path"},
