@@ -17,6 +17,7 @@ from bcsurvey.reports.document import Paragraph, Unit
 from bcsurvey.reports.ranking import Ranking, known_sum
 from bcsurvey.reports.settings import DIMENSIONS
 from bcsurvey.sources.inputs import Input
+from bcsurvey.store.layout import rollup_table
 from bcsurvey.store.run import Run, open_run
 
 Tables = Callable[[str], pl.LazyFrame]
@@ -129,18 +130,18 @@ class Scope:
         modules = self._stored("modules").select("module_id", *self.dimensions(names))
         return rows.drop(names, strict=False).join(modules, on="module_id")
 
+    def rollup(self, name: str) -> pl.LazyFrame | None:
+        """A corpus-level table, if the run has it and this scope is the whole run."""
+        is_whole = not self._conditions and self._module_id is None
+        table = rollup_table(name)
+        return self._stored(table) if is_whole and table in self.run.manifest.tables else None
+
     def fold(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
         """The folded rows, split by some dimensions. A roll-up in the run saves the work."""
-        stored = f"corpus/{fold.name}"
-        is_whole = not self._conditions and self._module_id is None
-        if is_whole and not by and stored in self.run.manifest.tables:
-            rows = self._stored(stored)
-            wanted = {*fold.keys, "modules", *fold.sums, *fold.maxima, *fold.examples}
-            if wanted == set(rows.collect_schema()):
-                return rows
-        return self.fold_afresh(fold, by)
-
-    def fold_afresh(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
+        stored = None if by else self.rollup(fold.name)
+        columns = {*fold.keys, "modules", *fold.sums, *fold.maxima, *fold.examples}
+        if stored is not None and set(stored.collect_schema()) == columns:
+            return stored
         keys = [*by, *fold.keys]
         rows = self.with_dimensions(fold.rows(self.table), by)
         merged = [

@@ -62,6 +62,16 @@ MACHINE = Fold(
 ROLLUPS = (MACHINE,)
 
 
+def plan(scope: Scope) -> pl.LazyFrame:
+    stored = scope.rollup("plan")
+    return ranked_plan(scope.table).lazy() if stored is None else stored
+
+
+def human_costs(scope: Scope) -> pl.LazyFrame:
+    stored = scope.rollup("human_costs") if scope.config.cost == scope.run.config.cost else None
+    return human_cost(scope.table, scope.config.cost).lazy() if stored is None else stored
+
+
 def with_basis(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Folded `MEASURES`, as totals. One that lacks a module's share is only a lower bound."""
     is_open = pl.col("unknown") + pl.col("lower_bounds") > 0
@@ -94,7 +104,7 @@ def by_migration(scope: Scope, title: str) -> Ranking:
     def with_hours(rows: pl.LazyFrame) -> pl.LazyFrame:
         if scope.by:
             return _machine_columns(rows)
-        work = human_cost(scope.table, scope.config.cost).lazy()
+        work = human_costs(scope)
         hours = work.group_by(family="migration").agg(
             root_causes=pl.sum("causes"), assumed_work=pl.sum("hours")
         )
@@ -127,7 +137,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Ranking(
         "plan",
         "What to fix first",
-        ranked_plan(scope.table).lazy(),
+        plan(scope),
         [-pl.col("step"), URGENCY],
         units={"subject": "name"},
         nest=["migration"],
@@ -136,7 +146,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Ranking(
         "human_costs",
         "The work for people",
-        human_cost(scope.table, scope.config.cost).lazy(),
+        human_costs(scope),
         ["hours"],
         sums=["causes", "hours"],
         units={"hours_each": "hours", "hours": "hours"},

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from bcsurvey.analyses.cost.plan import ranked_plan
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.reports.document import Block, Facts, Paragraph, Table, Verbatim
 from bcsurvey.reports.ranking import Ranking
@@ -37,7 +36,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
 
 def _first_steps(scope: Scope) -> Iterator[Block]:
     """Each migration's first fix, then each one's second, and so on."""
-    plan = ranked_plan(scope.table, _MOST_STEPS).sort("step", -costs.URGENCY)
+    plan = costs.plan(scope).sort("step", -costs.URGENCY).collect()
     rows = plan.head(_MOST_STEPS).select(
         "migration", "code", "subject", "modules", unblocks="unblocked", of="blocked"
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from bcsurvey.analyses.tbaa.spec import LINK_CONFLICT
 from bcsurvey.reports.cells import counted, quantity
 from bcsurvey.reports.charts import bars, group_label
 from bcsurvey.reports.document import Block, Fact, Facts, Paragraph, Tone
@@ -66,8 +67,8 @@ def headline(scope: Scope) -> Headline:
     formats = scope.fold(USE).sort(-pl.col("modules"), "format").collect()
     figures = formats.select(pl.sum("accesses", "tagged_accesses", "invalid_modules"))
     total = figures.row(0, named=True)
-    errors = scope.fold(CONFLICTS).filter(severity="error").select("link_group", "root", "name")
-    total["unsafe_types"] = errors.unique().select(pl.len()).collect().item()
+    errors = scope.fold(findings.CAUSES).filter(code=LINK_CONFLICT.code, severity="error")
+    total["unsafe_types"] = errors.select(pl.len()).collect().item()
 
     dangers = []
     if total["unsafe_types"]:
