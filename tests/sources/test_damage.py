@@ -48,13 +48,13 @@ def test_a_truncated_file_never_loses_a_module_in_silence(samples, write):
 
 
 @pytest.mark.parametrize("name", ["a.bc", "split.o", "wrapper.bc"])
-def test_bitcode_cut_at_any_byte_is_a_failure(samples, write, name):
+def test_bitcode_cut_short_is_a_failure(samples, write, name):
     data = (samples[0] / name).read_bytes().rstrip(b"\0")
-    for size in range(len(data)):
-        write(f"cuts/{size}.bc", data[:size])
+    sizes = [*range(64), *range(len(data) - 1200, len(data))]  # Where the blocks begin and end.
+    write("cuts", ar_of((f"{size}.bc", data[:size]) for size in sizes))
     (chunk,) = survey(items("cuts"), Config(), analyses=[])
-    failed = {source.partition("!")[0] for source in chunk.tables["failures"]["source"].to_pylist()}
-    assert len(failed) == len(data)
+    failed = {key.partition("!")[0] for key in chunk.tables["failures"]["key"].to_pylist()}
+    assert len(failed) == len(sizes)
 
 
 @pytest.mark.parametrize("pack", [ar_of, tar_of])

@@ -45,7 +45,7 @@ def test_ways_to_name_the_same_files(inputs):
         ("\r\n", "utf-8-sig"),
         ("\r\n", "utf-16"),
         ("\0", "utf-8"),
-        ("\n\n", "utf-8"),
+        (" \n\n", "utf-8"),
     ],
 )
 def test_file_lists(write, separator, encoding):

@@ -88,7 +88,8 @@ def _listed(path: str) -> list[str]:
         text = content.decode(json.detect_encoding(content), "surrogateescape")
     except (OSError, UnicodeError) as error:
         raise SurveyError(f"@{input_name(path)}: {_reason(error)}") from None
-    names = [name for name in re.split("\0" if "\0" in text else "\r\n?|\n", text) if name.strip()]
+    lines = text.split("\0") if "\0" in text else map(str.strip, re.split("[\r\n]", text))
+    names = [name for name in lines if name]
     if not names:
         raise SurveyError(f"@{input_name(path)}: the list is empty")
     return names
