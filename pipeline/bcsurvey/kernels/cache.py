@@ -5,16 +5,17 @@ numba's own cache looks at one source file only, and takes a second to start.
 """
 
 import contextlib
+import fcntl
 import functools
 import hashlib
 import importlib.metadata
-import logging
 import os
 import re
 import stat
 import sys
 import tempfile
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -28,7 +29,6 @@ _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^\s*from (bcsurvey[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
-_log = logging.getLogger(__name__)
 _lock = threading.Lock()
 _engines: list[llvm.ExecutionEngine] = []  # They own the loaded code.
 
@@ -49,10 +49,33 @@ def is_cached(entry: Entry) -> bool:
 
 
 def build(entry: Entry) -> bytes:
-    """Compiles an entry, and caches it if there is a place to."""
+    """Compiles an entry and caches it if there is a place to, or waits for another process to."""
+    with _turn(entry, waits=True):
+        return _stored(entry) or _compile(entry)
+
+
+def build_unless_taken(entry: Entry) -> None:
+    with _turn(entry, waits=False) as is_ours:
+        if is_ours and not is_cached(entry):
+            _compile(entry)
+
+
+@contextlib.contextmanager
+def _turn(entry: Entry, *, waits: bool) -> Iterator[bool]:
+    """The lock only saves work, so failing to get one is no error. It ends with its process."""
+    with contextlib.ExitStack() as stack:
+        try:
+            lock = stack.enter_context(_path(entry).with_suffix(".lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = True
+        except OSError:
+            is_ours = False
+        yield is_ours
+
+
+def _compile(entry: Entry) -> bytes:
     from bcsurvey.kernels.compiler import compile_entry
 
-    _log.debug("compiling %s", entry.function.__name__)
     code = compile_entry(entry)
     with contextlib.suppress(OSError):
         path = _path(entry)

@@ -4,14 +4,18 @@ numba turns each kernel into LLVM IR. Left alone it would also optimise and asse
 again for every caller; here LLVM runs once per entry, which is several times quicker.
 """
 
+import contextlib
 import enum
 import functools
+import gc
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core import compiler, ir, typed_passes, types, untyped_passes
-from numba.core.codegen import JITCodeLibrary
+from numba.core.cgutils import normalize_ir_text
+from numba.core.codegen import CodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.registry import cpu_target
@@ -27,9 +31,9 @@ _RUNTIME = ("llvm.", "PyMem_RawRealloc")
 
 
 def compile_entry(entry: Kernel) -> bytes:
-    with global_compiler_lock:
+    with global_compiler_lock, _without_garbage_collection():
         compiled = _translate(entry)
-        module = compiled.library.module().clone()
+        module = _linked(compiled.library)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration:
             value.linkage = llvm.Linkage.internal
@@ -37,6 +41,7 @@ def compile_entry(entry: Kernel) -> bytes:
     function.name, function.linkage = SYMBOL, llvm.Linkage.external
 
     machine = target_machine()
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     builder.getModulePassManager().run(module, builder)
     for value in (*module.functions, *module.global_variables):
@@ -62,7 +67,7 @@ def _translate(kernel: Kernel) -> Any:
         return_type=numba_type(result),
         flags=flags,
         locals={},
-        library=_Unoptimised(target.codegen(), kernel.function.__name__),
+        library=_Unlinked(target.codegen(), kernel.function.__name__),
         pipeline_class=_Pipeline,
     )
 
@@ -76,21 +81,50 @@ def _type_of_kernel(kernel: Kernel, _context: Any) -> Any:
     return types.Function(make_concrete_template(name, kernel, [compiled.signature]))
 
 
-class _Unoptimised(JITCodeLibrary):
-    """A kernel's IR, linked with that of its callees and otherwise untouched."""
+class _Unlinked(CodeLibrary):
+    """A kernel's IR as numba wrote it, and the libraries of its callees."""
 
-    def module(self) -> llvm.ModuleRef:
-        self._ensure_finalized()
-        return self._final_module
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.modules: list[llvm.ModuleRef] = []
+        self.callees: dict[Any, None] = {}
 
-    def _optimize_functions(self, module: llvm.ModuleRef) -> None:
-        module.data_layout = self._codegen._data_layout
+    def add_ir_module(self, module: Any) -> None:
+        self.modules.append(llvm.parse_assembly(normalize_ir_text(str(module))))
 
-    def _optimize_final_module(self) -> None:
-        pass
+    def add_linking_library(self, library: Any) -> None:
+        self.callees[library] = None
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    get_function = get_llvm_str = get_asm_str = None  # Abstract, and never asked for.
+
+
+def _linked(root: _Unlinked) -> llvm.ModuleRef:
+    whole = llvm.parse_assembly("")
+    libraries = [root]
+    for library in libraries:
+        if isinstance(library, _Unlinked):
+            libraries += [callee for callee in library.callees if callee not in libraries]
+            modules = library.modules
+        else:  # One of numba's own functions, such as `min`.
+            modules = [library._get_module_for_linking()]
+        for module in modules:
+            whole.link_in(module, preserve=True)
+    return whole
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """numba makes millions of objects, and collecting among them takes a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)

@@ -1,6 +1,7 @@
 """The LLVM IR for each operation on a struct, a row or a vector."""
 
 import ctypes
+import functools
 from typing import Any
 
 from llvmlite import ir
@@ -184,9 +185,7 @@ class Emitter:
 
     def _tag(self, access: ir.Instruction, place: str) -> None:
         """TBAA of our own, without which each store would reload every vector's address."""
-        node = self._builder.module.add_metadata
-        scalar = node([place, node(["bcsurvey"]), _WORD(0)])
-        access.set_metadata("tbaa", node([scalar, scalar, _WORD(0)]))
+        access.set_metadata("tbaa", _access_tag(self._builder.module, place))
 
     def _check_index(self, vector: ir.Value, index: ir.Value) -> None:
         if CHECKS_BOUNDS:
@@ -199,6 +198,12 @@ class Emitter:
             message += f" in {self._context.active_code_library.name}"
         with builder.if_then(builder.not_(holds), likely=False):
             self._context.call_conv.return_user_exc(builder, error, (message,))
+
+
+@functools.lru_cache(maxsize=256)
+def _access_tag(module: ir.Module, place: str) -> ir.MDValue:
+    scalar = module.add_metadata([place, module.add_metadata(["bcsurvey"]), _WORD(0)])
+    return module.add_metadata([scalar, scalar, _WORD(0)])
 
 
 def _llvm_type(stored: Any) -> ir.Type:
