@@ -12,12 +12,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-import polars as pl
-
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.surveys import tables_of
-from support.tbaa import Text, opt_answers, paired_types, probe
+from support.tbaa import Text, opt_answers, paired_types, planned_sizes, probe
 from support.tbaa_trees import FORMATS, Hierarchy
 from support.tools import assemble, run_tool
 
@@ -41,18 +38,6 @@ def without_debug_info(folder, work):
     for path in folder.iterdir():
         run_tool("opt-22", "--strip-debug", path, "-o", stripped / path.name)
     return stripped
-
-
-def planned_sizes(bitcode):
-    """By name and offsets: a type's size and those of its fields, each with its basis."""
-    tables = tables_of(bitcode, only=["tbaa"])
-    if "tbaa_types" not in tables:
-        return []
-    size = pl.struct("size", "size_basis")
-    fields = tables["tbaa_fields"].group_by("type_id", maintain_order=True).agg("offset", of=size)
-    types = tables["tbaa_types"].filter(pl.col("kind") != "root")
-    rows = types.join(fields, on="type_id", how="left").select("name", "offset", size, "of")
-    return [((name, *(at or ())), [own, *(of or ())]) for name, at, own, of in rows.iter_rows()]
 
 
 def score_plan(bitcode, truth, tally):

@@ -2,9 +2,13 @@
 
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
+from support.surveys import tables_of
 from support.tools import run_tool, tool
 
 CASES = Path(__file__).parents[1] / "cases" / "tbaa"
@@ -66,6 +70,10 @@ class Sized(NamedTuple):
     size: int
     fields: tuple  # Of (offset, size).
 
+    @property
+    def identity(self):
+        return self.name, [offset for offset, _ in self.fields]
+
 
 def sized(text, node):
     _, size, name, *fields = text.nodes[node]
@@ -90,7 +98,30 @@ def paired_types(ours, clangs):
         mine, theirs = pair = pending.pop()
         if pair in pairs or len(ours.nodes[mine]) < 3 or len(clangs.nodes[theirs]) < 3:
             continue
-        if sized(ours, mine).name == sized(clangs, theirs).name:  # Else clang has typed an array.
+        # They differ where clang has typed an array, or kept the path into one.
+        if sized(ours, mine).identity == sized(clangs, theirs).identity:
             pairs.add(pair)
             pending += zip(ours.nodes[mine][::3], clangs.nodes[theirs][::3], strict=False)
     return [(sized(ours, mine), sized(clangs, theirs)) for mine, theirs in sorted(pairs)]
+
+
+def planned_sizes(bitcode):
+    """By name and offsets: a type's size and those of its fields, each with its basis."""
+    tables = tables_of(bitcode, only=["tbaa"])
+    if "tbaa_types" not in tables:
+        return []
+    size = pl.struct("size", "size_basis")
+    fields = tables["tbaa_fields"].group_by("type_id", maintain_order=True).agg("offset", of=size)
+    types = tables["tbaa_types"].filter(pl.col("kind") != "root")
+    rows = types.join(fields, on="type_id", how="left").select("name", "offset", size, "of")
+    return [((name, *(at or ())), [own, *(of or ())]) for name, at, own, of in rows.iter_rows()]
+
+
+def linked_output(*modules):
+    """What a program prints once its modules are linked and optimised together."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{index}.bc") for index in range(len(modules))]
+        for path, module in zip(paths, modules, strict=True):
+            path.write_bytes(module)
+        optimised = run_tool("opt-22", "-O2", stdin=run_tool("llvm-link-22", *paths))
+    return run_tool("lli-22", stdin=optimised).decode().strip()

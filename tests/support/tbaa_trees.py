@@ -1,5 +1,7 @@
 """Random TBAA hierarchies as IR text, valid or slightly broken."""
 
+from support.tools import assemble
+
 FORMATS = ("scalar", "struct-path", "size-aware")
 
 
@@ -27,7 +29,7 @@ class Hierarchy:
     def break_one_operand(self):
         """Changes a random node in a way that may or may not invalidate a tag."""
         random = self.random
-        node = random.choice(self.nodes[2:])
+        node = random.choice([node for node in self.nodes[2:] if node])
         place = random.randrange(len(node))
         other = random.choice(
             [
@@ -89,3 +91,18 @@ class Hierarchy:
         while self.parents[access] in self.scalars and random.random() < 0.15:
             access = self.parents[access]
         return self._add(base, access, f"i64 {offset}", *flag)
+
+
+def with_scalar_tags(text, *flags):
+    """Bitcode with scalar tags, which LLVM's parser would rewrite, and no LLVM still writes.
+
+    They are assembled under another kind's name, and the two kinds then swap their names.
+    """
+    bitcode = assemble(text.replace("!tbaa ", "!tbab "), *flags)
+    bits = int.from_bytes(bitcode, "little")
+    spelled = format(bits, f"0{8 * len(bitcode)}b")[::-1]
+    for name in ("tbaa", "tbab"):
+        # In an unabbreviated record each letter takes two vbr6 chunks. `a ^ 3` is `b`.
+        pattern = "".join(format(ord(c) & 31 | 32 | ord(c) >> 5 << 6, "012b")[::-1] for c in name)
+        bits ^= 3 << spelled.index(pattern) + len(pattern) - 12
+    return bits.to_bytes(len(bitcode), "little")

@@ -51,7 +51,8 @@ def plan_conversion(inputs: Sequence[Input], output: Path, to: Format, config: C
     surveyor = Surveyor(config, graphs=False, analyses=(census.ANALYSIS, tbaa.ANALYSIS))
     tables = defaultdict(list)
     types: dict[str, _Types] = {}
-    destinations, sources = {}, set()
+    destinations = {}
+    sources: set[str] = set()
     # One input at a time, so that a key is the path within that input.
     for items in chunks(item for each in inputs for item in read_inputs(each, config.limits)):
         sources.update(item.source for item in items)

@@ -26,6 +26,7 @@ class Clues(Row):
     is_unanimous: bool  # and whether they all agree.
     shape: U8  # Shape: OTHER for char, which stands for anything.
     is_sure: bool  # Its kind is.
+    is_hollow: bool  # It holds no scalar: it is empty, or has only a vtable pointer.
 
 
 class Matcher(Struct):
@@ -77,10 +78,12 @@ def match_by_name(matcher: Matcher, index: int) -> bool:
 @kernel
 def inform_held_types(matcher: Matcher, index: int) -> None:
     """Passes what is known of an aggregate's fields on to their types."""
-    model = matcher.model
+    model, whole = matcher.model, matcher.model.type_sizes[index]
     _settle_all(matcher, index)
     for at in range(model.types[index].fields_begin, model.types[index].fields_end):
         field, size = model.fields[at], model.field_sizes[at]
+        if whole.bytes == 1 and whole.basis >= Basis.INFERRED:
+            offer(size, 1, Basis.INFERRED, Source.OFFSETS)
         if clues_of(matcher, field.type).shape == Shape.OTHER or size.basis < Basis.INFERRED:
             continue
         record = matcher.held[at - matcher.fields_begin]
@@ -149,7 +152,7 @@ def _fits(matcher: Matcher, index: int, record: int, is_strict: bool) -> bool:
     for at in range(row.fields_begin, row.fields_end):
         matcher.budget -= 1
         member = _member_for(matcher, record, at)
-        if member == NONE and not _may_be_bit_field(matcher, at, is_strict):
+        if member == NONE and not _may_lack_member(matcher, at, is_strict):
             return False
         is_repeat = at > row.fields_begin and model.fields[at - 1].offset == model.fields[at].offset
         if member != NONE and not is_repeat:
@@ -158,12 +161,12 @@ def _fits(matcher: Matcher, index: int, record: int, is_strict: bool) -> bool:
 
 
 @kernel
-def _may_be_bit_field(matcher: Matcher, at: int, is_strict: bool) -> bool:
-    """IR structs merge bit-fields. Overlapping a neighbour is the only sure sign of one."""
+def _may_lack_member(matcher: Matcher, at: int, is_strict: bool) -> bool:
+    """IR structs leave out empty classes, and merge bit-fields, which overlap as a rule."""
     model = matcher.model
     field, owner = model.fields[at], model.types[model.fields[at].owner]
     if model.types[field.type].kind != TypeClass.SCALAR:
-        return False
+        return clues_of(matcher, field.type).is_hollow
     size = model.type_sizes[field.type].bytes
     overlaps = at + 1 < owner.fields_end and model.fields[at + 1].offset < field.offset + size
     if at > owner.fields_begin:
@@ -190,7 +193,13 @@ def _member_for(matcher: Matcher, record: int, at: int) -> int:
 def _suits(matcher: Matcher, member: Member, index: int) -> bool:
     clues, size = clues_of(matcher, index), matcher.model.type_sizes[index]
     if clues.shape == Shape.OTHER:
-        return member.declared != Declared.BASE
+        # Char also stands for some enums, but a pointer or a wider number has a type of its own.
+        is_typed = member.shape == Shape.POINTER or (
+            member.shape in (Shape.NUMBER, Shape.BITS)
+            and member.size > 1
+            and member.declared == Declared.OTHER
+        )
+        return member.declared != Declared.BASE and not is_typed
     is_size_open = size.basis < Basis.INFERRED or member.declared == Declared.BASE
     if not is_size_open and member.size != size.bytes:
         return False
@@ -212,18 +221,29 @@ def _adopt(matcher: Matcher, index: int, record: int, basis: int) -> None:
     offer(model.type_sizes[index], matcher.records.rows[record].size, basis, source)
     for at in range(row.fields_begin, row.fields_end):
         found = _member_for(matcher, record, at)
+        field = model.fields[at]
         if found == NONE:
+            if source == Source.IR_STRUCT and clues_of(matcher, field.type).is_hollow:
+                offer(model.field_sizes[at], 1, basis, source)
             continue
-        member, field = matcher.records.members[found], model.fields[at]
+        member = matcher.records.members[found]
         if member.declared != Declared.UNKNOWN and field.declared == Declared.UNKNOWN:
             field.declared = member.declared
         elif source == Source.DEBUG_INFO and member.declared != field.declared:
             field.declared = Declared.OTHER
-        # Debug info gives no size for a base, and a bit-field may share its byte with a neighbour.
-        if member.size > 0:
-            sureness = min(basis, Basis.INFERRED) if member.shape == Shape.BITS else basis
-            offer(model.field_sizes[at], member.size, sureness, source)
-        if member.size > 0 or source == Source.IR_STRUCT:
-            slot = at - matcher.fields_begin
-            is_first = matcher.held[slot] in (NONE, member.record)
-            matcher.held[slot] = member.record if is_first else _SEVERAL
+        if member.size == 0 and member.declared != Declared.ARRAY:
+            continue  # Debug info gives no size for a base.
+        is_doubtful = member.shape == Shape.BITS or _shares_offset(model, at)
+        sureness = min(basis, Basis.INFERRED) if is_doubtful else basis
+        offer(model.field_sizes[at], member.size, sureness, source)
+        slot = at - matcher.fields_begin
+        is_first = matcher.held[slot] in (NONE, member.record)
+        matcher.held[slot] = member.record if is_first else _SEVERAL
+
+
+@kernel
+def _shares_offset(model: Model, at: int) -> bool:
+    fields, owner = model.fields, model.types[model.fields[at].owner]
+    if at > owner.fields_begin and fields[at - 1].offset == fields[at].offset:
+        return True
+    return at + 1 < owner.fields_end and fields[at + 1].offset == fields[at].offset

@@ -152,7 +152,7 @@ def _costs(context: Context, model: Model) -> Rows:
 
 def _invalid_tags(context: Context, model: Model) -> Iterator[Finding]:
     batch, rules = context.batch, model.tags.array["rule"]
-    for module in np.flatnonzero(model.summaries.array["invalid_tags"]):
+    for module in np.flatnonzero(model.summaries.array["invalid_tags"]).tolist():
         summary = model.summaries[module]
         broken = np.flatnonzero(rules[summary.tags_begin : summary.tags_end]) + summary.tags_begin
         attached = broken[model.tags.array["instructions"][broken] > 0]

@@ -158,7 +158,9 @@ def _read_name(sizer: Sizer, index: int) -> None:
         if clues.is_sure or clues.key == UNNAMED:
             row.kind, clues.is_sure = TypeClass.AGGREGATE, True
     if row.kind == TypeClass.AGGREGATE:
-        clues.shape = Shape.RECORD
+        clues.shape, clues.is_hollow = Shape.RECORD, True
+        for at in range(row.fields_begin, row.fields_end):
+            clues.is_hollow &= clues_of(matcher, model.fields[at].type).is_hollow
 
 
 @kernel
@@ -187,7 +189,7 @@ def _complete(sizer: Sizer, index: int) -> None:
         return
     if row.fields_begin == row.fields_end or model.fields[row.fields_begin].offset > 0:
         clues.alignment = sizer.layout.pointer_size  # What lies first is a vtable pointer.
-    end, basis = 0, Basis.GUESSED
+    end, basis = 0, int(Basis.GUESSED)
     for at in range(row.fields_begin, row.fields_end):
         field = model.fields[at]
         _complete_field(sizer, at)
@@ -196,6 +198,7 @@ def _complete(sizer: Sizer, index: int) -> None:
         basis = min(model.field_sizes[at].basis, Basis.INFERRED)
         row.array_fields += int(field.declared == Declared.ARRAY)
     offer(size, round_up(max(end, 1), max(clues.alignment, 1)), basis, Source.OFFSETS)
+    clues.alignment = min(clues.alignment, max(size.bytes & -size.bytes, 1))
 
 
 @kernel
