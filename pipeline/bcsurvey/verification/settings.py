@@ -1,6 +1,6 @@
 """The defaults of `verify`, which its command shows without importing anything heavy."""
 
-TARGETS = ("mlir",)
+TARGETS = ("mlir", "spirv")
 """The modules of this package that give checks."""
 
 SAMPLE = 20

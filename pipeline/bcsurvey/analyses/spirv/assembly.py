@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from bcsurvey.analyses.spirv.vocabulary import (
     DIMS,
@@ -41,7 +42,7 @@ class Instruction:
     opcode: Op
     references: tuple[int, ...] = ()  # The operands that are ids,
     literals: tuple[int, ...] = ()  # and the others.
-    name: str | None = None  # Of an opaque type.
+    name: str = ""  # Of an opaque type.
     is_packed: bool = False
     needs: int = 0  # Need
 
@@ -57,7 +58,7 @@ class Instruction:
             case Op.OpTypePointer:
                 operands = literals + ids
             case Op.OpTypeOpaque:
-                operands = [_quoted(self.name or "")]
+                operands = [_quoted(self.name)]
             case _:
                 operands = ids + literals
         return " ".join([f"%{self.result_id} = {self.opcode.name}", *operands])
@@ -72,6 +73,28 @@ class SpirvType:
     def __post_init__(self) -> None:
         if not (isinstance(self.instruction, Instruction) and self.instruction.opcode.defines_type):
             raise TypeError(f"`{self.instruction}` does not define a type")
+
+
+def unpack(packed: bytes) -> dict[int, Instruction]:
+    """The instructions that `packing.pack` wrote, by id."""
+    numbers, instructions = _leb128_numbers(packed), {}
+    for result, opcode in enumerate(numbers):
+        is_packed, needs = islice(numbers, 2)
+        references, literals, name = (tuple(islice(numbers, next(numbers))) for _ in range(3))
+        text = bytes(name).decode(errors="backslashreplace")
+        instructions[result] = Instruction(
+            result, Op(opcode), references, literals, text, bool(is_packed), needs
+        )
+    return instructions
+
+
+def _leb128_numbers(packed: bytes) -> Iterator[int]:
+    number = shift = 0
+    for byte in packed:
+        number, shift = number | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            yield number
+            number = shift = 0
 
 
 def definition(instructions: Mapping[int, Instruction], *roots: int) -> list[Instruction]:

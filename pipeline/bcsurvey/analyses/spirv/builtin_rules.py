@@ -123,13 +123,10 @@ def _lower_image(lowerer: Lowerer, requested_access: int) -> None:
             needs |= Need.Shader
         else:
             report(lowerer, Problem.UNDECLARED_CAPABILITY)
-    if dim == _SUBPASS_DATA and not (is_storage and image_format == 0):
-        report(lowerer, Problem.BAD_PARAMETER)
-    # These need ImageMSArray, a cube array's capability or a rectangle's, which llc never offers.
-    if dim == _RECT or (dim == _CUBE and is_arrayed):
-        report(lowerer, Problem.UNAVAILABLE)
-    if dim == _2D and is_multisampled and is_storage:
-        report(lowerer, Problem.UNAVAILABLE)
+    if is_multisampled and is_storage:
+        report(lowerer, Problem.UNAVAILABLE if dim == _2D else Problem.UNDECLARED_CAPABILITY)
+    if dim in (_RECT, _SUBPASS_DATA) or (dim == _CUBE and is_arrayed):
+        report(lowerer, Problem.UNAVAILABLE)  # llc offers their capabilities nowhere.
     emit(lowerer, Op.OpTypeImage, needs)
 
 
@@ -139,8 +136,6 @@ def _needs_of_dim(dim: int, is_storage: bool) -> int:
         return Need.Image1D if is_storage else Need.Sampled1D
     if dim == _BUFFER:
         return Need.ImageBuffer if is_storage else Need.SampledBuffer
-    if dim == _SUBPASS_DATA:
-        return Need.InputAttachment
     return Need.Shader if dim == _CUBE else 0
 
 
@@ -148,9 +143,6 @@ def _needs_of_dim(dim: int, is_storage: bool) -> int:
 def _lower_sampled_image(lowerer: Lowerer) -> None:
     _lower_image(lowerer, AccessQualifier.ReadOnly)
     if _parameter(lowerer, _Image.SAMPLED) == _WITHOUT_SAMPLER:
-        report(lowerer, Problem.BAD_PARAMETER)
-    # Vulkan 1.3 takes SPIR-V 1.6, which forbids this.
-    if _parameter(lowerer, _Image.DIM) == _BUFFER and lowerer.target.is_shader:
         report(lowerer, Problem.BAD_PARAMETER)
     lowerer.pool.references.append(current(lowerer).result)
     emit(lowerer, Op.OpTypeSampledImage, 0)
@@ -215,5 +207,5 @@ def _append_parameter(lowerer: Lowerer, index: int, greatest: int) -> int:
     value = _parameter(lowerer, index)
     if not 0 <= value <= greatest:
         report(lowerer, Problem.BAD_PARAMETER)
-    lowerer.pool.literals.append(value)
+    lowerer.pool.literals.append(max(value, 0))
     return value

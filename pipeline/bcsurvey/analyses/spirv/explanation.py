@@ -8,9 +8,8 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.analyses.spirv import spec
-from bcsurvey.analyses.spirv.assembly import Instruction, definition, module_text
+from bcsurvey.analyses.spirv.assembly import definition, module_text, unpack
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.vocabulary import Op, needs_named
 from bcsurvey.schema import Table
 
 _MOST_NAMES = 10
@@ -42,9 +41,8 @@ class StoredModule:
         self.environment: str = module["environment"]
         self.types = {row["type_id"]: row for row in rows(spec.SPIRV_TYPES)}
         self._users = rows(spec.SPIRV_USERS)
-        self._instructions = {
-            row["result_id"]: _instruction(row) for row in rows(spec.SPIRV_INSTRUCTIONS)
-        }
+        (instructions,) = rows(spec.SPIRV_INSTRUCTIONS)
+        self._instructions = unpack(instructions["packed"])
 
     def assembly(self, type_id: int) -> str | None:
         """None unless the type has valid SPIR-V, with an extension if need be."""
@@ -119,15 +117,3 @@ def _path(module: StoredModule, row: dict[str, Any]) -> str:
 def _some(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more
-
-
-def _instruction(row: dict[str, Any]) -> Instruction:
-    return Instruction(
-        row["result_id"],
-        Op[row["opcode"]],
-        tuple(row["references"]),
-        tuple(row["literals"]),
-        row["name"],
-        row["is_packed"],
-        needs_named(row["needs"].split()),
-    )

@@ -26,7 +26,7 @@ from bcsurvey.analyses.spirv.rules import (
     lower_struct,
     lower_vector,
 )
-from bcsurvey.analyses.spirv.state import Lowerer, Target, current, emit, report
+from bcsurvey.analyses.spirv.state import Lowered, Lowerer, Target, current, emit, report
 from bcsurvey.analyses.spirv.vocabulary import AccessQualifier, Need, Op, Stage
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Batch
@@ -35,42 +35,31 @@ from bcsurvey.graph import components, walk
 from bcsurvey.graph.adjacency import LayeredGraph
 from bcsurvey.graph.components import ComponentSearch
 from bcsurvey.graph.walk import Event, Walker
-from bcsurvey.kernels import I32, NONE, U8, Vector, entry, inlined, kernel
+from bcsurvey.kernels import NONE, U8, Vector, entry, inlined, kernel
 
 
 def new_lowerer(
     batch: Batch, target: Target, pool: Pool, *, stage: Stage, access: AccessQualifier
 ) -> Lowerer:
+    graph = batch.type_graph
+    levels = Vector.of(U8, np.zeros(len(graph.targets), np.uint8))
     lowerer = Lowerer(batch=batch, target=target, pool=pool, stage=stage, access=access)
-    lowerer.walker = Walker(graph=batch.type_graph)
-    levels = Vector.of(U8, np.zeros(len(batch.type_graph.targets), np.uint8))
-    _prepare(lowerer, ComponentSearch(layers=LayeredGraph(graph=batch.type_graph, levels=levels)))
+    lowerer.walker = Walker(graph=graph)
+    lowerer.cycles = ComponentSearch(layers=LayeredGraph(graph=graph, levels=levels))
+    _prepare(lowerer)
     return lowerer
 
 
 @entry
-def _prepare(lowerer: Lowerer, search: ComponentSearch) -> None:
+def _prepare(lowerer: Lowerer) -> None:
+    types = lowerer.batch.types
     walk.reset(lowerer.walker)
-    for type_id in range(len(lowerer.batch.types)):
-        lowered = lowerer.lowered.push()
-        lowered.result = lowered.culprit = lowered.blamed = NONE
-        lowered.innermost = type_id
-    _find_pointer_cycles(lowerer.batch, search, lowerer.component_of)
-
-
-@kernel
-def _find_pointer_cycles(batch: Batch, search: ComponentSearch, component_of: Vector[I32]) -> None:
-    components.reset(search)
-    for type_id in range(len(batch.types)):
-        components.admit(search, type_id)
-        component_of.append(type_id)
-    for type_id in range(len(batch.types)):
-        if batch.types[type_id].kind == TypeKind.TYPED_POINTER:
-            components.explore(search, type_id, 0)
-    for index in range(len(search.components)):
-        component = search.components[index]
-        for member in range(component.begin, component.end):
-            component_of[search.members[member]] = search.members[component.begin]
+    lowerer.lowered.resize(len(types))
+    lowerer.is_cyclic.assign(len(types), False)
+    components.reset(lowerer.cycles)
+    for type_id in range(len(types)):
+        if types[type_id].kind != TypeKind.FUNCTION:  # No pointer keeps one, so it closes no cycle.
+            components.admit(lowerer.cycles, type_id)
 
 
 @kernel
@@ -97,9 +86,21 @@ def _lower_parts_first(lowerer: Lowerer, root: int) -> None:
             lowerer.type = walker.node
             _apply_rule(lowerer)
             current(lowerer).is_done = True
-        elif not _needs_parts(lowerer, walker.node):
-            walk.skip(walker)
+        else:
+            _reset(lowerer.lowered[walker.node], walker.node)
+            if not _needs_parts(lowerer, walker.node):
+                walk.skip(walker)
         event = walk.step(walker)
+
+
+@inlined
+def _reset(lowered: Lowered, type_id: int) -> None:
+    lowered.result = lowered.culprit = lowered.blamed = NONE
+    lowered.innermost = type_id
+    lowered.needs = lowered.struct_depth = 0
+    lowered.problem = lowered.own_problem = Problem.NONE
+    lowered.is_done = lowered.depends_on_stage = False
+    lowered.is_empty_array = lowered.holds_empty_array = False
 
 
 @inlined

@@ -9,10 +9,19 @@ import numpy as np
 from bcsurvey.analyses.spirv.pool import append
 from bcsurvey.analyses.spirv.problems import FIRST_FATAL, Problem
 from bcsurvey.analyses.spirv.rules import STRUCTS
-from bcsurvey.analyses.spirv.state import Lowerer, current, emit, plain_integer, report, require
+from bcsurvey.analyses.spirv.state import (
+    Lowerer,
+    current,
+    emit,
+    is_done,
+    plain_integer,
+    report,
+    require,
+)
 from bcsurvey.analyses.spirv.vocabulary import Need, Op, StorageClass
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.kinds import TypeKind
+from bcsurvey.graph import components
 from bcsurvey.kernels import NONE, inlined, kernel
 
 CONSTANT_SPACE = 2
@@ -47,7 +56,7 @@ def lower_pointer(lowerer: Lowerer, address_space: int) -> None:
     if lowered.problem >= FIRST_FATAL:
         return
     pointee = kept_pointee(lowerer, lowerer.type)
-    is_forward = pointee != NONE and not lowerer.lowered[pointee].is_done
+    is_forward = pointee != NONE and not is_done(lowerer, pointee)
     is_kept = pointee != NONE and not is_forward and is_sound(lowerer, pointee)
     pool.references.append(lowerer.lowered[pointee].result if is_kept else plain_integer(pool, 8))
     pool.literals.append(storage_class)
@@ -81,15 +90,18 @@ def kept_pointee(lowerer: Lowerer, pointer: int) -> int:
     return pointee
 
 
-@inlined
+@kernel
 def is_on_cycle(lowerer: Lowerer, pointer: int) -> bool:
-    pointee = sub_type(lowerer.batch, pointer, 0)
-    return lowerer.component_of[pointer] == lowerer.component_of[pointee]
+    search = lowerer.cycles
+    components.explore(search, pointer, 0)
+    while len(search.members) > 0:
+        lowerer.is_cyclic[search.members.pop()] = True
+    return lowerer.is_cyclic[pointer]
 
 
 @inlined
 def is_sound(lowerer: Lowerer, type_id: int) -> bool:
-    return lowerer.lowered[type_id].is_done and lowerer.lowered[type_id].problem == Problem.NONE
+    return is_done(lowerer, type_id) and lowerer.lowered[type_id].problem == Problem.NONE
 
 
 @kernel

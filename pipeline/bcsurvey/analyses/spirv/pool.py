@@ -33,8 +33,10 @@ class Pool(Struct):
 
 
 @inlined
-def begin_module(pool: Pool) -> None:
-    """Makes what follows share nothing with what came before."""
+def clear(pool: Pool) -> None:
+    pool.entries.clear()
+    pool.references.clear()
+    pool.literals.clear()
     map_clear(pool.identical)
     map_clear(pool.matching)
 

@@ -1,7 +1,6 @@
 """The Python API: lowers the types of one module on request, by the rules that a scan uses."""
 
 import functools
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ from bcsurvey.analyses.spirv.assembly import Instruction, SpirvType, definition,
 from bcsurvey.analyses.spirv.lowering import lower, new_lowerer
 from bcsurvey.analyses.spirv.pool import Pool
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.spec import SpirvSettings
 from bcsurvey.analyses.spirv.state import Lowerer, new_target
 from bcsurvey.analyses.spirv.vocabulary import (
     AccessQualifier,
@@ -20,13 +18,13 @@ from bcsurvey.analyses.spirv.vocabulary import (
     extension_names,
 )
 from bcsurvey.bitcode.access import sub_type
-from bcsurvey.bitcode.reader import Reader
 from bcsurvey.bitcode.strings import string_text
 from bcsurvey.bitcode.type_syntax import type_column, type_text
+from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.errors import SurveyError
 from bcsurvey.kernels import NONE, entry
-from bcsurvey.sources.corpus import fetch
-from bcsurvey.sources.limits import Limits
+from bcsurvey.loading import load_module
+from bcsurvey.sources.inputs import Input
 
 
 @dataclass(frozen=True)
@@ -46,21 +44,14 @@ class Lowering:
 class TypeRegistry:
     """The SPIR-V types of a module. Types that lower alike share one instruction."""
 
-    def __init__(self, bitcode: bytes | memoryview, settings: SpirvSettings | None = None) -> None:
-        reader = Reader()
-        reader.add(bitcode)
-        self._batch = reader.batch
-        self._settings = settings or SpirvSettings()
+    def __init__(self, source: Input, config: ConfigSource = None) -> None:
+        """`source` is a file that holds one module, or a value of the column `modules.source`."""
+        loaded = load_config(config)
+        self._batch = load_module(source, loaded.limits)
+        self._settings = loaded.spirv
         self._pool = Pool()
         self._lowerers: dict[tuple[Stage, AccessQualifier], Lowerer] = {}
         self._instructions: dict[int, Instruction] = {}
-
-    @classmethod
-    def open(
-        cls, source: str | os.PathLike[str], settings: SpirvSettings | None = None
-    ) -> "TypeRegistry":
-        """For a file that holds one module, or for a `source` of the `modules` table."""
-        return cls(fetch(os.fspath(source), Limits()).data, settings)
 
     @functools.cached_property
     def type_ids(self) -> dict[str, int]:
@@ -95,7 +86,7 @@ class TypeRegistry:
         return definition(self._instructions, *map(self._result_id, types))
 
     def assembly(self, *types: SpirvType) -> str:
-        """A module that defines the types. `spirv-as` takes it if they were lowered for it."""
+        """A module with the types, for `spirv-as` if they are valid and after selection."""
         return module_text(self.instructions(*types), self._settings.environment, {})
 
     def match_logically(self, first: SpirvType, second: SpirvType) -> bool:
@@ -126,7 +117,7 @@ class TypeRegistry:
             Op(row.opcode),
             tuple(pool.references.array[row.references_begin : row.references_end].tolist()),
             tuple(pool.literals.array[row.literals_begin : row.literals_end].tolist()),
-            None if row.name == NONE else string_text(self._batch, row.name),
+            string_text(self._batch, row.name),
             row.is_packed,
             row.needs,
         )

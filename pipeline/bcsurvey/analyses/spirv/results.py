@@ -1,15 +1,15 @@
 """Surveys each module of a batch, and gathers the rows of its tables."""
 
-from bcsurvey.analyses.spirv.pool import begin_module
+from bcsurvey.analyses.spirv.packing import pack
 from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, FIRST_FATAL, Problem
 from bcsurvey.analyses.spirv.state import Lowerer
 from bcsurvey.analyses.spirv.uses import (
     Uses,
     begin_batch,
-    index_pointers,
+    begin_module,
+    holds_parts,
     is_listed,
-    listed_core,
-    shows_parts,
+    usage_of,
     visit_global,
 )
 from bcsurvey.analyses.spirv.vocabulary import EXTENSIONS
@@ -26,7 +26,7 @@ _LACKS_EXTENSION = (Problem.NEEDS_EXTENSION, Problem.PRINTF_FORMAT, Problem.INDI
 
 class ModuleResult(Row):
     needs: I64
-    pool_begin: I32
+    packed_end: I32
     types: I32
     stage_dependent_types: I32
     blocked_functions: I32
@@ -45,6 +45,7 @@ class TypeResult(Row):
     parts_end: I32
     problem: U8
     depends_on_stage: bool
+    arrays_replaced: bool
 
 
 class User(Row):
@@ -72,6 +73,7 @@ class Results(Struct):
     parts: Vector[I32]
     users: Vector[User]
     causes: Vector[Cause]
+    packed: Vector[U8]
     reported_extensions: int  # Those that have a cause in the last module.
 
 
@@ -85,10 +87,8 @@ def survey_batch(results: Results) -> None:
 @kernel
 def _survey_module(results: Results, index: int) -> None:
     uses, module, totals = results.uses, results.uses.batch.modules[index], results.modules.push()
-    totals.pool_begin = len(uses.plain.lowerer.pool.entries)
-    begin_module(uses.plain.lowerer.pool)
-    index_pointers(uses, module)
-    uses.needs = results.reported_extensions = 0
+    begin_module(uses, module)
+    results.reported_extensions = 0
     for user in range(module.globals_begin, module.globals_end):
         listed_before = len(uses.listed)
         visit_global(uses, user)
@@ -101,13 +101,15 @@ def _survey_module(results: Results, index: int) -> None:
             row.module, row.user, row.listed_end = index, user, len(uses.listed)
     totals.needs = uses.needs & uses.plain.lowerer.target.available
     for type_id in range(module.types_begin, module.types_end):
-        if uses.usages[type_id].first_user != NONE:
+        if usage_of(uses, type_id).first_user != NONE:
             lowerer = _worse_lowerer(uses, type_id)
             totals.types += 1
             totals.stage_dependent_types += lowerer.lowered[type_id].depends_on_stage
-            if is_listed(lowerer, type_id) or uses.usages[type_id].problem != Problem.NONE:
+            if is_listed(lowerer, type_id) or usage_of(uses, type_id).problem != Problem.NONE:
                 _add_type(results, lowerer, type_id)
                 _add_causes(results, lowerer, type_id)
+    pack(uses.batch, uses.plain.lowerer.pool, results.packed)
+    totals.packed_end = len(results.packed)
 
 
 @inlined
@@ -124,10 +126,11 @@ def _worse_lowerer(uses: Uses, type_id: int) -> Lowerer:
 
 @kernel
 def _add_type(results: Results, lowerer: Lowerer, type_id: int) -> None:
-    batch, lowered, usage = lowerer.batch, lowerer.lowered[type_id], results.uses.usages[type_id]
+    batch, lowered, usage = lowerer.batch, lowerer.lowered[type_id], usage_of(results.uses, type_id)
     row = results.types.push()
     row.module, row.type = len(results.modules) - 1, type_id
     row.needs, row.depends_on_stage = lowered.needs | usage.needs, lowered.depends_on_stage
+    row.arrays_replaced = lowerer.replaces_arrays
     if usage.problem > lowered.problem:
         row.problem, row.culprit, row.blamed = usage.problem, type_id, NONE
     else:
@@ -136,10 +139,10 @@ def _add_type(results: Results, lowerer: Lowerer, type_id: int) -> None:
         _add_path(results.paths, lowerer, type_id)
     row.result = NONE if row.problem >= FIRST_FATAL else lowered.result
     row.match_class = NONE if row.result == NONE else lowerer.pool.entries[row.result].match_class
-    if shows_parts(lowerer, type_id):
+    if holds_parts(lowerer, type_id):
         for position in range(sub_type_count(batch, type_id)):
-            part = listed_core(lowerer, sub_type(batch, type_id, position))
-            if part != NONE:
+            part = sub_type(batch, type_id, position)
+            if is_listed(lowerer, part):
                 results.parts.append(part)
     row.path_end, row.parts_end = len(results.paths), len(results.parts)
 
@@ -156,7 +159,7 @@ def _add_path(paths: Vector[I32], lowerer: Lowerer, type_id: int) -> None:
 
 @kernel
 def _add_causes(results: Results, lowerer: Lowerer, type_id: int) -> None:
-    lowered, usage = lowerer.lowered[type_id], results.uses.usages[type_id]
+    lowered, usage = lowerer.lowered[type_id], usage_of(results.uses, type_id)
     problem = max(lowered.own_problem, usage.problem)
     if problem != Problem.NONE and problem not in _LACKS_EXTENSION:
         _add_cause(results, type_id, problem, 0)
@@ -173,7 +176,7 @@ def _add_causes(results: Results, lowerer: Lowerer, type_id: int) -> None:
 @kernel
 def _add_cause(results: Results, type_id: int, problem: int, extension: int) -> None:
     batch, cause = results.uses.batch, results.causes.push()
-    subprogram = batch.globals[results.uses.usages[type_id].first_user].subprogram
+    subprogram = batch.globals[usage_of(results.uses, type_id).first_user].subprogram
     cause.module, cause.type = len(results.modules) - 1, type_id
     cause.problem, cause.extension = problem, extension
     cause.file = file_of(batch, subprogram)

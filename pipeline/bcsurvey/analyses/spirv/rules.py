@@ -128,14 +128,16 @@ def lower_function(lowerer: Lowerer, row: Type) -> None:
     batch = lowerer.batch
     count, has_pointer = sub_type_count(batch, lowerer.type), False
     for position in range(count):
-        lowerer.pool.references.append(part_result(lowerer, position))
         has_pointer |= batch.types[sub_type(batch, lowerer.type, position)].kind in POINTERS
     if count - 1 > MOST_PARAMETERS:
         report(lowerer, Problem.TOO_MANY_PARAMETERS)
     if row.is_vararg:
         # fixFunctionTypeIfPtrArgs rebuilds the signature, and forgets the `...`.
         report(lowerer, Problem.VARIADIC_DROPPED if has_pointer else Problem.VARIADIC)
-    emit(lowerer, Op.OpTypeFunction, 0)
+    if current(lowerer).problem != Problem.NONE or not lowerer.omits_valid_functions:
+        for position in range(count):
+            lowerer.pool.references.append(part_result(lowerer, position))
+        emit(lowerer, Op.OpTypeFunction, 0)
 
 
 @inlined

@@ -21,7 +21,7 @@ from bcsurvey.analyses.spirv.uses import Uses, View
 from bcsurvey.analyses.spirv.vocabulary import (
     EXTENSIONS,
     AccessQualifier,
-    Op,
+    Need,
     Stage,
     capability_names,
     extension_names,
@@ -59,6 +59,7 @@ def analyse(context: Context) -> Iterator[Rows]:
     yield _user_rows(context, results)
     yield _instruction_rows(context, results)
     yield _finding_rows(context, results)
+    yield _capability_risk_rows(context, results)
     yield _cost_rows(context, results)
 
 
@@ -74,7 +75,7 @@ def _survey(context: Context) -> Results:
         )
         for _ in range(2)
     )
-    legalized.lowerer.replaces_arrays = True
+    plain.lowerer.omits_valid_functions = legalized.lowerer.replaces_arrays = True
     results = Results(uses=Uses(batch=batch, plain=plain, legalized=legalized))
     survey_batch(results)
     return results
@@ -99,7 +100,6 @@ def _type_rows(context: Context, results: Results) -> Rows:
     batch, types = context.batch, results.types.array
     modules, problems = types["module"], types["problem"].astype(np.int8)
     type_base = batch.modules.array["types_begin"].take(modules)
-    pool_base = results.modules.array["pool_begin"].take(modules)
     steps = pc.replace_substring(pa.array(results.paths.array).cast(TEXT), str(NONE), "..")
     paths = pc.binary_join(pa.ListArray.from_arrays(_offsets(types["path_end"]), steps), ".")
     return spec.SPIRV_TYPES.rows(
@@ -115,8 +115,9 @@ def _type_rows(context: Context, results: Results) -> Rows:
         capabilities=_need_column(types["needs"], capability_names),
         extensions=_need_column(types["needs"], extension_names),
         depends_on_stage=types["depends_on_stage"],
-        result_id=nullable(types["result"] - pool_base),
-        match_class=nullable(types["match_class"] - pool_base),
+        arrays_replaced=types["arrays_replaced"],
+        result_id=nullable(types["result"]),
+        match_class=nullable(types["match_class"]),
         parts=_id_lists(results.parts.array, types["parts_end"], type_base),
     )
 
@@ -134,20 +135,10 @@ def _user_rows(context: Context, results: Results) -> Rows:
 
 
 def _instruction_rows(context: Context, results: Results) -> Rows:
-    pool = results.uses.plain.lowerer.pool
-    entries, begins = pool.entries.array, results.modules.array["pool_begin"]
-    counts = np.diff(begins, append=len(entries))
-    pool_base = begins.repeat(counts)
-    return spec.SPIRV_INSTRUCTIONS.rows(
-        module_id=context.module_ids.repeat(counts),
-        result_id=np.arange(len(entries), dtype=np.int32) - pool_base,
-        opcode=labels(entries["opcode"], [opcode.name for opcode in Op]),
-        references=_id_lists(pool.references.array, entries["references_end"], pool_base),
-        literals=pa.ListArray.from_arrays(_offsets(entries["literals_end"]), pool.literals.array),
-        name=string_column(context.batch, entries["name"]),
-        is_packed=entries["is_packed"],
-        needs=_need_column(entries["needs"], _all_names),
-    )
+    offsets = _offsets(results.modules.array["packed_end"])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(results.packed.array)]
+    packed = pa.Array.from_buffers(pa.binary(), len(context.module_ids), buffers)
+    return spec.SPIRV_INSTRUCTIONS.rows(module_id=context.module_ids, packed=packed)
 
 
 def _finding_rows(context: Context, results: Results) -> Rows:
@@ -163,6 +154,22 @@ def _finding_rows(context: Context, results: Results) -> Rows:
         message=pc.binary_join_element_wise(texts, _ADVICE.take(problems), ": "),
         file=string_column(context.batch, causes["file"]),
         line=nullable(causes["line"]),
+    )
+
+
+def _capability_risk_rows(context: Context, results: Results) -> Rows:
+    needs, kind = results.modules.array["needs"], spec.CAPABILITY_AT_RISK
+    has_odd_width = needs & int(Need.ArbitraryPrecisionIntegersALTERA) != 0
+    module_ids = context.module_ids[has_odd_width & (needs & int(Need.Int8 | Need.Int16) != 0)]
+    count = len(module_ids)
+    return FINDINGS.rows(
+        module_id=module_ids,
+        code=pa.repeat(kind.code, count),
+        severity=labels(np.full(count, SEVERITIES.index(kind.severity)), SEVERITIES),
+        subject=pa.repeat(Need.ArbitraryPrecisionIntegersALTERA.name, count),
+        message=pa.repeat("With it, llc may leave out the capabilities Int8 and Int16.", count),
+        file=pa.nulls(count),
+        line=pa.nulls(count),
     )
 
 
@@ -214,10 +221,6 @@ def _need_column(needs: Numbers, names: Callable[[int], tuple[str, ...]]) -> pa.
 @functools.lru_cache(maxsize=4096)
 def _joined(names: Callable[[int], tuple[str, ...]], needs: int) -> str:
     return " ".join(names(needs))
-
-
-def _all_names(needs: int) -> tuple[str, ...]:
-    return capability_names(needs) + extension_names(needs)
 
 
 def _offsets(ends: Numbers) -> Numbers:

@@ -1,10 +1,11 @@
 """The settings, tables and findings of this analysis."""
 
-from typing import Annotated, Literal
+import difflib
+from typing import Literal
 
-import msgspec
 import pyarrow as pa
 
+from bcsurvey.analyses.spirv.extensions import KNOWN_EXTENSIONS
 from bcsurvey.schema import (
     BOOL,
     COUNT,
@@ -29,7 +30,13 @@ class SpirvSettings(Section, frozen=True):
     """The `[spirv]` section."""
 
     environment: Literal["spirv64", "vulkan"] = "spirv64"
-    extensions: tuple[Annotated[str, msgspec.Meta(pattern=r"^SPV_\w+$")], ...] = ()
+    extensions: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.extensions:
+            if name not in KNOWN_EXTENSIONS:
+                (nearest,) = difflib.get_close_matches(name, KNOWN_EXTENSIONS, n=1, cutoff=0)
+                raise ValueError(f"llc 22 has no extension {name!r}; the nearest is {nearest}")
 
 
 _CAPABILITIES = Column(
@@ -73,9 +80,10 @@ SPIRV_TYPES = Table(
         _CAPABILITIES,
         _EXTENSIONS,
         Column("depends_on_stage", BOOL, "Whether lowering it makes a constant."),
-        Column("result_id", ID, "What it becomes, in `spirv_instructions`; null if llc fails."),
+        Column("arrays_replaced", BOOL, "Whether this is its fate where llc replaces arrays."),
+        Column("result_id", ID, "Equal for types that become one SPIR-V type; null if llc fails."),
         Column("match_class", ID, "Equal for types of a module that match logically."),
-        Column("parts", pa.list_(ID), "The `type_id` of each type here that it directly holds."),
+        Column("parts", pa.list_(ID), "The `type_id` of each type here that it holds by value."),
     ),
 )
 
@@ -92,16 +100,10 @@ SPIRV_USERS = Table(
 
 SPIRV_INSTRUCTIONS = Table(
     "spirv_instructions",
-    "type or constant that a module's types lower to",
+    "module",
     (
         MODULE_ID,
-        Column("result_id", ID, "Its id."),
-        Column("opcode", LABEL, "Such as `OpTypeStruct`."),
-        Column("references", pa.list_(ID), "Its operands that are ids."),
-        Column("literals", pa.list_(COUNT), "Its other operands, as SPIR-V encodes them."),
-        Column("name", TEXT, "Of an opaque type."),
-        Column("is_packed", BOOL, "Whether it is decorated `CPacked`."),
-        Column("needs", TEXT, "Its own capabilities and extensions, separated by spaces."),
+        Column("packed", pa.binary(), "What its types lower to, in the form that `explain` reads."),
     ),
 )
 
@@ -129,6 +131,13 @@ FAILS = FindingCode(
     "llc stops at the type, with an error or an abort, whichever extensions are enabled.",
     "Replace the type as the message says.",
 )
+CAPABILITY_AT_RISK = FindingCode(
+    "spirv-capability-at-risk",
+    "note",
+    "llc 22 leaves out Int8 and Int16 if it meets an integer of arbitrary precision first, and "
+    "the module is then invalid. Whether it does depends on the order of the code.",
+    "Run spirv-val on llc's output, and add the capability if it is missing.",
+)
 UNKNOWN = FindingCode(
     "spirv-type-unknown",
     "note",
@@ -143,5 +152,5 @@ ANALYSIS = Analysis(
     "spirv",
     version=1,
     tables=(SPIRV_MODULES, SPIRV_TYPES, SPIRV_USERS, SPIRV_INSTRUCTIONS),
-    findings=(CHANGED, NEEDS_EXTENSION, INVALID, FAILS, UNKNOWN),
+    findings=(CHANGED, NEEDS_EXTENSION, INVALID, FAILS, CAPABILITY_AT_RISK, UNKNOWN),
 )

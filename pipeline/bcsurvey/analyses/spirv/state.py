@@ -7,7 +7,8 @@ from bcsurvey.analyses.spirv.problems import FIRST_FATAL, Problem
 from bcsurvey.analyses.spirv.vocabulary import AVAILABLE, EXTENSIONS, Need, Op, needs_named
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.graph.walk import Walker
+from bcsurvey.graph.components import ComponentSearch
+from bcsurvey.graph.walk import Mark, Walker
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 
 
@@ -54,10 +55,12 @@ class Lowerer(Struct):
     stage: int  # Stage
     access: int  # AccessQualifier
     replaces_arrays: bool  # As SPIRVLegalizeZeroSizeArrays does.
-    component_of: Vector[I32]  # By type: equal for types on one cycle.
+    omits_valid_functions: bool  # Their instructions are many, and a scan never shows them.
 
     walker: Walker
-    lowered: Vector[Lowered]  # By type.
+    lowered: Vector[Lowered]  # By type; set only for those that the walker has entered.
+    cycles: ComponentSearch
+    is_cyclic: Vector[bool]  # By type, once the search has explored it.
     forward: Vector[ForwardPointer]  # Whose pointees are still to be lowered.
     type: int  # The one that a rule is working on.
 
@@ -65,6 +68,11 @@ class Lowerer(Struct):
 @inlined
 def current(lowerer: Lowerer) -> Lowered:
     return lowerer.lowered[lowerer.type]
+
+
+@inlined
+def is_done(lowerer: Lowerer, type_id: int) -> bool:
+    return lowerer.walker.marks[type_id] == Mark.SEEN and lowerer.lowered[type_id].is_done
 
 
 @inlined

@@ -6,6 +6,7 @@ A declaration that nothing calls uses no type. Some uses have problems that the 
 from bcsurvey.analyses.spirv.builtin_names import is_printf
 from bcsurvey.analyses.spirv.lowering import is_replaced, lower
 from bcsurvey.analyses.spirv.pointer_rules import CONSTANT_SPACE, is_sound
+from bcsurvey.analyses.spirv.pool import clear
 from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.rules import POINTERS, STRUCTS
 from bcsurvey.analyses.spirv.state import Lowerer, problem_of_needing
@@ -14,12 +15,13 @@ from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Batch, Global, Instruction, Module
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind
 from bcsurvey.graph import walk
-from bcsurvey.graph.walk import Event, Walker
+from bcsurvey.graph.walk import Event, Mark, Walker
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
 
 _ALWAYS_LISTED = (*STRUCTS, TypeKind.OPAQUE, TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.TARGET_EXT)
 _THROUGH_MEMORY = (Opcode.ALLOCA, Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR)
+_EVERY_USER = 2**31 - 1  # Above all globals: no further use of the type can add anything.
 _NO_VALUES = (TypeKind.METADATA, TypeKind.TOKEN)
 
 
@@ -35,16 +37,19 @@ class View(Struct):
 
     lowerer: Lowerer
     reached: Walker  # Its marks are the used types.
-    last_user: Vector[I32]  # By type: the last global to use it directly.
+    last_user: Vector[I32]  # By type: the last global to use it directly, or _EVERY_USER.
 
 
 class Uses(Struct):
     batch: Batch
     plain: View
     legalized: View  # For what has a zero-length array, where llc replaces arrays with pointers.
-    usages: Vector[Usage]  # By type.
-    pointers: IntMap  # The module's pointer types outside address space 0.
-    needs: int  # Of the module.
+
+    types_begin: int  # Of the module that is being visited,
+    usages: Vector[Usage]  # how each of its types is used,
+    pointers: IntMap  # its pointer types outside address space 0,
+    half: int  # its type `half`,
+    needs: int  # and all that it needs.
 
     user: int  # The global that is being visited,
     worst: int  # the worst problem of its uses,
@@ -56,19 +61,27 @@ def begin_batch(uses: Uses) -> None:
     for view in (uses.plain, uses.legalized):
         walk.reset(view.reached)
         view.last_user.assign(len(uses.batch.types), NONE)
-    for _ in range(len(uses.batch.types)):
-        usage = uses.usages.push()
-        usage.first_user = usage.listed_for = NONE
 
 
 @kernel
-def index_pointers(uses: Uses, module: Module) -> None:
+def begin_module(uses: Uses, module: Module) -> None:
+    clear(uses.plain.lowerer.pool)
     map_clear(uses.pointers)
+    uses.usages.clear()
+    uses.types_begin, uses.half, uses.needs = module.types_begin, NONE, 0
     for type_id in range(module.types_begin, module.types_end):
-        row = uses.batch.types[type_id]
-        if row.kind in POINTERS and row.size != 0:
+        usage, row = uses.usages.push(), uses.batch.types[type_id]
+        usage.first_user = usage.listed_for = NONE
+        if row.kind == TypeKind.HALF:
+            uses.half = type_id
+        elif row.kind in POINTERS and row.size != 0:
             key = _pointer_key(sub_type(uses.batch, type_id, 0), row.size)
             map_put(uses.pointers, key, type_id)
+
+
+@inlined
+def usage_of(uses: Uses, type_id: int) -> Usage:
+    return uses.usages[type_id - uses.types_begin]
 
 
 @inlined
@@ -103,15 +116,6 @@ def is_listed(lowerer: Lowerer, type_id: int) -> bool:
 
 
 @kernel
-def listed_core(lowerer: Lowerer, type_id: int) -> int:
-    """The type if it gets a row, or else the pointee that does, or else NONE."""
-    if is_listed(lowerer, type_id):
-        return type_id
-    innermost = lowerer.lowered[type_id].innermost
-    return innermost if is_sound(lowerer, innermost) and is_listed(lowerer, innermost) else NONE
-
-
-@kernel
 def _visit_variable(uses: Uses, variable: Global) -> None:
     content, lowerer = variable.value_type, uses.plain.lowerer
     row = uses.batch.types[content]
@@ -120,7 +124,8 @@ def _visit_variable(uses: Uses, variable: Global) -> None:
     lower(lowerer, content)
     is_legalized = lowerer.lowered[content].holds_empty_array and not lowerer.target.is_shader
     _use(uses, uses.legalized if is_legalized else uses.plain, content)
-    _point_to(uses, content)
+    if content == uses.half:
+        uses.needs |= Need.Float16Buffer
     pointer = map_get(uses.pointers, _pointer_key(NONE, variable.address_space))
     if pointer == NONE:
         pointer = map_get(uses.pointers, _pointer_key(variable.value_type, variable.address_space))
@@ -131,10 +136,10 @@ def _visit_variable(uses: Uses, variable: Global) -> None:
 @inlined
 def _use_value(uses: Uses, type_id: int, opcode: int) -> None:
     if type_id != NONE:
-        if uses.plain.last_user[type_id] != uses.user:
+        if uses.plain.last_user[type_id] < uses.user:
             _use_unseen_value(uses, type_id, opcode)
-        if uses.batch.types[type_id].kind == TypeKind.HALF and opcode in _THROUGH_MEMORY:
-            _point_to(uses, type_id)
+        if type_id == uses.half and opcode in _THROUGH_MEMORY:
+            uses.needs |= Need.Float16Buffer
 
 
 @kernel
@@ -148,12 +153,6 @@ def _use_unseen_value(uses: Uses, type_id: int, opcode: int) -> None:
         elif lowerer.lowered[type_id].is_empty_array and not lowerer.target.is_shader:
             view = uses.legalized
     _use(uses, view, type_id)
-
-
-@inlined
-def _point_to(uses: Uses, type_id: int) -> None:
-    if uses.batch.types[type_id].kind == TypeKind.HALF:
-        uses.needs |= Need.Float16Buffer
 
 
 @kernel
@@ -215,7 +214,7 @@ def _use_arguments(uses: Uses, signature: int) -> None:
 def _use_needing(uses: Uses, signature: int, needs: int, if_not_enabled: int) -> None:
     _use(uses, uses.plain, signature)
     uses.needs |= needs
-    uses.usages[signature].needs |= needs
+    usage_of(uses, signature).needs |= needs
     problem = problem_of_needing(uses.plain.lowerer.target, needs)
     if problem != Problem.NONE:
         _blame_use(
@@ -225,7 +224,7 @@ def _use_needing(uses: Uses, signature: int, needs: int, if_not_enabled: int) ->
 
 @kernel
 def _blame_use(uses: Uses, type_id: int, problem: int) -> None:
-    usage = uses.usages[type_id]
+    usage = usage_of(uses, type_id)
     if problem > usage.problem:
         usage.problem, usage.first_user = problem, uses.user
     uses.worst = max(uses.worst, problem)
@@ -234,7 +233,7 @@ def _blame_use(uses: Uses, type_id: int, problem: int) -> None:
 
 @inlined
 def _use(uses: Uses, view: View, type_id: int) -> None:
-    if view.last_user[type_id] != uses.user:
+    if view.last_user[type_id] < uses.user:
         _use_unseen(uses, view, type_id)
 
 
@@ -245,40 +244,53 @@ def _use_unseen(uses: Uses, view: View, type_id: int) -> None:
         lower(lowerer, type_id)
         _reach(uses, view, type_id)
         uses.needs |= lowered.needs
-    view.last_user[type_id] = uses.user
     uses.worst = max(uses.worst, lowered.problem)
-    _list(uses, listed_core(lowerer, type_id))
+    has_rows = _list_with_pointee(uses, view, type_id)
     if uses.batch.types[type_id].kind == TypeKind.FUNCTION:
         for position in range(sub_type_count(uses.batch, type_id)):
-            _list(uses, listed_core(lowerer, sub_type(uses.batch, type_id, position)))
+            has_rows |= _list_with_pointee(uses, view, sub_type(uses.batch, type_id, position))
+    view.last_user[type_id] = uses.user if has_rows else _EVERY_USER
+
+
+@inlined
+def _list_with_pointee(uses: Uses, view: View, type_id: int) -> bool:
+    """A typed pointer that is a value counts as a use of its pointee. One in a struct does not."""
+    lowerer, pointee = view.lowerer, view.lowerer.lowered[type_id].innermost
+    has_row = is_listed(lowerer, type_id)
+    if has_row:
+        _list(uses, type_id)
+    if pointee == type_id or not (is_sound(lowerer, pointee) and is_listed(lowerer, pointee)):
+        return has_row
+    if view.reached.marks[pointee] == Mark.UNSEEN:
+        _reach(uses, view, pointee)
+    _list(uses, pointee)
+    return True
 
 
 @inlined
 def _list(uses: Uses, type_id: int) -> None:
-    if type_id != NONE and uses.usages[type_id].listed_for != uses.user:
-        uses.usages[type_id].listed_for = uses.user
+    if usage_of(uses, type_id).listed_for != uses.user:
+        usage_of(uses, type_id).listed_for = uses.user
         uses.listed.append(type_id)
 
 
 @kernel
 def _reach(uses: Uses, view: View, root: int) -> None:
-    """Marks a lowered type and those of its parts that its instruction shows."""
+    """Marks a lowered type and all that it holds by value as used."""
     lowerer, walker = view.lowerer, view.reached
     walk.start(walker, root)
     event = walk.step(walker)
     while event != Event.DONE:
         if event == Event.ENTER:
             type_id = walker.node
-            if uses.usages[type_id].first_user == NONE:
-                uses.usages[type_id].first_user = uses.user
-            if not shows_parts(lowerer, type_id):
+            if usage_of(uses, type_id).first_user == NONE:
+                usage_of(uses, type_id).first_user = uses.user
+            if not holds_parts(lowerer, type_id):
                 walk.skip(walker)
         event = walk.step(walker)
 
 
 @inlined
-def shows_parts(lowerer: Lowerer, type_id: int) -> bool:
-    if lowerer.batch.types[type_id].kind != TypeKind.TYPED_POINTER:
-        return not is_replaced(lowerer, type_id)
-    innermost = lowerer.lowered[type_id].innermost
-    return innermost != type_id and is_sound(lowerer, innermost)
+def holds_parts(lowerer: Lowerer, type_id: int) -> bool:
+    is_pointer = lowerer.batch.types[type_id].kind == TypeKind.TYPED_POINTER
+    return not (is_pointer or is_replaced(lowerer, type_id))

@@ -102,7 +102,6 @@ class Need(IntFlag):
     Image1D = auto()
     SampledBuffer = auto()
     ImageBuffer = auto()
-    InputAttachment = auto()
     ArbitraryPrecisionIntegersALTERA = auto()
     Int4TypeINTEL = auto()
     BFloat16TypeKHR = auto()
@@ -124,7 +123,6 @@ class Need(IntFlag):
 _NAMES = {need: name for name, need in Need.__members__.items()}
 EXTENSIONS = sum(need for need, name in _NAMES.items() if name.startswith("SPV_"))
 
-_ONLY_FOR_SHADERS = Need.Shader | Need.InputAttachment
 _ONLY_FOR_KERNELS = (
     Need.Kernel
     | Need.Float16Buffer
@@ -140,7 +138,7 @@ _ONLY_FOR_KERNELS = (
     | Need.SPV_INTEL_int4
     | Need.SPV_INTEL_usm_storage_classes
 )
-AVAILABLE = {"spirv64": ~_ONLY_FOR_SHADERS, "vulkan": ~_ONLY_FOR_KERNELS}
+AVAILABLE = {"spirv64": ~Need.Shader, "vulkan": ~_ONLY_FOR_KERNELS}
 """What llc will declare in each environment."""
 
 _IMPLIES = {
