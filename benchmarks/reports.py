@@ -26,9 +26,11 @@ from bcsurvey.store.storage import storage_at
 
 ROWS_PER_PART = 500_000
 REPEATS_PER_PROJECT = 10
-UNREAD = {"spirv_users", "spirv_instructions", "spirv_types", "tbaa_fields"}  # Only by `explain`.
+# These are not repeated: they are large, and reports only look single modules up in them.
+LOOKED_UP = {"spirv_users", "spirv_instructions", "spirv_types", "tbaa_fields", "cycle_steps"}
 ROLL_UP = """
-import sys, pathlib
+import os, pathlib, sys
+os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = "900"  # As the command line does.
 from bcsurvey.reports.rollups import rollups
 from bcsurvey.store.run import open_run
 for name, rows in rollups(open_run(sys.argv[1])).items():
@@ -41,7 +43,7 @@ def grow(run: Run, modules: int, output: Path) -> Run:
     names = [name for name, table in TABLES.items() if not table.is_graph]
     for name in names:
         rows = run.table(name).collect()
-        count = 1 if name in UNREAD or "module_id" not in rows.columns else repeats
+        count = 1 if name in LOOKED_UP or "module_id" not in rows.columns else repeats
         step = max(ROWS_PER_PART // (rows.height or 1), 1)
         for first in range(0, count, step):
             part = output / layout.part_path(name, layout.batch_name("00000000", first))

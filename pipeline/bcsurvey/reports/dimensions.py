@@ -13,6 +13,14 @@ from bcsurvey.reports.settings import DIMENSIONS, ROW_FILTERS, ReportSettings
 UNKNOWN = "[unknown]"
 _UNGROUPED = "[other]"
 
+COMPILER = (
+    pl.col("compiler")
+    .str.extract(r"([A-Za-z][\w-]* version \d[\d.]*)")
+    .str.replace(" version", "")
+    .fill_null(pl.col("compiler"))
+)
+"""Its name and version, without the vendor's words and the commit."""
+
 
 def matches(text: pl.Expr, patterns: Iterable[str]) -> pl.Expr:
     """Whether the whole text matches one of the patterns."""
@@ -43,9 +51,8 @@ def dimension(name: str, settings: ReportSettings, root: Callable[[], str]) -> p
             value = _group(settings)
         case "target":
             value = pl.col("triple")
-        case "compiler":  # Its name and version, without the vendor's words and the commit.
-            known = pl.col("compiler").str.extract(r"([A-Za-z][\w-]* version \d[\d.]*)")
-            value = known.str.replace(" version", "").fill_null(pl.col("compiler"))
+        case "compiler":
+            value = COMPILER
         case _ if name in DIMENSIONS:
             value = pl.col(name)
         case _:

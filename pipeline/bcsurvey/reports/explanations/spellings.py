@@ -8,6 +8,7 @@ from bcsurvey.reports.names import ELLIPSIS, demangled, short_name
 
 _MOST_CANDIDATES = 5000
 _IR_AFFIX = re.compile(r'^%?"?(?:(?:struct|class|union|enum)[. ])?|(?:\.base)?(?:\.\d+)?"?$')
+_TBAA_ROOT = re.compile(r" \([^()]* TBAA[^()]*\)$")  # The subject of a link conflict ends in it.
 
 
 def spellings(rows: pl.LazyFrame, column: str, subject: str) -> list[str]:
@@ -46,4 +47,4 @@ def _family(name: str) -> str:
 
 def _plain(name: str) -> str:
     """Without mangling, and without what IR adds: `%struct.node.3` is `node`."""
-    return _IR_AFFIX.sub("", demangled(name))
+    return _IR_AFFIX.sub("", demangled(_TBAA_ROOT.sub("", name)))

@@ -7,6 +7,7 @@ import polars as pl
 from bcsurvey.analyses.tbaa.spec import LINK_CONFLICT
 from bcsurvey.reports.cells import counted, quantity
 from bcsurvey.reports.charts import bars, group_label
+from bcsurvey.reports.dimensions import COMPILER
 from bcsurvey.reports.document import Block, Fact, Facts, Paragraph, Tone
 from bcsurvey.reports.headline import Headline, tally
 from bcsurvey.reports.ranking import Ranking
@@ -27,7 +28,9 @@ def _use(tables: Tables) -> pl.LazyFrame:
 
 def _conflicts(tables: Tables) -> pl.LazyFrame:
     return tables("tbaa_conflicts").join(
-        tables("modules").select("module_id", example="source", written_by="producer"),
+        tables("modules").select(
+            "module_id", example="source", written_by=pl.coalesce(COMPILER, "producer")
+        ),
         on="module_id",
     )
 
