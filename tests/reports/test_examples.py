@@ -21,7 +21,7 @@ def test_a_documented_query(engine, run, tmp_path, monkeypatch, capsys):
     exec(code, {})
     verdicts = report(run, "mlir", by="language").tables["mlir"].rows
     blocked = verdicts.filter(~verdicts["verdict"].is_in(["clean", "lossy"]))
-    expected = blocked.group_by("language").sum().select("language", "modules").sort("language")
+    expected = blocked["language", "modules"].group_by("language").sum().sort("language")
     assert ast.literal_eval(capsys.readouterr().out) == expected.rows() != []
 
 

@@ -98,7 +98,7 @@ def test_json_keeps_names_and_numbers_as_they_are():
 @pytest.mark.parametrize("width", [80, 100, 160])
 def test_text_fits_a_terminal(run, width):
     rows = pl.DataFrame({"name": ["型" * 90], "path": ["x/" * 70], "why": ["some words " * 30]})
-    for document in (report(run), Document("", [Table("t", "", rows)])):
+    for document in (report(run), Document("", [Table("t", "", rows, {"path": "path"})])):
         lines = click.unstyle(text.render(document, width)).splitlines()
         assert (
             max(cell_len(line) for line in lines if "bcsurvey" not in line and run.path not in line)

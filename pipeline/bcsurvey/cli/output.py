@@ -1,5 +1,6 @@
 """The options and the output that every command with a report shares."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Sequence
@@ -109,4 +110,4 @@ def _show(document: "Document") -> None:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     encoding = sys.stdout.encoding
     shown = text.render(document, width).encode(encoding, "backslashreplace").decode(encoding)
-    click.echo(shown, nl=False)
+    click.echo(shown, nl=False, color=False if os.environ.get("NO_COLOR") else None)

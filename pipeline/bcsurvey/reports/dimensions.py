@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from bcsurvey.errors import SurveyError
+from bcsurvey.reports.names import as_stored
 from bcsurvey.reports.settings import DIMENSIONS, ROW_FILTERS, ReportSettings
 
 UNKNOWN = "[unknown]"
@@ -84,7 +85,7 @@ class Condition(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Condition":
         keys = DIMENSIONS + ROW_FILTERS
-        found = re.fullmatch(r"(?s)(\w+)(!?)=(.*)", text)
+        found = re.fullmatch(r"(?s)(\w+)(!?)=(.*)", as_stored(text))
         if found is None or found[1] not in keys:
             raise SurveyError(
                 f"cannot filter by '{text}': write KEY=PATTERN or KEY!=PATTERN,"

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 
 from bcsurvey.errors import SurveyError
+from bcsurvey.reports.formats import render
 
 Tone = Literal["plain", "good", "warning", "error"]
 
@@ -128,6 +129,9 @@ class Document:
     title: str
     blocks: Sequence[Block]
     about: Mapping[str, Any] = field(default_factory=dict)  # More top-level keys for JSON.
+
+    def __str__(self) -> str:
+        return render(self)
 
     @property
     def tables(self) -> dict[str, Table]:

@@ -8,7 +8,7 @@ from bcsurvey.errors import SurveyError
 from bcsurvey.reports.coverage import about
 from bcsurvey.reports.document import Document
 from bcsurvey.reports.explanations import codes, modules, types
-from bcsurvey.reports.names import short_name
+from bcsurvey.reports.names import as_stored, short_name
 from bcsurvey.reports.ranking import tabulate
 from bcsurvey.reports.scope import Scope
 from bcsurvey.sources.inputs import Input
@@ -22,7 +22,7 @@ def explain(
 
     Of a type that is in several modules, the most telling is shown; `where` chooses among them.
     """
-    scope = Scope(run, where=where)
+    scope, subject = Scope(run, where=where), as_stored(subject)
     for kind in (codes, modules, types) if subject else ():
         if blocks := list(kind.blocks(scope, subject)):
             shown = [*scope.preamble(), *tabulate(blocks, top)]

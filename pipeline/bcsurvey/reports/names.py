@@ -1,6 +1,7 @@
 """Makes names and paths short enough to read."""
 
 import functools
+import os
 import posixpath
 import re
 import subprocess
@@ -29,6 +30,11 @@ _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?: \(.*\))?$")
 _RUST_ESCAPE = re.compile(r"(?:(?:^|(?<=::))_)?\$(\w+?)\$")
 _RUST_ESCAPES = dict(zip(("SP", "BP", "RF", "LT", "GT", "LP", "RP", "C"), "@*&<>(),", strict=True))
 _BRACKET = re.compile(r"operator\s?(?:<=>|<<?|>>?|->)|->|([<(])|([>)])")
+
+
+def as_stored(argument: str) -> str:
+    """Bytes of a command line that are no UTF-8 become `\\xNN`, as they did in the run."""
+    return os.fsencode(argument).decode(errors="backslashreplace")
 
 
 def demangled(text: str) -> str:

@@ -18,7 +18,7 @@ BOUND_UNITS = dict.fromkeys(_BOUNDS, "by-row")
 ESTIMATES_FIRST = (pl.col("unit").is_in(["seconds", "bytes"]), "migration", "measure")
 URGENCY = rank("migration", ["tbaa", "mlir", "spirv"])  # Unsafe TBAA does harm already.
 _MEASURE = pl.col("measure")
-_IS_PEAK = _MEASURE.is_in([*PEAK_MEASURES, "depth"])
+_IS_PEAK = _MEASURE.is_in(PEAK_MEASURES)
 _MACHINE_UNITS: dict[str, Unit] = {"time": "seconds", "peak_memory": "bytes", "output": "bytes"}
 
 

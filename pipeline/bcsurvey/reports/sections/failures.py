@@ -1,5 +1,6 @@
 """What was not analysed, and how to try again."""
 
+import os
 import shlex
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ import polars as pl
 from bcsurvey.reports.document import Block, Paragraph, Verbatim
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
+from bcsurvey.sources.names import possible_files
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
@@ -33,13 +35,13 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
 
 
 def _retry(scope: Scope, failures: pl.LazyFrame) -> Iterator[Block]:
-    manifest = scope.run.manifest
+    folder = scope.run.manifest.directory
     source = failures.select(pl.min("source")).collect().item()
     if source is None:
         return
-    # `!` sets a member apart from its container, but may be in the name of an input too.
-    given = max((name for name in manifest.inputs if source.startswith(name)), key=len, default="")
-    file = given + source.removeprefix(given).partition("!")[0]
+    files = possible_files(source)  # `!` sets a member apart, but a file's name may have it too.
+    present = (name for name in files if os.path.isfile(os.path.join(folder, name)))
+    file = next(present, files[0])
     file = f"./{file}" if file.startswith("-") else file
     yield Paragraph("To try the first of them alone, in the folder where the scan ran:")
     yield Verbatim([shlex.join(["bcsurvey", "scan", file, "-o", "retry", "--workers", "1"])])

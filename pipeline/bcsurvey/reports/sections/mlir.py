@@ -27,7 +27,9 @@ def _remedies(tables: Tables) -> pl.LazyFrame:
         "module_id", "profile", before="verdict", attributes_before="attributes"
     )
     after = tables("mlir_remedies").rename({"verdict": "after", "attributes": "attributes_after"})
-    return after.join(before, on=["module_id", "profile"])
+    both = after.join(before, on=["module_id", "profile"])
+    is_known = pl.col("attributes_after").is_not_null()
+    return both.with_columns(pl.when(is_known).then("attributes_before"))
 
 
 VERDICT = Fold(
@@ -143,5 +145,16 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
         COPIES, "The most copied types", ["copies"], note="Of the five most copied in each module."
     )
     yield ranking(LOSSES, "What is lost, the worst first", [rank("effect", EFFECTS), "count"])
-    yield ranking(REMEDIES, "The forecast after each remedy alone", ["modules"], sums=())
-    yield ranking(KINDS, "Debug-info nodes in and out", ["attributes"])
+    yield ranking(
+        REMEDIES,
+        "The forecast after each remedy alone",
+        ["modules"],
+        sums=(),
+        note="Attributes are left out where only recompiling would tell.",
+    )
+    yield ranking(
+        KINDS,
+        "Debug-info nodes in and out",
+        ["attributes"],
+        note="Modules that were cut short add no exported nodes.",
+    )
