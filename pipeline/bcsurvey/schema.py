@@ -24,9 +24,10 @@ class Column(NamedTuple):
     name: str
     type: pa.DataType
     meaning: str
+    is_required: bool = False  # Never null, which makes it twice as quick to write.
 
 
-MODULE_ID = Column("module_id", pa.int64(), "The module.")
+MODULE_ID = Column("module_id", pa.int64(), "The module.", is_required=True)
 
 
 class Rows(NamedTuple):
@@ -45,7 +46,9 @@ class Table:
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema([(column.name, column.type) for column in self.columns])
+        return pa.schema(
+            pa.field(column.name, column.type, not column.is_required) for column in self.columns
+        )
 
     def rows(self, **columns: Any) -> Rows:
         """Rows from one Arrow array, numpy array or list per column. Masked values become null."""

@@ -176,6 +176,7 @@ class Batch(Struct):
 
     types: Vector[Type]
     type_graph: Graph
+    type_edge_sources: Vector[I32]
     type_parameters: Vector[I64]
 
     metadata: Vector[Metadata]
@@ -185,6 +186,7 @@ class Batch(Struct):
     named: Vector[NamedOperand]
     # References from node to node, over all metadata ids. Strings and values have no edges.
     metadata_graph: Graph
+    edge_sources: Vector[I32]
     edge_fields: Vector[U8]  # Field
     edge_positions: Vector[I32]  # Which operand of the record.
 

@@ -42,6 +42,7 @@ def _add_edges_of(batch: Batch, node: int, edge: int) -> int:
         target = batch.operands[first + position]
         is_reference = (ROLE_AT[layout, column] >= Role.REFERENCE) & (target != NONE)
         batch.metadata_graph.targets[edge] = target
+        batch.edge_sources[edge] = node
         batch.edge_fields[edge] = FIELD_AT[layout, column]
         batch.edge_positions[edge] = position
         edge += is_reference & (batch.metadata[target & -is_reference].kind >= Kind.TUPLE)
@@ -51,6 +52,7 @@ def _add_edges_of(batch: Batch, node: int, edge: int) -> int:
 @kernel
 def _resize_edges(batch: Batch, size: int) -> None:
     batch.metadata_graph.targets.resize(size)
+    batch.edge_sources.resize(size)
     batch.edge_fields.resize(size)
     batch.edge_positions.resize(size)
 

@@ -6,7 +6,8 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.kernels import NONE
+from bcsurvey.bitcode.texts import Texts, gather_strings
+from bcsurvey.kernels import I32, NONE, Vector
 from bcsurvey.schema import nullable
 
 
@@ -24,14 +25,22 @@ def string_text(batch: Batch, string: int) -> str:
 
 def string_column(batch: Batch, strings: npt.NDArray[Any]) -> pa.Array:
     """The texts of many string ids at once, with null for NONE."""
-    buffers = [None, pa.py_buffer(batch.string_offsets.array), pa.py_buffer(batch.text.array)]
-    every = pa.Array.from_buffers(pa.binary(), len(batch.string_offsets) - 1, buffers)
-    chosen = every.take(nullable(strings))
+    texts = Texts()
+    gather_strings(texts, batch, Vector.of(I32, strings))
+    return text_column(texts, nullable(strings).buffers()[0])
+
+
+def text_column(texts: Texts, validity: pa.Buffer | None = None) -> pa.Array:
+    characters = texts.characters.array
+    buffers = [validity, pa.py_buffer(texts.offsets.array), pa.py_buffer(characters)]
+    raw = pa.Array.from_buffers(pa.binary(), len(texts.offsets) - 1, buffers)
+    if characters.max(initial=0) < 0x80:  # Much quicker to see than that it is UTF-8.
+        return raw.view(pa.string())
     try:
-        return chosen.cast(pa.string())
+        return raw.cast(pa.string())
     except pa.ArrowInvalid:
         return pa.array(
-            [None if raw is None else _decode(raw) for raw in chosen.to_pylist()], pa.string()
+            [None if text is None else _decode(text) for text in raw.to_pylist()], pa.string()
         )
 
 

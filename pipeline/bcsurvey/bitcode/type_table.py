@@ -105,6 +105,7 @@ def _read_type(state: State, code: int) -> None:
         if not 0 <= operand(cursor, index) < 1 << 30:
             raise DamagedBitcodeError("a reference to a type that does not exist")
         state.batch.type_graph.targets.append(state.types_begin + cursor.record[index])
+        state.batch.type_edge_sources.append(len(state.batch.types) - 1)
 
 
 @kernel

@@ -9,6 +9,10 @@ import pyarrow.parquet as pq
 MIN_GROUP_ROWS = 1 << 17
 MAX_GROUP_ROWS = 1 << 20
 
+# Plain values are five times quicker to write than any encoding of them, so only these get one.
+_ASCENDING = ("src", "node_id", "type_id")
+_INCOMPRESSIBLE = ("src", "dst")
+
 
 def stored_schema(schema: pa.Schema) -> pa.Schema:
     """The columns as readers see them: labels are plain text."""
@@ -22,14 +26,16 @@ class PartWriter:
     """One Parquet file, whose rows arrive in pieces of any size."""
 
     def __init__(self, file: Path | IO[bytes], schema: pa.Schema) -> None:
-        integers = [column.name for column in schema if pa.types.is_integer(column.type)]
+        names = schema.names
         self._writer = pq.ParquetWriter(
             file,
             schema,
-            compression="zstd",
-            compression_level=1,
-            use_dictionary=[name for name in schema.names if name not in integers],
-            column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+            compression={name: "none" if name in _INCOMPRESSIBLE else "lz4" for name in names},
+            use_dictionary=[
+                column.name for column in schema if pa.types.is_dictionary(column.type)
+            ],
+            column_encoding={name: "DELTA_BINARY_PACKED" for name in names if name in _ASCENDING},
+            write_batch_size=1 << 16,
             write_statistics=["module_id"],  # Enough to find one module's rows quickly.
             store_schema=False,  # Or labels would be read back as categories.
         )

@@ -32,10 +32,10 @@ class Nodes(Struct):
     tag: Vector[U16]
     name: Vector[I32]
     file_id: Vector[I32]
-    line: Vector[I64]
+    line: Vector[I32]
     size: Vector[I64]
     offset: Vector[I64]
-    flags: Vector[I64]
+    flags: Vector[I32]
 
 
 class Edges(Struct):
@@ -71,9 +71,19 @@ def lay_out(columns: Columns) -> None:
             if batch.metadata[node].kind >= Kind.TUPLE:
                 _add_node(batch, columns.nodes, node, module.metadata_begin)
         _add_edges(
-            batch.metadata_graph, columns.metadata_edges, module.metadata_begin, module.metadata_end
+            batch.metadata_graph,
+            batch.edge_sources,
+            columns.metadata_edges,
+            module.metadata_begin,
+            module.metadata_end,
         )
-        _add_edges(batch.type_graph, columns.type_edges, module.types_begin, module.types_end)
+        _add_edges(
+            batch.type_graph,
+            batch.type_edge_sources,
+            columns.type_edges,
+            module.types_begin,
+            module.types_end,
+        )
         map_clear(columns.groups)
         for place in range(module.attachments_begin, module.attachments_end):
             _count_attachment(columns, index, batch.attachments[place])
@@ -108,13 +118,12 @@ def _number(batch: Batch, node: int, field: int) -> int:
 
 
 @kernel
-def _add_edges(graph: Graph, edges: Edges, begin: int, end: int) -> None:
+def _add_edges(graph: Graph, sources: Vector[I32], edges: Edges, begin: int, end: int) -> None:
     edges.src.resize(len(graph.targets))
     edges.dst.resize(len(graph.targets))
-    for node in range(begin, end):
-        for edge in range(graph.offsets[node], graph.offsets[node + 1]):
-            edges.src[edge] = node - begin
-            edges.dst[edge] = graph.targets[edge] - begin
+    for edge in range(graph.offsets[begin], graph.offsets[end]):
+        edges.src[edge] = sources[edge] - begin
+        edges.dst[edge] = graph.targets[edge] - begin
     edges.ends.append(graph.offsets[end])
 
 

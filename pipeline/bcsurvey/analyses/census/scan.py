@@ -123,7 +123,8 @@ def _edges(context: Context, columns: Columns) -> Iterator[Rows]:
     )
     yield spec.TYPE_EDGES.rows(
         **ends(columns.type_edges),
-        position=np.arange(offsets[-1], dtype=np.int32) - offsets[:-1].repeat(np.diff(offsets)),
+        position=np.arange(offsets[-1], dtype=np.int32)
+        - offsets.take(batch.type_edge_sources.array),
     )
 
 

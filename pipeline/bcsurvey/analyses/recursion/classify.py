@@ -15,6 +15,7 @@ from bcsurvey.analyses.recursion.state import (
 )
 from bcsurvey.analyses.recursion.witnesses import describe_component, describe_types
 from bcsurvey.bitcode.kinds import Field
+from bcsurvey.bitcode.texts import end_text
 from bcsurvey.graph import components, cycles
 from bcsurvey.graph.components import admit, explore
 from bcsurvey.kernels import NONE, entry, inlined, kernel
@@ -32,7 +33,7 @@ def find_recursion(search: Recursion) -> None:
     search.levels.resize(nodes)
     search.causes.resize(nodes)
     search.paths.regions.assign(nodes, NONE)
-    search.name_offsets.append(0)
+    end_text(search.cycle_texts)
     components.reset(search.components)
     cycles.reset(search.paths)
     for index in range(len(search.batch.modules)):
@@ -57,11 +58,12 @@ def _search_module(search: Recursion, begin: int, end: int) -> None:
     types = 0
     for node in range(begin, end):
         types += is_type(search, node)
-        if graph.offsets[node] != graph.offsets[node + 1]:
-            admit(found, node)
+        admit(found, node)
     search.totals[search.module].types = types
-    for node in range(begin, end):
-        explore(found, node, Level.COMPILE_UNIT)
+    # Every cycle has an edge to a node that comes no earlier, and writers make few of those.
+    for edge in range(graph.offsets[begin], graph.offsets[end]):
+        if graph.targets[edge] >= search.edge_sources[edge]:
+            explore(found, graph.targets[edge], Level.COMPILE_UNIT)
     for index in range(len(found.components)):
         _classify(search, index)
 

@@ -7,10 +7,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from bcsurvey.bitcode.access import kind_of
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind, TypeKind
-from bcsurvey.kernels import U8, Vector, inlined, kernel
+from bcsurvey.kernels import U8, Vector, kernel
 
 
 class Level(IntEnum):
@@ -32,31 +31,24 @@ _LEVEL_OF[[Kind.TEMPLATE_TYPE_PARAMETER, Kind.TEMPLATE_VALUE_PARAMETER]] = Level
 _LEVEL_OF[Kind.COMPILE_UNIT] = Level.COMPILE_UNIT
 
 _BLOCKS = (Kind.LEXICAL_BLOCK, Kind.LEXICAL_BLOCK_FILE)
-_LOCAL_SCOPES = (Kind.SUBPROGRAM, *_BLOCKS)
 _LEVEL_OF[[Kind.COMPOSITE_TYPE, Kind.DERIVED_TYPE, *_BLOCKS], Field.SCOPE] = Level.LOCAL_SCOPE
+# A `scope` that leads to one of these is a level higher: MEMBERSHIP.
+_IS_NOT_LOCAL = ~np.isin(np.arange(max(Kind) + 1), [Kind.SUBPROGRAM, *_BLOCKS])
 
 
 @kernel
 def rank_metadata_edges(batch: Batch, levels: Vector[U8], begin: int, end: int) -> None:
     offsets = batch.metadata_graph.offsets
-    for node in range(begin, end):
-        for edge in range(offsets[node], offsets[node + 1]):
-            levels[edge] = _level(batch, node, edge)
+    for edge in range(offsets[begin], offsets[end]):
+        source = batch.metadata[batch.edge_sources[edge]].kind
+        target = batch.metadata[batch.metadata_graph.targets[edge]].kind
+        level = _LEVEL_OF[source, batch.edge_fields[edge]]
+        levels[edge] = level + ((level == Level.LOCAL_SCOPE) & _IS_NOT_LOCAL[target])
 
 
 @kernel
 def rank_type_edges(batch: Batch, levels: Vector[U8], begin: int, end: int) -> None:
     offsets = batch.type_graph.offsets
-    for type_id in range(begin, end):
-        is_function = batch.types[type_id].kind == TypeKind.FUNCTION
-        for edge in range(offsets[type_id], offsets[type_id + 1]):
-            levels[edge] = Level.SIGNATURE if is_function else Level.DATA
-
-
-@inlined
-def _level(batch: Batch, node: int, edge: int) -> int:
-    level = int(_LEVEL_OF[batch.metadata[node].kind, batch.edge_fields[edge]])
-    if level != Level.LOCAL_SCOPE:
-        return level
-    is_local = kind_of(batch, batch.metadata_graph.targets[edge]) in _LOCAL_SCOPES
-    return Level.LOCAL_SCOPE if is_local else Level.MEMBERSHIP
+    for edge in range(offsets[begin], offsets[end]):
+        is_function = batch.types[batch.type_edge_sources[edge]].kind == TypeKind.FUNCTION
+        levels[edge] = Level.SIGNATURE if is_function else Level.DATA

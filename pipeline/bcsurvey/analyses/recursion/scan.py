@@ -1,20 +1,19 @@
 """The recursion tables of one batch."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.recursion import spec
 from bcsurvey.analyses.recursion.classify import find_recursion
 from bcsurvey.analyses.recursion.state import Recursion, Totals
-from bcsurvey.analyses.recursion.witnesses import ELLIPSIS
 from bcsurvey.bitcode.labels import field_labels, tag_or_kind_labels, type_kind_labels
-from bcsurvey.bitcode.strings import string_column
+from bcsurvey.bitcode.strings import string_column, text_column
 from bcsurvey.graph.adjacency import LayeredGraph
 from bcsurvey.graph.components import ComponentSearch
 from bcsurvey.graph.cycles import PathSearch
@@ -61,6 +60,7 @@ def _search(context: Context, totals: Vector[Totals], *, is_metadata: bool) -> R
     search = Recursion(
         batch=batch,
         is_metadata=is_metadata,
+        edge_sources=batch.edge_sources if is_metadata else batch.type_edge_sources,
         components=ComponentSearch(layers=layers),
         paths=PathSearch(layers=layers),
         totals=totals,
@@ -78,12 +78,16 @@ def _places(context: Context, rows: npt.NDArray[Any]) -> dict[str, Any]:
     }
 
 
+@functools.cache
+def _lists_of_causes() -> pa.Array:
+    """The list for each set of bits."""
+    bits = np.arange(1 << len(spec.CAUSES))[:, None] >> np.arange(len(spec.CAUSES)) & 1
+    offsets = np.append(0, bits.sum(axis=1).cumsum()).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, labels(bits.nonzero()[1], spec.CAUSES))
+
+
 def _components(context: Context, search: Recursion) -> Rows:
     rows = search.found.array
-    has_kind = (rows["kinds"][:, None] >> np.arange(len(spec.CAUSES), dtype=np.uint16)) & 1
-    kind_offsets = np.append(0, np.bitwise_count(rows["kinds"]).cumsum()).astype(np.int32)
-    names = string_column(context.batch, search.names.array)
-    names = pc.coalesce(names, pc.if_else(search.names.array == ELLIPSIS, "...", "(unnamed)"))
     return spec.COMPONENTS.rows(
         **_places(context, rows),
         component_id=rows["number"],
@@ -91,9 +95,9 @@ def _components(context: Context, search: Recursion) -> Rows:
         size=rows["size"],
         types=rows["types"],
         cause=labels(rows["cause"], spec.CAUSES),
-        kinds=pa.ListArray.from_arrays(kind_offsets, labels(has_kind.nonzero()[1], spec.CAUSES)),
-        cycle=pc.binary_join(pa.ListArray.from_arrays(search.name_offsets.array, names), " -> "),
-        cycle_id=rows["cycle"],
+        kinds=_lists_of_causes().take(np.ascontiguousarray(rows["kinds"])),
+        cycle=text_column(search.cycle_texts),
+        cycle_id=nullable(rows["cycle"]),
     )
 
 

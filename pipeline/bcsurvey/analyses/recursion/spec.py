@@ -40,17 +40,24 @@ COMPONENTS = Table(
     "strongly connected component that has a cycle",
     (
         MODULE_ID,
-        Column("component_id", ID, "Unique in the module."),
-        Column("graph", LABEL, "`metadata` or `types`."),
-        Column("size", COUNT, "Its nodes."),
-        Column("types", COUNT, "The composites or named structs among them."),
-        Column("cause", LABEL, "The most telling of its kinds; see [recursion](recursion.md)."),
+        Column("component_id", ID, "Unique in the module.", is_required=True),
+        Column("graph", LABEL, "`metadata` or `types`.", is_required=True),
+        Column("size", COUNT, "Its nodes.", is_required=True),
+        Column("types", COUNT, "The composites or named structs among them.", is_required=True),
+        Column(
+            "cause",
+            LABEL,
+            "The most telling of its kinds; see [recursion](recursion.md).",
+            is_required=True,
+        ),
         Column("kinds", pa.list_(LABEL), "Every kind of cycle in it."),
         Column("name", TEXT, "Where `cycle` starts."),
         Column("file", TEXT, "Its source file."),
         Column("line", COUNT, "Its line."),
         Column("cycle", TEXT, "A shortest cycle of that cause through it, by name."),
-        Column("cycle_id", ID, "That cycle in `cycle_steps`."),
+        Column(
+            "cycle_id", ID, "That cycle in `cycle_steps`; null for membership and self-reference."
+        ),
     ),
 )
 
@@ -59,14 +66,18 @@ RECURSIVE_TYPES = Table(
     "composite or named IR struct on a cycle",
     (
         MODULE_ID,
-        Column("component_id", ID, "Its row in `components`."),
-        Column("graph", LABEL, "`metadata` or `types`."),
-        Column("node_id", ID, "Its `node_id` or `type_id`."),
+        Column("component_id", ID, "Its row in `components`.", is_required=True),
+        Column("graph", LABEL, "`metadata` or `types`.", is_required=True),
+        Column("node_id", ID, "Its `node_id` or `type_id`.", is_required=True),
         Column("name", TEXT, "Its name; null if it has none."),
         Column("file", TEXT, "Its source file."),
         Column("line", COUNT, "Its line."),
-        Column("cause", LABEL, "The innermost kind of cycle that it lies on."),
-        Column("cycle_id", ID, "A shortest such cycle through it; null past the search's budget."),
+        Column("cause", LABEL, "The innermost kind of cycle that it lies on.", is_required=True),
+        Column(
+            "cycle_id",
+            ID,
+            "A shortest such cycle through it; null for membership or past a budget.",
+        ),
     ),
 )
 
@@ -75,9 +86,9 @@ CYCLE_STEPS = Table(
     "node on a stored cycle, tuples left out",
     (
         MODULE_ID,
-        Column("cycle_id", ID, "Unique in the module."),
-        Column("step", ID, "From 0. The last step leads back to the first."),
-        Column("kind", LABEL, "The node's DWARF tag, or else its kind."),
+        Column("cycle_id", ID, "Unique in the module.", is_required=True),
+        Column("step", ID, "From 0. The last step leads back to the first.", is_required=True),
+        Column("kind", LABEL, "The node's DWARF tag, or else its kind.", is_required=True),
         Column("name", TEXT, "Its name."),
         Column("file", TEXT, "Its source file."),
         Column("line", COUNT, "Its line."),

@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 from bcsurvey.bitcode.access import file_of, name_of, scalar
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind, TypeKind
+from bcsurvey.bitcode.texts import Texts
 from bcsurvey.graph.components import ComponentSearch
 from bcsurvey.graph.cycles import PathSearch
 from bcsurvey.kernels import I32, I64, NONE, U8, U16, Row, Struct, Vector, inlined, kernel
@@ -71,6 +72,7 @@ class Totals(Row):
 class Recursion(Struct):
     batch: Batch
     is_metadata: bool  # Or else the graph is that of IR types.
+    edge_sources: Vector[I32]
     components: ComponentSearch
     paths: PathSearch  # Its regions are the components.
 
@@ -89,9 +91,7 @@ class Recursion(Struct):
     found: Vector[FoundComponent]
     types: Vector[FoundType]
     steps: Vector[Step]
-    # The names on each component's cycle.
-    name_offsets: Vector[I32]
-    names: Vector[I32]
+    cycle_texts: Texts  # One for each component.
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 from bcsurvey.analyses.recursion.levels import Level
 from bcsurvey.analyses.recursion.state import (
+    Cause,
     FoundComponent,
     Recursion,
     is_list,
@@ -11,19 +12,22 @@ from bcsurvey.analyses.recursion.state import (
 )
 from bcsurvey.bitcode.access import scalar
 from bcsurvey.bitcode.kinds import Field
-from bcsurvey.graph.cycles import shortest_path
+from bcsurvey.bitcode.texts import Texts, end_text, write_string
+from bcsurvey.graph.cycles import Hop, shortest_path
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _MOST_NAMES = 32  # In the text of a component's cycle.
-_UNNAMED = 1 << 40  # Ranks a cycle from a nameless type after all others.
-ELLIPSIS = -2
+_NAMELESS = 1 << 40  # Ranks a cycle from a nameless type after all others.
+# Nearly every struct, function and loop has such a cycle, and its steps would tell nothing.
+_COMMONPLACE = (Cause.MEMBERSHIP, Cause.SELF_REFERENCE)
+_ARROW, _ELLIPSIS, _UNNAMED = (tuple(text) for text in (b" -> ", b"...", b"(unnamed)"))
 
 
 @kernel
 def describe_types(search: Recursion, component: FoundComponent, begin: int, end: int) -> int:
     """Adds the types of `members[begin:end]`.
 
-    Gives the first step of the shortest of their cycles that shows the component's cause, or NONE.
+    Gives the row of the one with the shortest cycle that shows the component's cause, or NONE.
     """
     totals = search.totals[search.module]
     best, best_length = NONE, 0
@@ -39,36 +43,68 @@ def describe_types(search: Recursion, component: FoundComponent, begin: int, end
         row.name, row.file, row.line = locate(search, node)
         row.cause = search.causes[node]
         row.cycle = NONE
-        if search.paths.work < search.budget:
-            first = len(search.steps)
+        if row.cause not in _COMMONPLACE and search.paths.work < search.budget:
             shortest_path(search.paths, node, node, search.levels[node])
             row.cycle = _store_path(search, 0)
-            length = len(search.steps) - first + (_UNNAMED if row.name == NONE else 0)
+            length = len(search.paths.path) + (_NAMELESS if row.name == NONE else 0)
             if row.cause == component.cause and (best == NONE or length < best_length):
-                best, best_length = first, length
+                best, best_length = len(search.types) - 1, length
     return best
 
 
 @kernel
-def describe_component(search: Recursion, component: FoundComponent, first_step: int) -> None:
-    """Names its cycle: that from `first_step`, or else one through the witness edge."""
-    if first_step == NONE:
-        first_step = len(search.steps)
-        _store_path(search, _find_cycle_through_witness(search))
-    start = search.steps[first_step]
-    component.name, component.file, component.line = start.name, start.file, start.line
-    component.cycle = start.cycle
-    search.names.append(start.name)
-    index = first_step + 1
-    while index < len(search.steps) and search.steps[index].cycle == start.cycle:
-        if len(search.names) - search.name_offsets.last() == _MOST_NAMES:
-            search.names.append(ELLIPSIS)
-            break
-        if search.steps[index].name != NONE:
-            search.names.append(search.steps[index].name)
-        index += 1
-    search.names.append(start.name)
-    search.name_offsets.append(len(search.names))
+def describe_component(search: Recursion, component: FoundComponent, best_type: int) -> None:
+    """Names its cycle: that of its best type, or else one through the witness edge."""
+    if best_type == NONE:
+        start = _find_cycle_through_witness(search)
+        component.cycle = NONE if component.cause in _COMMONPLACE else _store_path(search, start)
+    else:
+        start, row = 0, search.types[best_type]
+        shortest_path(search.paths, row.node, row.node, search.levels[row.node])
+        component.cycle = row.cycle
+    component.name, component.file, component.line = locate(search, _hop(search, start).node)
+    _write_cycle(search, start, component.name)
+
+
+@inlined
+def _write_cycle(search: Recursion, start: int, first_name: int) -> None:
+    texts, names = search.cycle_texts, 1
+    _write_name(search, first_name)
+    for index in range(start + 1, start + len(search.paths.path)):
+        name = name_in(search, _hop(search, index).node)
+        if name != NONE and names <= _MOST_NAMES:
+            _write_arrow(texts)
+            if names < _MOST_NAMES:
+                _write_name(search, name)
+            else:
+                for character in _ELLIPSIS:
+                    texts.characters.append(character)
+            names += 1
+    _write_arrow(texts)
+    _write_name(search, first_name)
+    end_text(texts)
+
+
+@kernel
+def _write_arrow(texts: Texts) -> None:
+    for character in _ARROW:
+        texts.characters.append(character)
+
+
+@kernel
+def _write_name(search: Recursion, name: int) -> None:
+    if name == NONE:
+        for character in _UNNAMED:
+            search.cycle_texts.characters.append(character)
+    else:
+        write_string(search.cycle_texts, search.batch, name)
+
+
+@inlined
+def _hop(search: Recursion, index: int) -> Hop:
+    """A hop of the cycle in `paths.path`, counting on round it once."""
+    path = search.paths.path
+    return path[index - len(path) if index >= len(path) else index]
 
 
 @inlined
@@ -96,7 +132,7 @@ def _store_path(search: Recursion, start: int) -> int:
     batch, path, totals = search.batch, search.paths.path, search.totals[search.module]
     first = len(search.steps)
     for offset in range(len(path)):
-        hop = path[start + offset - (len(path) if start + offset >= len(path) else 0)]
+        hop = _hop(search, start + offset)
         if offset and is_list(search, hop.node):
             continue
         step = search.steps.push()

@@ -1,0 +1,33 @@
+"""Builds a column of text from a batch's strings, in kernels."""
+
+from bcsurvey.bitcode.batch import Batch
+from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, inlined
+
+
+class Texts(Struct):
+    """Arrow's layout. `offsets` must begin with 0."""
+
+    characters: Vector[U8]
+    offsets: Vector[I32]
+
+
+@inlined
+def write_string(texts: Texts, batch: Batch, string: int) -> None:
+    texts.characters.extend(
+        batch.text, batch.string_offsets[string], batch.string_offsets[string + 1]
+    )
+
+
+@inlined
+def end_text(texts: Texts) -> None:
+    texts.offsets.append(len(texts.characters))
+
+
+@entry
+def gather_strings(texts: Texts, batch: Batch, strings: Vector[I32]) -> None:
+    """One text for each string, empty for NONE."""
+    end_text(texts)
+    for index in range(len(strings)):
+        if strings[index] != NONE:
+            write_string(texts, batch, strings[index])
+        end_text(texts)
