@@ -1,0 +1,239 @@
+"""Our speed against LLVM's, as the Markdown tables of docs/speed.md.
+
+    python benchmarks/speed.py CORPUS [ratios] [today] [forms] [latency] [workers]
+
+Each folder in CORPUS is a part. `corpus.py` builds the reference corpus; any other will do.
+"""
+
+import itertools
+import math
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import bcsurvey
+from bcsurvey.bundled import CORPUS as DEMO
+from bcsurvey.sources.corpus import read_inputs
+from bcsurvey.sources.items import ModuleBytes
+
+ROUNDS = 3
+STEADY_BYTES = 200e6  # A part is scanned in this many copies, so that start-up is a small share.
+CLUSTER_BYTES = 2e9
+SAMPLE = 24
+COMMAND = (sys.executable, "-m", "bcsurvey")
+
+
+def cpu_seconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def timed(work, *arguments, clock=cpu_seconds, **options):
+    start = clock()
+    work(*arguments, **options)
+    return clock() - start
+
+
+def run(*command, **options):
+    subprocess.run(list(map(str, command)), check=True, capture_output=True, **options)
+
+
+def wall(*arguments, **options):
+    return timed(run, *COMMAND, *arguments, clock=time.perf_counter, **options)
+
+
+def modules_of(path):
+    items = read_inputs(path, bcsurvey.Config().limits)
+    return [bytes(item.data) for item in items if isinstance(item, ModuleBytes)]
+
+
+def megabytes(modules):
+    return sum(map(len, modules)) / 1e6
+
+
+def baseline(modules):
+    """Seconds in `parse_bitcode` alone: making the context and freeing the module are left out."""
+    seconds = 0
+    for module in modules:
+        with llvm.create_context() as context:
+            start = cpu_seconds()
+            parsed = llvm.parse_bitcode(module, context)
+            seconds += cpu_seconds() - start
+            parsed.close()
+    return seconds
+
+
+def copied(part, count, folder):
+    """Nothing in a scan notices that files are alike, so each copy costs the whole work."""
+    shutil.copytree(part, folder / "0")
+    for number in range(1, count):
+        shutil.copytree(folder / "0", folder / str(number), copy_function=os.link)
+    return folder
+
+
+def read(path):
+    for _ in bcsurvey.read(path):
+        pass
+
+
+def scan_seconds(path, **options):
+    with tempfile.TemporaryDirectory() as output:
+        return timed(bcsurvey.scan, path, output, workers=1, **options)
+
+
+def table(title, header, rows):
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def compared(path, modules, count):
+    """The baseline in MB/s, and our three speeds as multiples of it: the best of some rounds."""
+    rounds = [
+        (
+            baseline(modules) * count,
+            timed(read, path),
+            scan_seconds(path, graphs=False),
+            scan_seconds(path),
+        )
+        for _ in range(ROUNDS)
+    ]
+    parse, *ours = map(min, zip(*rounds, strict=True))
+    return [f"{megabytes(modules) * count / parse:.1f}", *(f"{parse / s:.1f}x" for s in ours)]
+
+
+_COMPARED = ("LLVM, MB/s", "`read`", "`scan --no-graphs`", "`scan`")
+
+
+def ratios(corpus, scratch):
+    def row(part):
+        modules, folder = modules_of(part), scratch / part.name
+        count = math.ceil(STEADY_BYTES / 1e6 / megabytes(modules))
+        speeds = compared(copied(part, count, folder / "copies"), modules, count)
+        once = baseline(modules) / timed(bcsurvey.scan, part, folder / "run", workers=1)
+        stored = sum(path.stat().st_size for path in (folder / "run").rglob("*") if path.is_file())
+        shutil.rmtree(folder)
+        size = megabytes(modules)
+        return [part.name, f"{size:.1f}", *speeds, f"{once:.1f}x", f"{stored / 1e6 / size:.2f}"]
+
+    header = ("Part", "MB", *_COMPARED, "`scan`, one copy", "Run / bitcode")
+    table("Per core, against parse_bitcode", header, map(row, sorted(corpus.iterdir())))
+
+
+def today(corpus, _scratch):
+    tools = {
+        "`opt`": ("opt-22", "-disable-output", "-passes=print<func-properties>"),
+        "`llvm-dis`": ("llvm-dis-22", "-o", os.devnull),
+    }
+
+    def row(part):
+        modules = modules_of(part)
+        sample = modules[:: math.ceil(len(modules) / SAMPLE)]
+        seconds = [sum(timed(run, *tool, input=data) for data in sample) for tool in tools.values()]
+        return [part.name, *(f"{megabytes(sample) / taken:.1f}" for taken in seconds)]
+
+    table("One process per module, MB/s", ("Part", *tools), map(row, sorted(corpus.iterdir())))
+
+
+def forms(corpus, scratch):
+    """The same work on other forms of input."""
+    mixed = [data for part in sorted(corpus.iterdir()) for data in modules_of(part)[::4]]
+    tiny = [path.read_bytes() for path in sorted(DEMO.iterdir())] * 3000
+
+    def files(modules, name):
+        (scratch / name).mkdir()
+        for number, data in enumerate(modules):
+            (scratch / name / f"{number}.bc").write_bytes(data)
+        return scratch / name
+
+    def archive(mode):
+        with tarfile.open(scratch / mode, mode) as tar:
+            tar.add(scratch / "files")
+        return scratch / mode
+
+    def shard():
+        pq.write_table(pa.table({"content": mixed * 4}), scratch / "shard", compression="none")
+        return scratch / "shard"
+
+    def rows():
+        yield [f"{len(tiny):,} files of 4 KB", *compared(files(tiny, "tiny"), tiny, 1)]
+        yield ["A quarter of every part, as files", *compared(files(mixed * 4, "files"), mixed, 4)]
+        yield ["The same in a tar", *compared(archive("w"), mixed, 4)]
+        yield ["The same in a tar.gz", *compared(archive("w:gz"), mixed, 4)]
+        yield ["The same in a Parquet shard", *compared(shard(), mixed, 4)]
+
+    table("Other forms of input", ("Input", *_COMPARED), rows())
+    sample = files(mixed[::4], "sample")
+    (scratch / "text").mkdir()
+    for path in sample.iterdir():
+        run("llvm-dis-22", path, "-o", scratch / "text" / f"{path.stem}.ll")
+    assembling = sum(timed(run, "llvm-as-22", "-o", os.devnull, p) for p in scratch.glob("text/*"))
+    scanning = timed(run, *COMMAND, "scan", scratch / "text", "-o", scratch / "run", "--workers=1")
+    print(f"\nScanning `.ll` text takes {scanning / assembling:.2f} of the time of `llvm-as`.")
+    rewriting = sum(timed(run, "opt-22", "-o", os.devnull, path) for path in sample.iterdir())
+    converting = timed(
+        run, *COMMAND, "convert-tbaa", sample, "--to=size-aware", "-o", scratch / "o"
+    )
+    print(f"`convert-tbaa` takes {converting / rewriting:.2f} of the time of a bare `opt`.")
+
+
+def latency(corpus, scratch):
+    numbers = itertools.count()
+
+    def scan_small(**options):
+        return wall("scan", DEMO / "lend.bc", "-o", scratch / str(next(numbers)), **options)
+
+    def best(measure, *arguments):
+        return f"{min(measure(*arguments) for _ in range(ROUNDS)):.2f}"
+
+    whole = scratch / "whole"
+    bcsurvey.scan(corpus, whole)
+    first = scan_small(env=os.environ | {"BCSURVEY_CACHE_DIR": str(scratch / "cache")})
+    rows = [
+        ("`--help`", best(wall, "--help")),
+        ("Scanning one small file", best(scan_small)),
+        ("The same as the first run ever, compiling", f"{first:.0f}"),
+        (
+            "Start-up within a process: a `scan` of one small file",
+            best(scan_seconds, DEMO / "lend.bc"),
+        ),
+        ("`report` on the whole corpus", best(wall, "report", whole)),
+        ("`diff`", best(wall, "diff", whole, whole)),
+        ("`check`", best(wall, "check", whole, "--baseline", whole)),
+        ("`trend` of ten such runs", best(wall, "trend", *[whole] * 10)),
+    ]
+    table("Wall time", ("Command", "Seconds"), rows)
+
+
+def workers(corpus, scratch):
+    size = megabytes(modules_of(corpus)) * 1e6
+    count = math.ceil(CLUSTER_BYTES / size)
+    big = copied(corpus, count, scratch / "copies")
+    one, two = (wall("scan", big, "-o", scratch / str(n), "--workers", n) for n in (1, 2))
+    print(
+        f"\n{size * count / 1e9:.1f} GB: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f}x"
+    )
+
+
+def main(corpus, *chosen):
+    cores = os.sched_getaffinity(0)
+    for section in (ratios, today, forms, latency, workers):
+        if section.__name__ in chosen or not chosen:
+            os.sched_setaffinity(0, cores if section in (latency, workers) else {min(cores)})
+            with tempfile.TemporaryDirectory() as scratch:
+                scan_seconds(DEMO)  # Loads every kernel and library.
+                section(Path(corpus), Path(scratch))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
