@@ -14,11 +14,13 @@ from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
 
 _PICTURES = 6
+_SAYS_MUCH = pl.col("cause") != "membership"  # Nearly every struct has such a cycle.
+_LEFT_OUT = "Cycles that only lead from members back to their owner are left out."
 _ONE = pl.lit(1, pl.Int64)
 
 
 def _types(tables: Tables) -> pl.LazyFrame:
-    types = tables("recursive_types").filter(pl.col("cause") != "membership")
+    types = tables("recursive_types").filter(_SAYS_MUCH)
     return types.with_columns(LOCATION, occurrences=_ONE)
 
 
@@ -49,7 +51,7 @@ KINDS = Fold("cycle_kinds", _components, ("graph", "cause"), ("components", "nod
 TYPES = Fold("recursive_types", _types, ("name", "location", "cause"), ("occurrences",))
 LARGEST = Fold(
     "largest_cycles",
-    lambda tables: _components(tables).filter(pl.col("types") > 0),
+    lambda tables: _components(tables).filter(pl.col("types") > 0, _SAYS_MUCH),
     ("name", "location", "cause"),
     ("components",),
     ("largest", "most_types"),
@@ -105,9 +107,11 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         TYPES,
         "The commonest recursive types, data recursion first",
         [pl.col("cause").str.ends_with("-data"), "modules", rank("cause", list(CAUSES))],
-        note="Types whose only cycle is that their members point back at them are not listed.",
+        note=_LEFT_OUT,
     )
-    yield scope.ranking(LARGEST, "The largest components, by their first type", ["largest"])
+    yield scope.ranking(
+        LARGEST, "The largest components, by their first type", ["largest"], note=_LEFT_OUT
+    )
     yield from pictures(scope)
     yield scope.ranking(
         WALKS,
