@@ -29,6 +29,13 @@ def test_a_type_shows_its_conflict_and_its_spirv(run):
     assert run_tool("spirv-as", *arguments, stdin="\n".join(assembly.lines).encode())
 
 
+def test_a_type_without_stored_steps_shows_its_components_cycle(run):
+    name = run.table("recursive_types").filter(cause="membership").collect()["name"].drop_nulls()[0]
+    text = " ".join(render(explain(run, name)).split())
+    assert " -> " in text
+    assert "budget" not in text
+
+
 def test_where_chooses_the_module_shown(run):
     assert "copy.bc" in explain(run, "book", where="part=extra").tables["cycle"].title
     assert "copy.bc" not in explain(run, "book", where="part!=extra").tables["cycle"].title
@@ -92,7 +99,7 @@ def test_an_ambiguous_module_lists_the_candidates(tmp_path):
 )
 def test_spellings(subject, found):
     names = ["node", "_ZTS4node", "%struct.node.2", "nodes", "_ZTSN1a3FooE", '%"class.b::Foo"']
-    rows = pl.LazyFrame({"name": [*names, "list<int>", "list<node>", None]})
+    rows = pl.LazyFrame({"name": [*names, "list<int>", "list<node>", "p1 _ZTSN1c3FooE", None]})
     assert spellings(rows, "name", subject) == found
 
 

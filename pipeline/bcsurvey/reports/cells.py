@@ -9,7 +9,7 @@ from bcsurvey.reports.document import Table
 from bcsurvey.reports.names import short_name, short_path
 
 UNKNOWN = "-"
-_LONGEST_CELL = 400
+_LONGEST_CELL = 1000
 _BYTES = (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 1.0))
 _SECONDS = (("h", 3600.0), ("min", 60.0), ("s", 1.0), ("ms", 1e-3))
 

@@ -6,7 +6,7 @@ from bcsurvey.reports.document import Drawing, Edge, Node
 from bcsurvey.reports.names import short_name, short_path
 from bcsurvey.reports.scope import LOCATION, Tables
 
-_MOST_DRAWN = 16
+_MOST_DRAWN = 12
 _NAME_WIDTH = 44
 _PATH_WIDTH = 30
 

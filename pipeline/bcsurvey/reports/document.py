@@ -109,7 +109,7 @@ class Node(NamedTuple):
 class Edge(NamedTuple):
     src: int
     dst: int
-    label: str = ""
+    label: str = ""  # Only in a cycle.
 
 
 class Drawing(NamedTuple):

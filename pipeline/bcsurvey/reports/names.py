@@ -44,7 +44,7 @@ def demangled(text: str) -> str:
 
 def short_name(name: str, width: int = NAME_WIDTH) -> str:
     """Demangles, then leaves out arguments from the innermost on, and at last outer scopes."""
-    name = demangled(name)
+    name = demangled(name) or "(unnamed)"
     for depth in (3, 2, 1):
         if len(name) > width:
             name = _without_arguments(name, depth)

@@ -8,6 +8,7 @@ from bcsurvey.reports.names import ELLIPSIS, demangled, short_name
 
 _MOST_CANDIDATES = 5000
 _IR_AFFIX = re.compile(r'^%?"?(?:(?:struct|class|union|enum)[. ])?|(?:\.base)?(?:\.\d+)?"?$')
+_TBAA_POINTER = re.compile(r"p\d+ ")
 _TBAA_ROOT = re.compile(r" \([^()]* TBAA[^()]*\)$")  # The subject of a link conflict ends in it.
 
 
@@ -31,6 +32,8 @@ def spellings(rows: pl.LazyFrame, column: str, subject: str) -> list[str]:
 def _distance(name: str, subject: str) -> int:
     """From 1 for the same name up; 0 if they are not one type."""
     plain, wanted = _plain(name), _plain(subject)
+    if _TBAA_POINTER.match(plain) and not _TBAA_POINTER.match(wanted):
+        return 0
     tests = (
         plain == wanted or short_name(name) == subject,
         # Debug info names a type without its namespace, and users often do.

@@ -10,7 +10,7 @@ from bcsurvey.reports.names import short_name
 from bcsurvey.reports.scope import Scope
 
 _MOST_NODES = 40
-_MOST_OFFSETS = 3
+_MOST_FIELDS = 8
 _NAME_WIDTH = 32
 
 _Row = dict[str, Any]
@@ -24,53 +24,51 @@ def tbaa_tree(scope: Scope, module_id: int, type_id: int | None, title: str) -> 
     if not types:
         return []
     fields = defaultdict(list)
+    targets = defaultdict(list)
     stored = scope.run.table("tbaa_fields").filter(own).sort("position").collect()
     for owner, offset, target in stored["type_id", "offset", "field_type_id"].rows():
         if target in types:
-            fields[owner].append((offset, target))
-
-    def targets(node: int) -> dict[int, list[int]]:
-        """The nodes that it refers to, each with its offsets. A parent has none."""
-        found: dict[int, list[int]] = defaultdict(list)
-        for offset, target in fields[node]:
-            found[target].append(offset)
-        parent = types[node]["parent_id"]
-        return found or ({parent: []} if parent in types else {})
+            fields[owner].append(f"{offset}: {_name(types[target])}")
+            targets[owner].append(target)
+    for node, row in types.items():
+        if not fields[node] and row["parent_id"] in types:
+            targets[node].append(row["parent_id"])
 
     places: dict[int, int] = {}
     pending = list(reversed(types)) if type_id is None else [type_id]
     while pending and len(places) < _MOST_NODES:
         if (node := pending.pop()) not in places:
             places[node] = len(places)
-            pending += reversed(targets(node))
+            pending += reversed(targets[node])
     is_cut = any(node not in places for node in pending)
     title = f"TBAA tree of {title}" + (f", its first {_MOST_NODES} nodes" if is_cut else "")
 
     # Depth falls along every edge but those of a cycle, which only invalid TBAA has.
     edges = [
-        Edge(place, places[target], _offsets(offsets))
+        Edge(place, places[target])
         for node, place in places.items()
-        for target, offsets in targets(node).items()
+        for target in dict.fromkeys(targets[node])
         if target in places and (types[target]["depth"] or 0) < (types[node]["depth"] or 0)
     ]
     listing = [
         {
             **{name: types[node][name] for name in ("name", "kind", "size", "size_basis")},
             "parent": types.get(types[node]["parent_id"], {}).get("name"),
-            "fields": ", ".join(f"{at}: {_name(types[field])}" for at, field in fields[node]),
+            "fields": ", ".join(fields[node]),
         }
         for node in places
     ]
     return [
         Table("tbaa_tree", title, pl.DataFrame(listing), {"name": "name", "parent": "name"}),
-        Drawing(title, [Node([_name(types[node])]) for node in places], edges, "tree"),
+        Drawing(title, [_node(types[node], fields[node]) for node in places], edges, "tree"),
     ]
 
 
 def _name(row: _Row) -> str:
-    return short_name(row["name"] or "(unnamed)", _NAME_WIDTH)
+    return short_name(row["name"] or "", _NAME_WIDTH)
 
 
-def _offsets(offsets: list[int]) -> str:
-    more = ", ..." if len(offsets) > _MOST_OFFSETS else ""
-    return ", ".join(map(str, offsets[:_MOST_OFFSETS])) + more
+def _node(row: _Row, fields: list[str]) -> Node:
+    if len(fields) > _MOST_FIELDS:
+        fields = [*fields[: _MOST_FIELDS - 1], f"[{len(fields) - _MOST_FIELDS + 1:,} more]"]
+    return Node([_name(row), *fields])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -66,12 +67,20 @@ def _recursion(scope: Scope, subject: str) -> _Blocks:
     yield Paragraph(f"{row['cause']}: {CAUSES[row['cause']]}")
     (steps,) = cycle_steps(scope.table, shown)
     if steps.is_empty():
-        yield Paragraph("The search for its cycle ran out of budget.")
+        yield _component_cycle(scope, row)
         return
     title = f"A shortest cycle through {name}, in {row['module']}"
     note = "`then` is the field that leads to the next row; the last leads back to the first."
     yield Table("cycle", title, steps, {"name": "name", "location": "path"}, note=note)
     yield cycle_drawing(title, steps)
+
+
+def _component_cycle(scope: Scope, row: dict[str, Any]) -> Paragraph:
+    """For a type whose own cycle is not stored, being too common or too costly to find."""
+    keys = {key: row[key] for key in ("module_id", "component_id")}
+    cycle, cause = scope.run.table("components").filter(**keys).collect()["cycle", "cause"].row(0)
+    lack = "" if row["cause"] == "membership" else "The search for its cycle ran out of budget. "
+    return Paragraph(f"{lack}Its component in {row['module']} has the {cause} cycle {cycle}.")
 
 
 def _no_recursion(scope: Scope, subject: str) -> _Blocks:

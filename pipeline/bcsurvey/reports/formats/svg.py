@@ -1,8 +1,8 @@
 """Drawings as SVG. A cycle and a tree are simple enough to lay out without Graphviz."""
 
 import graphlib
+import itertools
 import statistics
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -15,7 +15,7 @@ from bcsurvey.reports.document import Document, Drawing, Node
 # In pixels. The font is monospaced, so that the width of a text is known.
 _FONT, _CHARACTER, _LINE = 12, 7.3, 16
 _PADDING, _MARGIN, _ARROW = 8, 12, 7
-_STEP_GAP, _RETURN_LANE, _ROW_GAP, _COLUMN_GAP = 28, 24, 12, 48
+_STEP_GAP, _RETURN_LANE, _ROW_GAP, _COLUMN_GAP = 28, 24, 12, 56
 _INK, _FAINT, _STROKE, _FIRST_FILL, _FILL = "#1c2430", "#586474", "#8793a3", "#dbe8fb", "#f5f7fa"
 
 
@@ -40,10 +40,13 @@ class _Box(NamedTuple):
 
 class _Arrow(NamedTuple):
     path: str
-    tip: tuple[float, float]
-    degrees: int  # Clockwise from pointing right.
-    label: str
-    label_at: tuple[float, float]
+    tip: tuple[float, float] | None  # None if another arrow carries it on.
+    degrees: int = 0  # Clockwise from pointing right.
+    label: str = ""
+    label_at: tuple[float, float] = (0, 0)
+
+
+_Slot = tuple[int, int]
 
 
 def render(document: Document) -> str:
@@ -55,11 +58,10 @@ def image(drawing: Drawing) -> str:
         boxes = _column(drawing)
         arrows = list(_cycle_arrows(drawing, boxes))
     else:
-        boxes = _layers(drawing)
-        arrows = list(_tree_arrows(drawing, boxes))
+        boxes, arrows = _tree(drawing)
     ends = [box.right for box in boxes] + [a.label_at[0] + _width(a.label) for a in arrows]
     width = round(max(ends, default=0) + _MARGIN)
-    height = round(max((box.bottom for box in boxes), default=0) + _STEP_GAP)
+    height = round(max([box.bottom for box in boxes] + [a.label_at[1] for a in arrows]) + _MARGIN)
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
     svg.attrib |= {"viewBox": f"0 0 {width} {height}", "width": str(width), "height": str(height)}
     svg.attrib |= {"font-family": "ui-monospace, Menlo, monospace", "font-size": str(_FONT)}
@@ -102,36 +104,50 @@ def _cycle_arrows(drawing: Drawing, boxes: list[_Box]) -> Iterator[_Arrow]:
             yield _Arrow(path, (end.x, end.middle), 0, label, label_at)
 
 
-def _layers(drawing: Drawing) -> list[_Box]:
-    """Each node stands right of all that lead to it, and near their height."""
-    sources: dict[int, list[int]] = {number: [] for number in range(len(drawing.nodes))}
+def _tree(drawing: Drawing) -> tuple[list[_Box], list[_Arrow]]:
+    """Each node stands right of all that lead to it, and near their height.
+
+    An edge that skips a column gets an empty slot in it, so that it never passes behind a node.
+    """
+    order = graphlib.TopologicalSorter({number: [] for number in range(len(drawing.nodes))})
     for edge in drawing.edges:
-        sources[edge.dst].append(edge.src)
-    depths: dict[int, int] = {}
-    layers = defaultdict(list)
-    for number in graphlib.TopologicalSorter(sources).static_order():
-        depths[number] = max((depths[source] + 1 for source in sources[number]), default=0)
-        layers[depths[number]].append(number)
-    gap = _COLUMN_GAP + max((_width(edge.label) for edge in drawing.edges), default=0)
-    boxes: dict[int, _Box] = {}
+        order.add(edge.dst, edge.src)
+    columns: dict[int, int] = {}
+    for node in order.static_order():
+        columns[node] = max((columns[e.src] + 1 for e in drawing.edges if e.dst == node), default=0)
+
+    # A slot is a column and a node: the node itself in its own column, and else a way to it.
+    sources: dict[_Slot, list[_Slot]] = {(columns[node], node): [] for node in sorted(columns)}
+    for src, dst, _ in drawing.edges:
+        way = [(columns[src], src), *((n, dst) for n in range(columns[src] + 1, columns[dst] + 1))]
+        for before, slot in itertools.pairwise(way):
+            if before not in sources.setdefault(slot, []):
+                sources[slot].append(before)
+
+    boxes: dict[_Slot, _Box] = {}
     x = float(_MARGIN)
-    for _, layer in sorted(layers.items()):
-        layer.sort(key=lambda n: statistics.fmean([boxes[s].y for s in sources[n]] or [n]))
-        stack = _stack([drawing.nodes[number] for number in layer], x, _ROW_GAP)
-        boxes |= zip(layer, stack, strict=True)
-        x = stack[0].right + gap
-    return [boxes[number] for number in sources]
-
-
-def _tree_arrows(drawing: Drawing, boxes: list[_Box]) -> Iterator[_Arrow]:
-    for src, dst, label in drawing.edges:
-        start, end = boxes[src], boxes[dst]
-        bend = (start.right + end.x) / 2
-        path = (
-            f"M{start.right:.1f} {start.middle}C{bend:.1f} {start.middle} {bend:.1f} {end.middle}"
+    for column in range(max(columns.values()) + 1):
+        slots = [slot for slot in sources if slot[0] == column]
+        slots.sort(
+            key=lambda slot: statistics.fmean([boxes[s].middle for s in sources[slot]] or [0])
         )
-        label_at = (bend - _width(label) / 2, (start.middle + end.middle) / 2 - _ARROW / 2)
-        yield _Arrow(f"{path} {end.x:.1f} {end.middle}", (end.x, end.middle), 0, label, label_at)
+        nodes = [drawing.nodes[node] if columns[node] == column else Node([]) for _, node in slots]
+        boxes |= zip(slots, _stack(nodes, x, _ROW_GAP), strict=True)
+        x = boxes[slots[0]].right + _COLUMN_GAP
+    arrows = [
+        _curve(boxes[before], boxes[slot], is_last=columns[slot[1]] == slot[0])
+        for slot in sources
+        for before in sources[slot]
+    ]
+    return [boxes[columns[node], node] for node in sorted(columns)], arrows
+
+
+def _curve(start: _Box, end: _Box, *, is_last: bool) -> _Arrow:
+    bend = (start.right + end.x) / 2
+    path = f"M{start.right:g} {start.middle}C{bend:g} {start.middle} {bend:g} {end.middle} "
+    path += f"{end.x:g} {end.middle}"
+    path, tip = (path, (end.x, end.middle)) if is_last else (f"{path}H{end.right:g}", None)
+    return _Arrow(path, tip, label_at=(end.x, end.middle))
 
 
 def _add(parent: Element, tag: str, **attributes: str | float) -> Element:
@@ -141,6 +157,8 @@ def _add(parent: Element, tag: str, **attributes: str | float) -> Element:
 
 def _add_arrow(svg: Element, arrow: _Arrow) -> None:
     _add(svg, "path", d=arrow.path, fill="none", stroke=_STROKE)
+    if arrow.tip is None:
+        return
     place = f"translate({arrow.tip[0]:g} {arrow.tip[1]:g}) rotate({arrow.degrees})"
     _add(svg, "path", d=f"M0 0l-{_ARROW} -{_ARROW / 2}v{_ARROW}z", fill=_STROKE, transform=place)
     if arrow.label:

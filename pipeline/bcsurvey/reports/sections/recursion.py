@@ -14,6 +14,7 @@ from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
 
 _PICTURES = 6
+_INSTANCES = 50
 _SAYS_MUCH = pl.col("cause") != "membership"  # Nearly every struct has such a cycle.
 _LEFT_OUT = "Cycles that only lead from members back to their owner are left out."
 _ONE = pl.lit(1, pl.Int64)
@@ -135,7 +136,13 @@ def _size_chart(scope: Scope) -> Chart:
 def pictures(scope: Scope) -> Iterator[Block]:
     """A cycle through each of the largest components."""
     keys = list(LARGEST.keys)
-    largest = scope.listed(scope.fold(LARGEST)).sort(-pl.col("largest"), *keys).head(_PICTURES)
+    largest = (
+        scope.listed(scope.fold(LARGEST))
+        .sort(-pl.col("largest"), *keys)
+        .head(_PICTURES * _INSTANCES)
+        .filter(pl.coalesce("location", "name").is_first_distinct())  # One for each template.
+        .head(_PICTURES)
+    )
     chosen = (
         _components(scope.table)
         .join(largest.collect().lazy(), on=[*keys, "largest"], how="semi", nulls_equal=True)
@@ -146,6 +153,6 @@ def pictures(scope: Scope) -> Iterator[Block]:
     )
     for component, steps in zip(chosen.to_dicts(), cycle_steps(scope.table, chosen), strict=True):
         if steps.height:
-            name = quantity(component["name"] or "(unnamed)", "name")
+            name = quantity(component["name"] or "", "name")
             size = counted(component["size"], "node")
             yield cycle_drawing(f"{name}: {component['cause']}, among {size}", steps)

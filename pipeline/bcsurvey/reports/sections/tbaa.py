@@ -51,15 +51,14 @@ CONFLICTS = Fold(
 PLANS = Fold(
     "tbaa_plans",
     lambda tables: tables("tbaa_plans"),
-    ("to", "advice"),
+    ("to", "advice", "reason"),
     ("type_nodes", "tags", "operands", "operands_added", "operands_dropped", *_SIZES),
-    examples=("reason",),
     is_disjoint=True,
 )
 ARRAYS = Fold(
     "tbaa_array_holders",
     lambda tables: tables("tbaa_types").filter(pl.col("array_fields") > 0),
-    ("name",),
+    ("name", "fingerprint"),
     ("accesses",),
     ("array_fields",),
 )
@@ -95,7 +94,7 @@ def conflicts(scope: Scope, chosen: pl.Expr) -> Ranking:
     return scope.ranking(
         CONFLICTS,
         "The sides of each link conflict",
-        [rank("severity", SEVERITIES), "link_group", "name", "modules"],
+        [rank("severity", SEVERITIES), pl.col("name") != "", "link_group", "name", "cause"],
         then=lambda rows: rows.filter(chosen).drop("root"),
         units={"example": "path"},
     )
@@ -128,6 +127,9 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield conflicts(scope, pl.lit(True))
     yield scope.ranking(PLANS, "Converting to the other format", ["to", "modules"], sums=())
     yield scope.ranking(
-        ARRAYS, "Structs with arrays, which gain most from recompiling", ["accesses"]
+        ARRAYS,
+        "Structs with arrays, which gain most from recompiling",
+        ["accesses"],
+        then=lambda rows: rows.drop("fingerprint"),
     )
     yield Paragraph(f"For a type's tree and conflicts: {scope.command('explain', 'NAME')}")
