@@ -16,10 +16,13 @@ _INCOMPRESSIBLE = ("src", "dst")
 
 def stored_schema(schema: pa.Schema) -> pa.Schema:
     """The columns as readers see them: labels are plain text."""
-    return pa.schema(
-        column.with_type(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-        for column in schema
-    )
+    return pa.schema(column.with_type(_stored_type(column.type)) for column in schema)
+
+
+def _stored_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_list(kind):
+        return pa.list_(_stored_type(kind.value_type))
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
 class PartWriter:

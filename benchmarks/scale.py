@@ -1,0 +1,198 @@
+"""Measures how a scan grows: its time, its workers' memory, and the memory of reports.
+
+    python benchmarks/scale.py BITCODE_FOLDER SCRATCH_FOLDER [--scale 0.02] [--only shards]
+
+From the `.bc` files under the first folder it builds three inputs in the second, each also at a
+tenth of its size: 5 GB of shards in ComPile's layout, 100,000 small files, and one module of
+200 MB. They take 7 GB and are kept for the next time. Run it on a quiet machine.
+"""
+
+import argparse
+import contextlib
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+import polars as pl
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bcsurvey.store.run import open_run
+
+MB = 1_000_000
+SHARD_BYTES = 500 * MB
+SMALL_FILE_BYTES = 16_000
+FILES_PER_FOLDER = 500
+WORKER_BASE_BYTES, WORKER_BYTES_PER_MODULE_BYTE = 500 * MB, 10
+SAMPLE_SECONDS = 0.1
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # Children included.
+    own_bytes: int  # Peak resident memory of the process itself,
+    child_bytes: int  # and of the largest of its children.
+
+
+def build_shards(modules: list[Path], size: int, folder: Path) -> None:
+    """Uncompressed, with one row group in each. Ten at least, so that two workers can share."""
+    count = max(10, size // SHARD_BYTES)
+    supply = itertools.cycle(modules)
+    for number in range(count):
+        rows, filled = [], 0
+        while filled < size // count:
+            module = next(supply)
+            content, package = module.read_bytes(), module.parent.name
+            rows.append({"content": content, "package_source": package, "language": "c"})
+            filled += len(content)
+        (folder / "c").mkdir(exist_ok=True)
+        path = folder / "c" / f"train-{number}.parquet"
+        pq.write_table(pa.Table.from_pylist(rows), path, compression="none", use_dictionary=False)
+
+
+def build_files(modules: list[Path], count: int, folder: Path) -> None:
+    small = [module for module in modules if module.stat().st_size <= SMALL_FILE_BYTES]
+    supply = itertools.cycle(small or [min(modules, key=lambda module: module.stat().st_size)])
+    for number, module in zip(range(count), supply, strict=False):
+        place = folder / str(number // FILES_PER_FOLDER)
+        place.mkdir(exist_ok=True)
+        shutil.copy(module, place / f"{number}.bc")
+
+
+def build_module(modules: list[Path], size: int, folder: Path) -> None:
+    """Links renamed copies of the largest module and its neighbours until they reach the size."""
+    largest = max(modules, key=lambda module: module.stat().st_size)
+    supply = enumerate(itertools.cycle(path for path in modules if path.parent == largest.parent))
+    whole, linked_bytes, bitcode = llvm.parse_assembly(""), 0, b""
+    while len(bitcode) < size:
+        # Linking merges what the copies share, so the rate of growth has to be measured.
+        goal = 1.05 * size * linked_bytes / len(bitcode) if bitcode else size / 10
+        while linked_bytes < goal:
+            number, path = next(supply)
+            copy = llvm.parse_bitcode(path.read_bytes())
+            for symbol in (*copy.functions, *copy.global_variables):
+                if not symbol.is_declaration and not symbol.name.startswith("llvm."):
+                    symbol.name, symbol.linkage = f"{symbol.name}.{number}", "external"
+            with contextlib.suppress(RuntimeError):  # Such as flags that conflict.
+                whole.link_in(copy)
+            linked_bytes += path.stat().st_size
+        bitcode = whole.as_bitcode()
+    (folder / "whole.bc").write_bytes(bitcode)
+
+
+INPUTS: dict[str, tuple[Callable[[list[Path], int, Path], None], int]] = {
+    "shards": (build_shards, 5000 * MB),
+    "files": (build_files, 100_000),
+    "module": (build_module, 200 * MB),
+}
+
+
+def built(kind: str, modules: list[Path], scale: float, scratch: Path) -> Path:
+    build, full_size = INPUTS[kind]
+    size = round(full_size * scale)
+    folder = scratch / f"{kind}-{size}"
+    if not folder.exists():
+        partial = scratch / "partial"
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        build(modules, size, partial)
+        partial.rename(folder)
+    return folder
+
+
+def measure(*arguments: object) -> Usage:
+    """Runs a command of bcsurvey, and samples its memory."""
+    before, start = os.times(), time.perf_counter()
+    command = [sys.executable, "-m", "bcsurvey", *map(str, arguments)]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    own = child = 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            own = max(own, peak_bytes(process))
+            child = max([child, *map(peak_bytes, process.children())])
+        time.sleep(SAMPLE_SECONDS)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    after = os.times()
+    cpu = sum(after[2:4]) - sum(before[2:4])
+    return Usage(time.perf_counter() - start, cpu, own, child)
+
+
+def peak_bytes(process: psutil.Process) -> int:
+    """Linux keeps the peak, so that none falls between two samples."""
+    with contextlib.suppress(OSError, IndexError):
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+    return int(process.memory_info().rss)
+
+
+def scan(corpus: Path, run: Path, *options: object) -> Usage:
+    shutil.rmtree(run, ignore_errors=True)
+    return measure("scan", corpus, "-o", run, *options)
+
+
+def examine(corpus: Path, run: Path, start_up: float) -> dict[str, object]:
+    results_only = scan(corpus, run, "--workers", 1, "--no-graphs")
+    results_bytes = disk_bytes(run)
+    one, two = (scan(corpus, run, "--workers", workers) for workers in (1, 2))
+    stored = open_run(run)
+    bitcode = stored.manifest.bitcode_bytes
+    largest = stored.table("modules").select(pl.max("size_bytes")).collect().item()
+    return {
+        "input": corpus.name,
+        "modules": stored.manifest.modules,
+        "failures": stored.manifest.failures,
+        "bitcode MB": bitcode // MB,
+        "1 worker s": round(one.seconds, 1),
+        "2 workers s": round(two.seconds, 1),
+        "speed-up": round(one.seconds / two.seconds, 2),
+        "CPU s/GB": round((one.cpu_seconds - start_up) / bitcode * 1e9, 1),
+        "no-graphs CPU s/GB": round((results_only.cpu_seconds - start_up) / bitcode * 1e9, 1),
+        "run/bitcode": round(disk_bytes(run) / bitcode, 3),
+        "no-graphs run/bitcode": round(results_bytes / bitcode, 3),
+        "worker MB": two.child_bytes // MB,
+        "worker limit MB": (WORKER_BASE_BYTES + WORKER_BYTES_PER_MODULE_BYTE * largest) // MB,
+        "client MB": two.own_bytes // MB,
+        "report MB": measure("report", run, "all").own_bytes // MB,
+    }
+
+
+def disk_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("bitcode", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--scale", type=float, default=1, help="a factor for every size")
+    parser.add_argument("--only", choices=INPUTS, action="append")
+    options = parser.parse_args()
+    modules = sorted(options.bitcode.rglob("*.bc"))
+    if not modules:
+        parser.error(f"{options.bitcode} holds no .bc file")
+
+    run = options.scratch / "scale-run"
+    smallest = min(modules, key=lambda module: module.stat().st_size)
+    scan(smallest, run)  # Compiles the kernels.
+    start_up = scan(smallest, run).cpu_seconds
+    print(f"Start-up takes {start_up:.2f} CPU s, which CPU s/GB leaves out.")
+    for kind in options.only or INPUTS:
+        corpora = [built(kind, modules, options.scale * x, options.scratch) for x in (0.1, 1)]
+        tenth, whole = (examine(corpus, run, start_up) for corpus in corpora)
+        print()
+        for name in whole:
+            print(f"{name:22}{tenth[name]!s:>20}{whole[name]!s:>20}", flush=True)
+    shutil.rmtree(run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""Scanning again gives what scanning afresh would, with less work."""
+
+import dataclasses
+import os
+import random
+import shutil
+
+import msgspec
+import pytest
+
+from bcsurvey.analyses.registry import ANALYSES
+from bcsurvey.config import Config
+from bcsurvey.execution import job, worker
+from bcsurvey.execution.scan import scan
+from support.execution import MODULES, SMALL_BATCHES, contents, make_corpus, snapshot
+from support.sources import parquet_of, tar_of
+
+
+def analysed(run):
+    return run.manifest.modules - run.manifest.reused_modules
+
+
+def afresh(corpus, tmp_path):
+    shutil.rmtree(tmp_path / "fresh", ignore_errors=True)
+    return contents(scan(corpus, tmp_path / "fresh").path)
+
+
+def test_unchanged_input_is_not_even_read(corpus, out, monkeypatch):
+    scan(corpus, out, label="kept")
+    before, parts = contents(out), snapshot(out / "metadata_edges")
+    (out / "modules" / "mine.txt").write_text("a user's own file")
+    monkeypatch.setattr(worker, "read", lambda *_: pytest.fail("it was read"))
+    run = scan(corpus, out, workers=2, config=Config(execution=SMALL_BATCHES.execution))
+    assert (analysed(run), run.manifest.label) == (0, "kept")
+    assert (contents(out), snapshot(out / "metadata_edges")) == (before, parts)
+    assert (out / "modules" / "mine.txt").exists()
+
+
+def test_random_edits_cost_only_the_modules_that_changed(tmp_path, out):
+    corpus, rng = make_corpus(tmp_path / "corpus", copies=2), random.Random(1)
+    scan(corpus, out, config=SMALL_BATCHES)
+    for night in range(3):
+        changed, removed, rebuilt, broken = rng.sample(sorted(corpus.glob("part*/*.bc")), 4)
+        others = [module for module in MODULES if module.read_bytes() != changed.read_bytes()]
+        shutil.copy(rng.choice(others), changed)
+        shutil.copy(rng.choice(MODULES), corpus / "part0" / f"added{night}.bc")
+        removed.unlink()
+        rebuilt.write_bytes(rebuilt.read_bytes())
+        broken.rename(corpus / f"broken{night}.bc").write_bytes(b"BC\xc0\xde")
+        assert analysed(scan(corpus, out, config=SMALL_BATCHES)) == 2
+        assert contents(out) == afresh(corpus, tmp_path)
+
+
+def test_a_change_that_keeps_size_and_time_is_seen(corpus, out, tmp_path):
+    archive = corpus / "a.tar"
+    archive.write_bytes(tar_of([("m.bc", MODULES[0].read_bytes())]))
+    scan(corpus, out)
+    before = archive.stat()
+    archive.write_bytes(tar_of([("m.bc", MODULES[1].read_bytes())]))
+    os.utime(archive, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert archive.stat().st_size == before.st_size
+    assert analysed(scan(corpus, out)) == 1
+    assert contents(out) == afresh(corpus, tmp_path)
+
+
+def test_a_split_shard_redoes_only_the_part_that_changed(tmp_path, out):
+    shard, rows = tmp_path / "train-0.parquet", [module.read_bytes() for module in MODULES] * 3
+    shard.write_bytes(parquet_of(rows, row_group_size=3))
+    assert analysed(scan(shard, out, config=SMALL_BATCHES)) == len(rows)
+    shard.write_bytes(parquet_of([*rows[:-1], rows[0]], row_group_size=3))
+    assert 1 <= analysed(scan(shard, out, config=SMALL_BATCHES)) <= 3
+    assert contents(out) == afresh(shard, tmp_path)
+
+
+def test_reuse_leaves_the_old_run_as_it_was(corpus, out, tmp_path):
+    old = tmp_path / "old"
+    scan(corpus, old, config=SMALL_BATCHES)
+    before = snapshot(old)
+    shutil.copy(MODULES[0], corpus / "part0" / MODULES[1].name)
+    assert analysed(scan(corpus, out, reuse=old)) == 1
+    assert analysed(scan(corpus, out, reuse=old)) == 0
+    assert analysed(scan(corpus, out, reuse=out)) == 0
+    assert snapshot(old) == before
+    shutil.rmtree(old)
+    assert contents(out) == afresh(corpus, tmp_path)
+
+
+def test_other_settings_and_versions_are_never_reused(corpus, out, tmp_path, monkeypatch):
+    scan(corpus, out)
+    config = msgspec.convert({"limits": {"nesting": 3}}, Config)
+    assert analysed(scan(corpus, tmp_path / "new", config=config, reuse=out)) == len(MODULES)
+    raised = dataclasses.replace(ANALYSES[-1], version=ANALYSES[-1].version + 1)
+    monkeypatch.setattr(job, "ANALYSES", (*ANALYSES[:-1], raised))
+    assert analysed(scan(corpus, out)) == len(MODULES)
+    assert contents(out)["modules"] == contents(tmp_path / "new")["modules"]
+
+
+def test_lost_and_cut_files_are_made_again(tmp_path, out):
+    corpus = make_corpus(tmp_path / "corpus", copies=3)
+    scan(corpus, out, config=SMALL_BATCHES)
+    before = contents(out)
+    first, second, third, *_ = sorted(part.stem for part in (out / "types").iterdir())
+    (out / "types" / f"{first}.parquet").unlink()
+    (out / "modules" / f"{second}.parquet").write_bytes(b"")
+    (out / "_receipts" / f"{third}.json").write_bytes(b"")
+    assert 0 < analysed(scan(corpus, out, config=SMALL_BATCHES)) < 3 * len(MODULES)
+    assert contents(out) == before
