@@ -114,6 +114,14 @@ def test_links_are_followed_unless_they_lead_to_what_is_read_anyway(write):
     assert sources("tree/**/?.bc") == FILES
 
 
+def test_sibling_links_that_overlap_count_once(write):
+    write("cache/out/bin/d.bc", shell(4))
+    Path("workspace").mkdir()
+    for link, target in {"bin": "out/bin", "out": "out", "out-again": "out"}.items():
+        Path("workspace", link).symlink_to(f"../cache/{target}")
+    assert list(modules("workspace")) == ["out/bin/d.bc"]
+
+
 def test_the_run_folder_is_left_out(write):
     write("tree/run/copy.bc", shell(9))
     for inputs in ("tree", "tree/*", "tree/**/*.bc", ["tree/a.bc", "tree/run", "tree/sub"]):

@@ -69,6 +69,14 @@ def test_s3_folders_globs_and_files(s3):
         expand("s3://inputs/gone")
 
 
+def test_s3_keys_in_the_url_are_used_and_not_shown(s3, monkeypatch):
+    s3.pipe("inputs/keyed/a.bc", shell(1))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    (module,) = items("s3://dummy:SEC/RET@inputs/keyed")
+    assert (module.source, module.data) == ("s3://inputs/keyed/a.bc", shell(1))
+
+
 def test_s3_identity_follows_content(s3):
     def identities():
         return [unit.identity for unit in walk(expand("s3://inputs/nightly"))]
@@ -126,6 +134,8 @@ def test_an_index_page_is_a_folder(web, write):
     ("url", "shown"),
     [
         ("s3://KEY:se/cr+et@bucket/a.bc", "s3://bucket/a.bc"),
+        ("s3://KEY:12/secret@bucket/a.bc", "s3://bucket/a.bc"),
+        ("@https://me:secret@host/list", "@https://host/list"),
         ("sftp://me:p@ss@host:22/a@b.bc", "sftp://host:22/a@b.bc"),
         ("https://TOKEN@host/a.bc?SIGNATURE", "https://host/a.bc"),
         ("https://host:8080/a@b.bc", "https://host:8080/a@b.bc"),

@@ -9,8 +9,6 @@ from bcsurvey.sources.names import spell_among
 from bcsurvey.sources.stamps import local_stamp
 from bcsurvey.sources.units import Folder, Unit
 
-LINK = "link to what is read anyway"
-
 
 def list_folder(folder: Folder) -> list[Unit | Folder]:
     """What is directly in a folder, by name. What cannot be listed is a unit that fails to read."""
@@ -46,37 +44,41 @@ def is_below(path: str, roots: Container[str]) -> bool:
 
 def _list_local(folder: Folder) -> Iterator[Unit | Folder]:
     with os.scandir(folder.path) as listing:
-        entries = {entry.name: entry for entry in listing}
-    for name in sorted(entries):
-        yield from _local_entry(folder, entries[name], *_names(folder, name, entries))
+        entries = {entry.name: entry for entry in sorted(listing, key=lambda entry: entry.name)}
+    followed = _links_to_follow(folder, entries.values())
+    covered = folder.covered.union(filter(os.path.isdir, followed.values()))
+    for name, entry in entries.items():
+        source, key = _names(folder, name, entries)
+        size, stamp, skip = 0, "", None
+        try:
+            status = entry.stat()
+        except OSError:  # Reading it will say why, if its name promises a module.
+            if entry.is_symlink() and not name.endswith((".bc", ".ll")):
+                skip = "broken link"
+        else:
+            if entry.is_symlink() and name not in followed:
+                skip = "link to what is read anyway"
+            elif stat.S_ISREG(status.st_mode):
+                size, stamp = status.st_size, local_stamp(entry.path, status)
+            elif stat.S_ISDIR(status.st_mode):
+                path = followed.get(name, entry.path)  # Real, since the folder's path is.
+                if path not in folder.excluded and path not in folder.covered:
+                    yield folder._replace(source=source, key=key, path=path, covered=covered)
+                continue
+            else:
+                skip = "special file"
+        yield Unit(source, key, folder.origin, entry.path, None, size, skip or stamp, skip)
 
 
-def _local_entry(
-    folder: Folder, entry: os.DirEntry[str], source: str, key: str
-) -> Iterator[Unit | Folder]:
-    def unopened(skip: str | None) -> Unit:
-        return Unit(source, key, folder.origin, entry.path, None, 0, str(skip), skip)
-
-    try:
-        status = entry.stat()
-    except OSError:  # Reading it will say why, if its name promises a module.
-        is_noise = entry.is_symlink() and not entry.name.endswith((".bc", ".ll"))
-        yield unopened("broken link" if is_noise else None)
-        return
-    path, covered = entry.path, folder.covered  # A folder's path is real, so this one is too.
-    if entry.is_symlink():
-        path = os.path.realpath(path)
-        if is_within(path, covered) or is_within(folder.path, {path}):
-            yield unopened(LINK)
-            return
-    if stat.S_ISREG(status.st_mode):
-        stamp = local_stamp(entry.path, status)
-        yield Unit(source, key, folder.origin, entry.path, None, status.st_size, stamp)
-    elif not stat.S_ISDIR(status.st_mode):
-        yield unopened("special file")
-    elif path not in folder.excluded and path not in covered:
-        covered = covered | {path} if entry.is_symlink() else covered
-        yield folder._replace(source=source, key=key, path=path, covered=covered)
+def _links_to_follow(folder: Folder, entries: Iterable[os.DirEntry[str]]) -> dict[str, str]:
+    """Their real targets by name. Sibling links overlap in Bazel's trees, for one."""
+    names: dict[str, str] = {}
+    for entry in entries:
+        if entry.is_symlink():
+            target = os.path.realpath(entry.path)
+            if not is_within(target, folder.covered) and not is_within(folder.path, {target}):
+                names.setdefault(target, entry.name)
+    return {name: target for target, name in names.items() if not is_below(target, names)}
 
 
 def _list_remote(folder: Folder, url: str) -> Iterator[Unit | Folder]:

@@ -5,10 +5,12 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import unquote
 
 _URL = re.compile(r"([\w+]+::)*[A-Za-z][\w+.-]+://")
 # A password may hold slashes, as AWS's secret keys do, so only a port ends the search for `@`.
 _USER = re.compile(r"(?<=://)(?:[^/:@]*:(?!\d+/)[^@]*@)?(?:[^/]*@)?")
+_S3_KEYS = re.compile(r"s3://([^/:@]+):([^@]+)@")
 _QUERY = re.compile(r"(https?://[^?]*)\?.*|\?[\w%.-]+=.*", re.DOTALL | re.IGNORECASE)
 _HTTP_SECONDS = 120
 _VERSION_FIELDS = ("etag", "generation", "blob_id", "lastmodified", "last_modified", "mtime")
@@ -24,15 +26,20 @@ def is_http(url: str) -> bool:
 
 def redact(name: str) -> str:
     """A path as it is; a URL without its user, password and query."""
-    return _QUERY.sub(r"\1", _USER.sub("", name)) if is_url(name) else name
+    if not is_url(name.removeprefix("@")):
+        return name
+    return _QUERY.sub(r"\1", _USER.sub("", _S3_KEYS.sub("s3://", name)))
 
 
 def filesystem(url: str) -> tuple[Any, str]:
     """fsspec's file system for a URL, and the URL's path in it. Call it within `guarded`."""
     import fsspec
 
-    options = {}
-    if is_http(url):
+    options: dict[str, object] = {}
+    if keys := _S3_KEYS.match(url):  # s3fs would take them for part of the bucket's name.
+        options = {"key": unquote(keys[1]), "secret": unquote(keys[2])}
+        url = "s3://" + url[keys.end() :]
+    elif is_http(url):
         from aiohttp import ClientTimeout
 
         # The default limits a whole download, however large, and not the wait for data.
