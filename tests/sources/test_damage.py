@@ -189,7 +189,16 @@ def test_modules_that_share_one_string_table_count_as_expansion(write):
     assert [what for _, what in outline(found)] == ["module", "module", "over-limit"]
 
 
-@pytest.mark.parametrize("pack", [ar_of, tar_of, zip_of, lambda m: gzip.compress(tar_of(m), 1)])
+@pytest.mark.parametrize(
+    "pack",
+    [
+        ar_of,
+        tar_of,
+        zip_of,
+        lambda members: gzip.compress(tar_of(members), 1),
+        lambda members: parquet_of([data for _, data in members]),
+    ],
+)
 def test_an_archive_is_streamed(write, pack):
     archive = write("big", pack([(f"{n}.bc", shell(n, 100_000)) for n in range(200)]))
     tracemalloc.start()

@@ -109,7 +109,7 @@ def parquet_of(contents, **options):
         "language": ["c"] * count,
     }
     buffer = io.BytesIO()
-    pq.write_table(pa.table(columns), buffer, compression="NONE", **options)
+    pq.write_table(pa.table(columns), buffer, **{"compression": "NONE"} | options)
     return buffer.getvalue()
 
 
@@ -201,6 +201,10 @@ def build_samples(folder):
         "bzip2.zip": zip_of(both, zipfile.ZIP_BZIP2),
         "lzma.zip": zip_of(both, zipfile.ZIP_LZMA),
         "train-0.parquet": parquet_of([read("a.bc"), read("b.bc")], row_group_size=1),
+        "snappy.parquet": parquet_of([read("a.bc"), read("b.bc")], compression="snappy"),
+        "plain.parquet": parquet_of(
+            [read("a.bc"), read("b.bc")], use_dictionary=False, data_page_version="2.0"
+        ),
     }
     for suffix, compress in COMPRESSORS.items():
         pairs[f"corpus.tar.{suffix}"] = compress(pairs["gnu.tar"])

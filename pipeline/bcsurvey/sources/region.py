@@ -17,6 +17,7 @@ UNKNOWN_SIZE = 1 << 62
 _SPOOL_STEP = 1 << 20
 _SPOOL_IN_MEMORY = 64 << 20
 _PADDING_STEP = 4096
+_LONGEST_LEB128 = 10
 
 
 class Region:
@@ -58,8 +59,17 @@ class Region:
     def unpack(self, layout: str, offset: int, what: str) -> tuple[Any, ...]:
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout), what))
 
+    def leb128(self, offset: int) -> tuple[int, int]:
+        """An unsigned number, and the offset after it."""
+        value = 0
+        for index, byte in enumerate(self.peek(offset, _LONGEST_LEB128)):
+            value |= (byte & 0x7F) << 7 * index
+            if byte < 0x80:
+                return value, offset + index + 1
+        raise _truncated("a number")
+
     def window(self, offset: int, size: int, what: str) -> "Region":
-        if size < 0 or offset + size > self.size:
+        if min(offset, size) < 0 or offset + size > self.size:
             raise _truncated(what)
         return Region(self._fetch, size, self.allowance, self.is_stream, self._start + offset)
 

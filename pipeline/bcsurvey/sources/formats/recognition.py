@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bcsurvey.sources.formats import ar, coff, dxbc, elf, macho, parquet, tar, wasm, zip_
+from bcsurvey.sources.formats import ar, coff, dxbc, elf, macho, tar, wasm, zip_
+from bcsurvey.sources.formats.parquet import shards
 from bcsurvey.sources.region import Member, Region
 from bcsurvey.sources.units import WHOLE, Part
 
@@ -23,7 +24,7 @@ _TAR = Archive(tar.members, True, lambda file: tar.members(file, WHOLE))
 _AR = Archive(ar.members, True, lambda file: ar.members(file, WHOLE))
 # Each part of a zip archive has to parse its whole directory.
 _ZIP = Archive(zip_.members, False, lambda file: zip_.members(file, WHOLE), most_parts=32)
-_PARQUET = Archive(parquet.members, False, parquet.row_groups)
+_PARQUET = Archive(shards.members, False, shards.row_groups)
 _UNIVERSAL = Archive(lambda file, _: macho.slices(file))
 
 
@@ -34,7 +35,7 @@ def archive_format(head: bytes) -> Archive | None:
         return _ZIP
     if tar.is_tar(head):  # It starts with a name, which may look like a magic number.
         return _TAR
-    if head.startswith(parquet.MAGIC):
+    if head.startswith(shards.MAGIC):
         return _PARQUET
     return _UNIVERSAL if macho.is_universal(head) else None
 

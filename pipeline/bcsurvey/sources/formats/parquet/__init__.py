@@ -1,0 +1,1 @@
+"""Parquet shards in the layout of the ComPile data set: one module a row."""
