@@ -29,12 +29,14 @@ REPEATS_PER_PROJECT = 10
 # These are not repeated: they are large, and reports only look single modules up in them.
 LOOKED_UP = {"spirv_users", "spirv_instructions", "spirv_types", "tbaa_fields", "cycle_steps"}
 ROLL_UP = """
-import os, pathlib, sys
+import os, sys
 os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = "900"  # As the command line does.
 from bcsurvey.reports.rollups import rollups
+from bcsurvey.store import layout
 from bcsurvey.store.run import open_run
 for name, rows in rollups(open_run(sys.argv[1])).items():
-    rows.sink_parquet(pathlib.Path(sys.argv[1], "corpus", name, "corpus.parquet"), mkdir=True)
+    part = layout.part_path(layout.rollup_table(name), layout.WHOLE)
+    rows.sink_parquet(os.path.join(sys.argv[1], part), mkdir=True)
 """
 
 
