@@ -50,6 +50,7 @@ def test_a_module_shows_its_own_verdicts_and_costs(run):
         assert sorted(shown.rows()) == sorted(costs.select(shown.columns).rows())
     assert "MLIR 22    export-error" in render(document)
     assert "copy.bc" in render(explain(run, "lend.bc"))
+    assert "byte-identical" in render(explain(run, "lend.c"))
     assert "was not analysed (damaged-bitcode)" in " ".join(
         render(explain(run, "cut short.bc")).split()
     )
@@ -78,7 +79,7 @@ def test_an_unknown_subject_is_an_error(run, subject, words):
 
 
 def test_an_ambiguous_module_lists_the_candidates(tmp_path):
-    modules = [{"module_id": n, "source": f"{n}/a.bc"} for n in range(2)]
+    modules = [{"module_id": n, "source": f"{n}/a.bc", "content_hash": str(n)} for n in range(2)]
     with pytest.raises(SurveyError, match=r"0/a.bc\n  1/a.bc"):
         explain(run_of(tmp_path, {"modules": modules}), "a.bc")
 

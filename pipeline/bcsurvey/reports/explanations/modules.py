@@ -29,7 +29,10 @@ def blocks(scope: Scope, subject: str) -> Iterator[Block | Ranking]:
 
 
 def _find(rows: pl.LazyFrame, subject: str) -> dict[str, Any] | None:
-    """By its whole path or id; failing that, by the end of its path or of its source file's."""
+    """By its whole path or id; failing that, by the end of its path or of its source file's.
+
+    Of byte-identical modules, any will do.
+    """
     source, columns = pl.col("source"), rows.collect_schema()
     tests = [source == subject, pl.col("key") == subject, _ends(source, subject)]
     if "module_id" in columns:
@@ -39,7 +42,8 @@ def _find(rows: pl.LazyFrame, subject: str) -> dict[str, Any] | None:
     ranked = rows.filter(pl.any_horizontal(tests)).with_columns(place=place).sort("place", "source")
     found = ranked.head(_MOST_CANDIDATES + 1).collect()
     found = found.filter(pl.col("place") == pl.min("place")).drop("place")
-    if found["source"].n_unique() > 1:
+    content = "content_hash" if "content_hash" in columns else "source"
+    if found[content].n_unique() > 1 or found.height > _MOST_CANDIDATES:
         paths = [*found["source"][:_MOST_CANDIDATES], *["..."] * (found.height > _MOST_CANDIDATES)]
         raise SurveyError("\n  ".join([f"'{subject}' could be any of:", *paths]))
     return found.row(0, named=True) if found.height else None

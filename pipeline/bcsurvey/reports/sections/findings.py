@@ -11,7 +11,11 @@ from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
 from bcsurvey.schema import SEVERITIES
 
-_WORST_FIRST = (rank("severity", SEVERITIES), "modules")
+_WORST_FIRST = (
+    rank("severity", SEVERITIES),
+    ~pl.col("code").str.starts_with("spirv-"),  # Most programs have these, and few are ported.
+    "modules",
+)
 
 
 def _findings(tables: Tables) -> pl.LazyFrame:

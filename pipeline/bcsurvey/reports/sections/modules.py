@@ -48,7 +48,7 @@ def headline(scope: Scope) -> Headline:
     copies = scope.fold(IDENTICAL).select((pl.col("modules") - 1).sum()).collect().item()
     details = [f"{total['with_debug_info']:,} with debug info"]
     if copies:
-        details.append(f"{copies:,} byte-identical to another")
+        details.append(f"{copies:,} byte-identical to another, and counted again")
     for name in ("language", "compiler", "target"):
         counts = kinds.group_by(name).agg(pl.sum("modules")).sort(-pl.col("modules"), name).rows()
         if known := [value for value, _ in counts if value != UNKNOWN]:

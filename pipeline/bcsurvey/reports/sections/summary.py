@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from textwrap import shorten
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from bcsurvey.reports.settings import SECTIONS
 
 _MOST_DANGERS = 5
 _MOST_STEPS = 3
+_LONGEST_MESSAGE = 200
 _NOTE = "Time is on one core. The work is root causes times the hours assumed under [cost]."
 
 
@@ -40,12 +42,24 @@ def _first_steps(scope: Scope) -> Iterator[Block]:
     rows = plan.head(_MOST_STEPS).select(
         "migration", "code", "subject", "modules", unblocks="unblocked", of="blocked"
     )
-    code = rows["code"][0] if rows.height else "CODE"
-    remedy = f"First, {code}: {FINDING_CODES[code].remedy}" if code in FINDING_CODES else ""
     if rows.height:
-        yield Table("first_steps", "Where to begin", rows, {"subject": "name"}, note=remedy)
+        advice = _advice(scope, *rows["code", "subject"].row(0))
+        yield Table("first_steps", "Where to begin", rows, {"subject": "name"}, note=advice)
     elif scope.run.manifest.complete and scope.run.manifest.modules:
         yield Paragraph("No finding blocks a migration.", "good")
+
+
+def _advice(scope: Scope, code: str, subject: str | None) -> str:
+    """The remedy, after the message unless the cause is every finding of its code."""
+    causes = scope.fold(findings.CAUSES).filter(pl.col("subject").eq_missing(subject), code=code)
+    message = causes.select(pl.min("message")).collect().item() or ""
+    remedy = FINDING_CODES[code].remedy if code in FINDING_CODES else ""
+    return " ".join(
+        filter(
+            None,
+            (f"First, {code}:", shorten(message, _LONGEST_MESSAGE, placeholder=" ..."), remedy),
+        )
+    )
 
 
 def further_commands(scope: Scope) -> Verbatim:
