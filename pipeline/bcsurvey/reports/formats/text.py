@@ -2,19 +2,20 @@
 
 import itertools
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import click
 from rich.cells import cell_len, chop_cells
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import UNKNOWN, grid
+from bcsurvey.reports.cells import UNKNOWN, Grid, grid
 from bcsurvey.reports.document import Block, Document, Facts, Heading, Paragraph, Table, Verbatim
 
 _PROSE_WIDTH = 100
 _TABLE_WIDTH = 120
 _LONGEST_PHRASE = 44
-_NARROWEST_COLUMN = 16
+_NARROWEST_NAME = 12
+_NARROWEST_TEXT = 22  # Keeps most finding codes whole.
 _GAP = "  "
 _INDENT = " " * 6
 _COLOURS = {"plain": None, "good": "green", "warning": "yellow", "error": "red"}
@@ -61,44 +62,57 @@ def _facts(block: Facts, width: int) -> Iterator[str]:
 
 
 def _table(table: Table, terminal_width: int | None) -> Iterator[str]:
-    """To fit, sentences move below their rows, then headings wrap, and on a terminal cells too."""
     cells, room = grid(table), terminal_width or _TABLE_WIDTH
-    rows = cells.body + cells.footer
-    widths = [max(map(cell_len, column)) for column in zip(cells.headings, *rows, strict=True)]
-    below = []
-    if _overflows(widths, room):
-        below = [
-            n
-            for n, width in enumerate(widths)
-            if n and width > _LONGEST_PHRASE and cells.columns[n] not in table.units
-        ]
-    kept = [n for n in range(len(widths)) if n not in below]
-    widths = [widths[n] for n in kept]
-    least = [
-        max(map(cell_len, [*cells.headings[n].split(), *(row[n] for row in rows)])) for n in kept
-    ]
-    for place in sorted(range(len(kept)), key=lambda place: least[place] - widths[place]):
-        if _overflows(widths, room):
-            widths[place] = least[place]
-    while terminal_width and _overflows(widths, room) and max(widths) > _NARROWEST_COLUMN:
-        widths[widths.index(max(widths))] -= 1
+    widths = _widths(table, cells, room, may_break=terminal_width is not None)
 
     def lines(row: list[str]) -> Iterator[str]:
-        pieces = [_pieces(row[n], width) for n, width in zip(kept, widths, strict=True)]
+        pieces = [_pieces(row[column], width) for column, width in widths.items()]
         for line in itertools.zip_longest(*pieces, fillvalue=""):
-            padded = map(_pad, line, widths, (cells.is_number[n] for n in kept))
+            padded = map(_pad, line, widths.values(), (cells.is_number[n] for n in widths))
             yield (_GAP + _GAP.join(padded)).rstrip()
 
     yield from (click.style(line, dim=True) for line in lines(cells.headings))
-    for row in rows:
+    for row in cells.body + cells.footer:
         yield from lines(row)
-        for n in below:
-            text = f"{cells.headings[n]}: {row[n]}" if row[n] not in ("", UNKNOWN) else ""
-            yield from (_INDENT + line for line in _wrap(text, room - len(_INDENT)))
+        for column, cell in enumerate(row):
+            if column not in widths and cell not in ("", UNKNOWN):
+                below = _wrap(f"{cells.headings[column]}: {cell}", max(room - len(_INDENT), 1))
+                yield from (_INDENT + line for line in below)
 
 
-def _overflows(widths: list[int], room: int) -> bool:
-    return sum(widths) + len(_GAP) * len(widths) > room
+def _widths(table: Table, cells: Grid, room: int, *, may_break: bool) -> dict[int, int]:
+    """The width of each column that stays in the row. The others go below it.
+
+    Until the table fits: sentences go below, headings wrap, paths go below, and cells wrap.
+    """
+    columns = list(zip(*cells.body, *cells.footer, strict=True))
+    least = [
+        max(map(cell_len, [*column, *heading.split()]))
+        for column, heading in zip(columns, cells.headings, strict=True)
+    ]
+    widths = {n: max(least[n], cell_len(heading)) for n, heading in enumerate(cells.headings)}
+    units = [table.units.get(name) for name in cells.columns]
+
+    def overflows() -> bool:
+        return sum(widths.values()) + len(_GAP) * len(widths) > room
+
+    def without(is_moved: Callable[[int], bool]) -> dict[int, int]:
+        return {n: width for n, width in widths.items() if n == 0 or not is_moved(n)}
+
+    if overflows():
+        widths = without(lambda n: units[n] is None and widths[n] > _LONGEST_PHRASE)
+    for column in sorted(widths, key=lambda n: least[n] - widths[n]):
+        if overflows():
+            widths[column] = least[column]
+    if may_break and overflows():
+        widths = without(lambda n: units[n] == "path")
+    while may_break and overflows():
+        spare = {n: widths[n] - (_NARROWEST_NAME if units[n] else _NARROWEST_TEXT) for n in widths}
+        widest = max(spare, key=spare.__getitem__)
+        if spare[widest] <= 0:
+            break
+        widths[widest] -= 1
+    return widths
 
 
 def _pieces(cell: str, width: int) -> list[str]:

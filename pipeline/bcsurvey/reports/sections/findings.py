@@ -76,7 +76,9 @@ def by_cause(scope: Scope, title: str, prefix: str = "") -> Ranking:
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
-    series = {name: pl.when(severity=name).then("findings").otherwise(0) for name in SEVERITIES}
+    series: dict[str, pl.Expr] = {
+        name: pl.when(severity=name).then("findings").otherwise(0) for name in SEVERITIES
+    }
     tones: tuple[Tone, ...] = ("error", "warning", "plain")
     yield bars("Findings by code", scope.fold(CODES), pl.col("code"), series, tones=tones)
     yield by_cause(scope, "Findings by root cause")
