@@ -1,6 +1,6 @@
 """Checks the TBAA analysis and converter against LLVM 22 and clang, on the reference corpus.
 
-    python benchmarks/tbaa_accuracy.py CORPUS WORK [sizes|aliases|conversions]...
+    python benchmarks/tbaa_accuracy.py CORPUS WORK [validity|sizes|aliases|conversions]...
 
 CORPUS has the parts `c`, `cxx`, their `-newtbaa` twins, `cxx-opt` and `c-clang14`.
 """
@@ -14,12 +14,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from bcsurvey.analyses.tbaa.queries import read_tbaa
+from bcsurvey.conversion.convert import convert_tbaa
+from support.surveys import tables_of
 from support.tbaa import Text, opt_answers, paired_types, planned_sizes, probe
 from support.tbaa_trees import FORMATS, Hierarchy
 from support.tools import assemble, run_tool
-
-from bcsurvey.analyses.tbaa.queries import read_tbaa
-from bcsurvey.conversion.convert import convert_tbaa
 
 OLD_PARTS, NEW_PARTS = ("c", "c-clang14", "cxx", "cxx-opt"), ("c-newtbaa", "cxx-newtbaa")
 TAGS_PER_PROBE = 100
@@ -67,9 +67,24 @@ def sizes(corpus, work):
             show(folder.name, tally)
 
 
+def validity(_corpus, _work):
+    for form in FORMATS:
+        tally = Counter()
+        for seed in range(1000, 1300):
+            tree = Hierarchy(random.Random(seed), form, scalars=4, structs=3, tags=5)
+            tree.break_one_operand()
+            text = probe(tree.tags, tree.definitions)
+            summary = tables_of(tree.bitcode(), only=["tbaa"])["tbaa"]
+            # One rule has no message, and shows only in that the reader drops the tags.
+            is_valid = succeeds("llvm-as-22", "-o", "-", text=text) and Text(assemble(text)).tags
+            agrees = bool(is_valid) == (summary["invalid_tags"].item() == 0)
+            tally["valid" if is_valid else "invalid", agrees] += 1
+        show(f"generated {form}", tally)
+
+
 def aliases(corpus, work):
     def compare(module, tally):
-        (work / "probe.bc").write_bytes(assemble(module))
+        (work / "probe.bc").write_bytes(module)
         tbaa = read_tbaa(work / "probe.bc")
         for (i, j), answer in opt_answers(module).items():
             tags = tbaa.instructions[i].tag, tbaa.instructions[j].tag
@@ -80,13 +95,13 @@ def aliases(corpus, work):
         for path in sorted((corpus / part).iterdir()):
             text = Text(path.read_bytes())
             tags = sample(sorted(set(text.tags)))
-            compare(probe(tags, text.definitions(tags)), tally)
+            compare(assemble(probe(tags, text.definitions(tags))), tally)
         show(part, tally)
-    for form in FORMATS[1:]:
+    for form in FORMATS:
         tally = Counter()
         for seed in range(40):
             tree = Hierarchy(random.Random(seed), form, tags=60)
-            compare(probe(tree.tags, tree.definitions), tally)
+            compare(tree.bitcode(), tally)
         show(f"generated {form}", tally)
 
 
@@ -125,7 +140,7 @@ def show(title, tally):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (sizes, aliases, conversions)}
+    checks = {check.__name__: check for check in (validity, sizes, aliases, conversions)}
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
     for name in sys.argv[3:] or checks:
         checks[name](Path(sys.argv[1]), Path(sys.argv[2]))

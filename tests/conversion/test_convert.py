@@ -5,6 +5,9 @@ import random
 import tarfile
 
 import pytest
+
+from bcsurvey import SurveyError
+from bcsurvey.conversion.convert import convert_tbaa
 from support.surveys import bcsurvey, tables_of
 from support.tbaa import (
     CASES,
@@ -18,9 +21,6 @@ from support.tbaa import (
 )
 from support.tbaa_trees import Hierarchy, with_scalar_tags
 from support.tools import assemble, compile_source, run_tool
-
-from bcsurvey import SurveyError
-from bcsurvey.conversion.convert import convert_tbaa
 
 SIMPLE = "struct s { int n; }; void f(struct s *p) { p->n = 1; }"
 
@@ -52,9 +52,7 @@ def convert(attempt):
 
 
 def generated(form, count=10):
-    trees = [Hierarchy(random.Random(seed), form) for seed in range(count)]
-    write = with_scalar_tags if form == "scalar" else assemble
-    return [write(probe(tree.tags, tree.definitions)) for tree in trees]
+    return [Hierarchy(random.Random(seed), form).bitcode() for seed in range(count)]
 
 
 def formats(modules):
@@ -112,6 +110,12 @@ def test_immutable_flags_and_odd_names_survive(convert):
     assert 'asm "x, !tbaa !1"' in after.text
     assert [after.nodes[tag][3:] for tag in after.access_tags] == [["i64 4"], ["i64 4", "i64 1"]]
     assert r'!"\22\\\FF\0Acounter"' in after.text
+
+
+@pytest.mark.parametrize("to", ["struct-path", "size-aware"])
+def test_scalar_tags_in_text(to, tmp_path):
+    (result,) = convert_tbaa(CASES / "tbaa_legacy_scalar.ll", tmp_path, to=to)
+    assert (result.status, formats([result.output.read_bytes()])) == ("converted", {to})
 
 
 def test_an_anonymous_root_gets_a_name_for_mlir(convert):

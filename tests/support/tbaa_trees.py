@@ -1,5 +1,6 @@
 """Random TBAA hierarchies as IR text, valid or slightly broken."""
 
+from support.tbaa import probe
 from support.tools import assemble
 
 FORMATS = ("scalar", "struct-path", "size-aware")
@@ -25,6 +26,11 @@ class Hierarchy:
     @property
     def definitions(self):
         return "".join(f"!{n} = !{{{', '.join(node)}}}\n" for n, node in enumerate(self.nodes))
+
+    def bitcode(self):
+        """A probe of all the tags, just as they are."""
+        write = with_scalar_tags if self.form == "scalar" else assemble
+        return write(probe(self.tags, self.definitions), "-disable-verify")
 
     def break_one_operand(self):
         """Changes a random node in a way that may or may not invalidate a tag."""

@@ -4,13 +4,13 @@ import itertools
 import random
 
 import pytest
-from support.surveys import tables_of
-from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, Text, opt_answers, probe
-from support.tbaa_trees import FORMATS, Hierarchy, with_scalar_tags
-from support.tools import assemble, compile_source
 
 from bcsurvey import SurveyError
 from bcsurvey.analyses.tbaa.queries import read_tbaa
+from support.surveys import tables_of
+from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, Text, opt_answers, probe
+from support.tbaa_trees import FORMATS, Hierarchy
+from support.tools import assemble, compile_source
 
 
 def loaded(bitcode, folder):
@@ -33,9 +33,7 @@ def assert_agrees(bitcode, folder):
 @pytest.mark.parametrize("seed", range(6))
 def test_generated_trees(form, seed, tmp_path):
     tree = Hierarchy(random.Random(seed), form, tags=60)
-    text = probe(tree.tags, tree.definitions)
-    bitcode = with_scalar_tags(text) if form == "scalar" else assemble(text)
-    assert assert_agrees(bitcode, tmp_path)["format"] == form
+    assert assert_agrees(tree.bitcode(), tmp_path)["format"] == form
 
 
 @pytest.mark.parametrize("flags", [(), SIZE_AWARE])
@@ -73,7 +71,8 @@ def test_a_parent_cycle_separates_nothing(tmp_path):
 
 def flat_function(types, repeats):
     nodes = "".join(
-        f'!{2 * n + 1} = !{{!"t{n}", !0, i64 0}}\n!{2 * n + 2} = !{{!{2 * n + 1}, !{2 * n + 1}, i64 0}}\n'
+        f'!{2 * n + 1} = !{{!"t{n}", !0, i64 0}}\n'
+        f"!{2 * n + 2} = !{{!{2 * n + 1}, !{2 * n + 1}, i64 0}}\n"
         for n in range(types)
     )
     stores = "".join(f"store i8 0, ptr %p, !tbaa !{2 * n + 2}\n" for n in range(types)) * repeats

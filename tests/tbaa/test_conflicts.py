@@ -4,15 +4,15 @@ import functools
 
 import polars as pl
 import pytest
-from support.surveys import tables_of
-from support.tbaa import CASES, SIZE_AWARE, linked_output
-from support.tools import compile_source
 
 from bcsurvey.analyses.registry import TABLES
 from bcsurvey.analyses.tbaa.corpus import conclude
 from bcsurvey.analyses.tbaa.link_groups import target_of
 from bcsurvey.analyses.tbaa.spec import TbaaSettings
 from bcsurvey.config import Config
+from support.surveys import tables_of
+from support.tbaa import CASES, SIZE_AWARE, linked_output
+from support.tools import compile_source
 
 NO_POINTER_TBAA = ("-fno-pointer-tbaa",)
 

@@ -1,12 +1,12 @@
 """The sizes of a migration plan, against those that clang writes in the size-aware format."""
 
 import pytest
-from support.surveys import tables_of
-from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, planned_sizes
-from support.tools import compile_source
 
 from bcsurvey.analyses.tbaa.model import Basis
 from bcsurvey.analyses.tbaa.targets import BUILTINS, target_facts
+from support.surveys import tables_of
+from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, planned_sizes
+from support.tools import compile_source
 
 LAYOUTS = (CASES / "layouts.cpp").read_text()
 TARGETS = ("x86_64-linux-gnu", "aarch64-linux-gnu", "x86_64-w64-mingw32", "i686-linux-gnu")

@@ -4,12 +4,12 @@ import random
 import subprocess
 
 import pytest
+
+from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
 from support.surveys import tables_of
 from support.tbaa import CASES, Text, probe
 from support.tbaa_trees import FORMATS, Hierarchy
 from support.tools import assemble, tool
-
-from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
 
 TYPES = """
 !1 = !{!"root"}
@@ -119,12 +119,13 @@ def test_one_bad_tag_drops_them_all():
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_generated_trees_with_one_changed_operand(form):
-    texts = []
+    texts, modules = [], []
     for seed in range(50):
         tree = Hierarchy(random.Random(seed), form, scalars=4, structs=3, tags=6)
         tree.break_one_operand()
         texts.append(probe(tree.tags, tree.definitions))
-    ours = [count > 0 for count in analysed(*texts)["tbaa"]["invalid_tags"]]
+        modules.append(tree.bitcode())
+    ours = [count > 0 for count in tables_of(*modules, only=["tbaa"])["tbaa"]["invalid_tags"]]
     assert 10 < sum(ours) < 48
     for text, is_invalid in zip(texts, ours, strict=True):
         if is_invalid != (complaints(text) is not None):

@@ -79,20 +79,20 @@ def _convert(item: ModuleBytes | Failure, job: Job, to: Format, limits: Limits) 
             raise RefusedError(item.message)
         if digest_of(item.data) != job.digest:
             raise RefusedError("it changed during the conversion")
-        data = _rewritten(bytes(item.data), job, to, limits) if job.trees else item.data
+        data = _rewritten(item, job, to, limits) if job.trees else item.data
     except (RefusedError, LlvmError) as error:
         return Converted(item.source, "failed", message=str(error))
     write_atomically(job.destination, data)
     return Converted(item.source, "converted" if job.trees else "copied", job.destination)
 
 
-def _rewritten(bitcode: bytes, job: Job, to: Format, limits: Limits) -> bytes:
-    before = TaggedModule(bitcode, to)
+def _rewritten(item: ModuleBytes, job: Job, to: Format, limits: Limits) -> bytes:
+    before = TaggedModule(item.data, to, from_text=item.from_text)
     edits = Editor(before, job.trees).edits()
-    converted, warnings = call(rewrite, bitcode, edits, seconds=limits.llvm_seconds)
+    converted, warnings = call(rewrite, bytes(item.data), edits, seconds=limits.llvm_seconds)
     if warnings:  # It warns as it drops debug info, for one.
         raise RefusedError(f"LLVM would change it: {warnings}")
-    after = TaggedModule(converted, to)
+    after = TaggedModule(converted, to, from_text=False)
     after.check()
     for what, count in before.contents().items():
         if after.contents()[what] != count:

@@ -25,9 +25,9 @@ class RefusedError(Exception):
 
 
 class TaggedModule:
-    def __init__(self, bitcode: bytes | memoryview, to: Format) -> None:
+    def __init__(self, bitcode: bytes | memoryview, to: Format, *, from_text: bool) -> None:
         reader = Reader()
-        reader.add(bitcode)
+        reader.add(bitcode, from_text=from_text)
         self.to = to
         self.batch = reader.batch
         # By content, so that the output does not depend on where the input lay.

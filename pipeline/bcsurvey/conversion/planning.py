@@ -20,9 +20,10 @@ from bcsurvey.config import Config
 from bcsurvey.conversion.destinations import check_destinations, relative_path
 from bcsurvey.conversion.modules import RefusedError, TaggedModule
 from bcsurvey.conversion.trees import Key, Node, Tree, nodes_of
+from bcsurvey.errors import SurveyError
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.inputs import Input
-from bcsurvey.sources.items import ModuleBytes
+from bcsurvey.sources.items import Item, ModuleBytes
 from bcsurvey.survey import Surveyor, chunks, module_id
 
 _CONFLICT_TABLES = (census.MODULES, tbaa.SUMMARY, tbaa.TYPES, tbaa.FIELDS)
@@ -47,44 +48,54 @@ class _Types(NamedTuple):
 
 
 def plan_conversion(inputs: Sequence[Input], output: Path, to: Format, config: Config) -> Plan:
-    plan = Plan()
-    surveyor = Surveyor(config, graphs=False, analyses=(census.ANALYSIS, tbaa.ANALYSIS))
-    tables = defaultdict(list)
-    types: dict[str, _Types] = {}
-    destinations = {}
-    sources: set[str] = set()
+    reading = _Reading(output, to, config)
     # One input at a time, so that a key is the path within that input.
     for items in chunks(item for each in inputs for item in read_inputs(each, config.limits)):
-        sources.update(item.source for item in items)
-        chunk = surveyor(items)
+        reading.add(items)
+    check_destinations(reading.destinations, reading.sources)
+    if reading.types:
+        _grow_trees(reading.plan, reading.types, _conflicting_builds(reading.tables), to)
+    return reading.plan
+
+
+class _Reading:
+    """What has been learnt from the inputs so far."""
+
+    def __init__(self, output: Path, to: Format, config: Config) -> None:
+        self._output, self._to = output, to
+        self._surveyor = Surveyor(config, graphs=False, analyses=(census.ANALYSIS, tbaa.ANALYSIS))
+        self.plan = Plan()
+        self.sources: set[str] = set()
+        self.destinations: dict[str, Path] = {}
+        self.types: dict[str, _Types] = {}
+        self.tables: dict[str, list[pa.Table]] = defaultdict(list)
+
+    def add(self, items: list[Item]) -> None:
+        self.sources.update(item.source for item in items)
+        chunk = self._surveyor(items)
         for table in _CONFLICT_TABLES:
-            tables[table.name].append(chunk.tables.get(table.name, table.schema.empty_table()))
+            self.tables[table.name].append(chunk.tables.get(table.name, table.schema.empty_table()))
         failures = chunk.tables[census.FAILURES.name].to_pydict()
-        plan.failures.update(zip(failures["source"], failures["message"], strict=True))
+        self.plan.failures.update(zip(failures["source"], failures["message"], strict=True))
         unread = {*failures["source"], *(item.source for item in chunk.skipped)}
         for item in items:
             if isinstance(item, ModuleBytes) and item.source not in unread:
-                destinations[item.source] = output / relative_path(item)
                 try:
-                    module = _convertible(item, to)
+                    self._add_module(item)
                 except RefusedError as refusal:
-                    plan.failures[item.source] = str(refusal)
-                    continue
-                plan.jobs[item.source] = Job(destinations[item.source], module.digest, {})
-                if module.rewritten:
-                    types[item.source] = _types_of(module)
-    check_destinations(destinations, sources)
-    if types:
-        _grow_trees(plan, types, _conflicting_builds(tables), to)
-    return plan
+                    self.plan.failures[item.source] = str(refusal)
 
-
-def _convertible(item: ModuleBytes, to: Format) -> TaggedModule:
-    if item.dropped_debug_info is not None:
-        raise RefusedError(f"LLVM would drop its debug info: {item.dropped_debug_info}")
-    module = TaggedModule(item.data, to)
-    module.check()
-    return module
+    def _add_module(self, item: ModuleBytes) -> None:
+        destination = self._output / relative_path(item)
+        if self.destinations.setdefault(item.source, destination) != destination:
+            raise SurveyError(f"{item.source} is in two of the inputs")
+        if item.dropped_debug_info is not None:
+            raise RefusedError(f"LLVM would drop its debug info: {item.dropped_debug_info}")
+        module = TaggedModule(item.data, self._to, from_text=item.from_text)
+        module.check()
+        self.plan.jobs[item.source] = Job(destination, module.digest, {})
+        if module.rewritten:
+            self.types[item.source] = _types_of(module)
 
 
 def _types_of(module: TaggedModule) -> _Types:

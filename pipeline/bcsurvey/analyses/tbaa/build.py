@@ -40,6 +40,8 @@ def _build(reader: TagReader, sizer: Sizer, aliasing: Aliasing, salts: Vector[I6
         count_accesses(batch, batch.modules[module], summary)
         classify(model, summary, reader.verifier.chain)
         count_tags(batch, model, summary)
+        summary.may_be_upgraded &= batch.modules[module].from_text
+        summary.formats |= int(summary.may_be_upgraded) << Format.SCALAR
         if summary.types_end > summary.types_begin and summary.formats != 1 << Format.SIZE_AWARE:
             infer_sizes(sizer, module)
         count_types(batch, model, summary)

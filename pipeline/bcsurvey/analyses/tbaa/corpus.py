@@ -136,31 +136,35 @@ def _sides(uses: pl.LazyFrame, modules: pl.DataFrame) -> pl.DataFrame:
 
 
 def _load_nodes(run_tables: RunTables, holders: pl.DataFrame) -> dict[int, Node]:
-    """Every node of some modules."""
-    types, fields = pl.collect_all(
+    """The distinct nodes of some modules, each as the module that knows most about it has it."""
+    types, fields = (
         run_tables(table.name)
         .join(holders.lazy(), on="module_id", how="semi")
         .with_columns(size=pl.when(pl.col("size_source") == "stated").then("size"))
         for table in (spec.TYPES, spec.FIELDS)
     )
-    ids = types.select("module_id", "type_id").iter_rows()
-    fingerprints = dict(zip(ids, types["fingerprint"], strict=True))
-    members = defaultdict(list)
-    columns = ("module_id", "type_id", "field_type_id", "offset", "size", "declared")
-    for module, owner, held, offset, *rest in fields.sort("position").select(columns).iter_rows():
-        if held is not None:
-            members[module, owner].append(Member(offset, fingerprints[module, held], *rest))
-    nodes: dict[int, Node] = {}
-    for row in types.iter_rows(named=True):
-        module = row["module_id"]
-        parent = fingerprints.get((module, row["parent_id"]))
-        own = tuple(members[module, row["type_id"]])
-        node = Node(row["name"] or "", row["format"], row["size"], parent, own)
-        nodes[row["fingerprint"]] = max(node, nodes.get(row["fingerprint"], node), key=_detail)
-    return nodes
 
+    def fingerprints(column: str, alias: str) -> pl.LazyFrame:
+        return types.select("module_id", pl.col("type_id").alias(column), **{alias: "fingerprint"})
 
-def _detail(node: Node) -> tuple[int, list[str]]:
-    """Modules know more or less about one node. This orders them, the same way in every run."""
-    declared = [member.declared or "" for member in node.members]
-    return sum(map(bool, declared)), declared
+    declared = pl.col("declared").fill_null("").sort_by("position")
+    members = (
+        fields.join(fingerprints("field_type_id", "type"), on=("module_id", "field_type_id"))
+        .group_by("module_id", "type_id")
+        .agg(
+            members=pl.struct(Member._fields).sort_by("position"),
+            detail=pl.col("declared").count(),
+            tiebreak=declared.str.join(","),
+        )
+    )
+    nodes = (
+        types.join(members, on=("module_id", "type_id"), how="left")
+        .join(fingerprints("parent_id", "parent"), on=("module_id", "parent_id"), how="left")
+        .sort("detail", "tiebreak", "kind")
+        .unique("fingerprint", keep="last")
+        .select("fingerprint", pl.col("name").fill_null(""), "format", "size", "parent", "members")
+    )
+    return {
+        fingerprint: Node._make([*head, tuple(Member(**member) for member in own or ())])
+        for fingerprint, *head, own in nodes.collect().iter_rows()
+    }

@@ -7,7 +7,7 @@ from bcsurvey.kernels import kernel
 @kernel
 def offer(size: Size, value: int, basis: int, source: int) -> None:
     """Keeps the better evidence, and of two that are as good and disagree, the larger."""
-    if value < 0 or (basis, source) < (size.basis, size.source):
+    if value < 0 or basis < size.basis or (basis == size.basis and source < size.source):
         return
     if basis == size.basis and source == size.source:
         size.is_disputed |= value != size.bytes

@@ -9,6 +9,7 @@ from bcsurvey.analyses.tbaa.records import (
     Shape,
     first_at_offset,
     first_with_key,
+    with_identifier,
 )
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_get, map_put
@@ -56,7 +57,7 @@ def match_by_name(matcher: Matcher, index: int) -> bool:
     """Whether a record was found. Debug info comes first, and IR structs fill its gaps."""
     records, model = matcher.records, matcher.model
     name, key = model.types[index].name, clues_of(matcher, index).key
-    record = map_get(records.by_identifier, name)
+    record = with_identifier(records, name)
     if record != NONE:
         _adopt(matcher, index, record, Basis.KNOWN)
     else:
@@ -80,9 +81,12 @@ def inform_held_types(matcher: Matcher, index: int) -> None:
     """Passes what is known of an aggregate's fields on to their types."""
     model, whole = matcher.model, matcher.model.type_sizes[index]
     _settle_all(matcher, index)
-    for at in range(model.types[index].fields_begin, model.types[index].fields_end):
+    end = model.types[index].fields_end
+    for at in range(model.types[index].fields_begin, end):
         field, size = model.fields[at], model.field_sizes[at]
-        if whole.bytes == 1 and whole.basis >= Basis.INFERRED:
+        is_tight = at + 1 < end and model.fields[at + 1].offset == field.offset + 1
+        is_empty = is_tight and clues_of(matcher, field.type).is_hollow
+        if is_empty or (whole.bytes == 1 and whole.basis >= Basis.INFERRED):
             offer(size, 1, Basis.INFERRED, Source.OFFSETS)
         if clues_of(matcher, field.type).shape == Shape.OTHER or size.basis < Basis.INFERRED:
             continue
@@ -203,10 +207,10 @@ def _suits(matcher: Matcher, member: Member, index: int) -> bool:
     is_size_open = size.basis < Basis.INFERRED or member.declared == Declared.BASE
     if not is_size_open and member.size != size.bytes:
         return False
-    if member.shape != Shape.RECORD or member.record == NONE:
+    if member.shape != Shape.RECORD:
         shape = Shape.NUMBER if member.shape == Shape.BITS else member.shape
         return shape == clues.shape
-    if clues.is_sure and clues.shape != Shape.RECORD:
+    if member.record == NONE or (clues.is_sure and clues.shape != Shape.RECORD):
         return False
     held = matcher.records.rows[member.record]
     if held.identifier != NONE:

@@ -146,7 +146,7 @@ class Summary(Row):
     uses_end: I32
     format: U8  # Format
     formats: U8  # A bit for the Format of each tag, wherever it hangs.
-    may_be_upgraded: bool  # Some tag has the shape that LLVM gives a scalar one.
+    may_be_upgraded: bool  # It is from text, with a tag that LLVM may have made of a scalar one.
     is_over_budget: bool
     has_debug_types: bool
     names_pointees: bool  # It has a type such as `p1 int`.

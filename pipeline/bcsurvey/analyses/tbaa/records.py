@@ -6,7 +6,7 @@ Both are read into one shape, for `sizes.py` to compare with TBAA's aggregates.
 from enum import IntEnum, auto
 
 from bcsurvey.analyses.tbaa.ir_layout import LARGEST, IrLayout, place, size_of
-from bcsurvey.analyses.tbaa.model import Declared, Source
+from bcsurvey.analyses.tbaa.model import Declared, Model, Source, Summary
 from bcsurvey.analyses.tbaa.names import ir_key, is_ir_base, is_ir_record, plain_key
 from bcsurvey.bitcode.access import (
     element,
@@ -29,6 +29,7 @@ _VIRTUAL, _ARTIFICIAL, _STATIC, _BIT_FIELD = 1 << 5, 1 << 6, 1 << 12, 1 << 19  #
 _ALIASES = (Tag.TYPEDEF, Tag.CONST_TYPE, Tag.VOLATILE_TYPE, Tag.RESTRICT_TYPE, Tag.TEMPLATE_ALIAS)
 _POINTERS = (Tag.POINTER_TYPE, Tag.REFERENCE_TYPE, Tag.RVALUE_REFERENCE_TYPE)
 _CLASSES = (Tag.STRUCTURE_TYPE, Tag.CLASS_TYPE)
+_WANTED = -2
 _LONGEST_CHAIN = 64  # Of typedefs and pointers, which may form a cycle.
 
 
@@ -53,7 +54,7 @@ class Record(Row):
 
 class Member(Row):
     size: I64
-    record: I32  # Its type, if its shape is RECORD.
+    record: I32  # Its type, if its shape is RECORD and TBAA may have that type.
     next: I32  # Another at the same offset.
     shape: U8  # Shape
     declared: U8  # Declared
@@ -67,12 +68,12 @@ class Records(Struct):
     members: Vector[Member]
     by_item: IntMap  # By source and item.
     by_key: IntMap  # The first record, by source and key.
-    by_identifier: IntMap
+    by_identifier: IntMap  # Of the names that TBAA types have; _WANTED until a record is found.
     by_offset: IntMap  # The first member, by record and offset.
 
 
 @kernel
-def index_records(records: Records, module: Module) -> None:
+def index_records(records: Records, module: Module, model: Model, summary: Summary) -> None:
     batch = records.batch
     records.rows.clear()
     records.members.clear()
@@ -80,8 +81,12 @@ def index_records(records: Records, module: Module) -> None:
     map_clear(records.by_key)
     map_clear(records.by_identifier)
     map_clear(records.by_offset)
+    for index in range(summary.types_begin, summary.types_end):
+        if model.types[index].name != NONE:
+            map_put(records.by_identifier, model.types[index].name, _WANTED)
     for node in range(module.metadata_begin, module.metadata_end):
         if batch.metadata[node].kind == Kind.COMPOSITE_TYPE:
+            summary.has_debug_types = True
             _index_composite(records, node)
     for type_id in range(module.types_begin, module.types_end):
         name = batch.types[type_id].name
@@ -98,6 +103,11 @@ def _chain_last(records: Records) -> None:
     record = records.rows.last()
     record.next = first_with_key(records, record.source, record.key)
     map_put(records.by_key, mix(record.source, record.key), len(records.rows) - 1)
+
+
+@kernel
+def with_identifier(records: Records, name: int) -> int:
+    return max(map_get(records.by_identifier, name), NONE)
 
 
 @kernel
@@ -130,6 +140,9 @@ def _add(records: Records, source: int, item: int, key: int, size: int) -> Recor
 @kernel
 def _index_composite(records: Records, node: int) -> None:
     batch = records.batch
+    identifier = string_of(batch, reference(batch, node, Field.IDENTIFIER))
+    if identifier != NONE and map_get(records.by_identifier, identifier) == NONE:
+        return
     tag = scalar(batch, node, Field.TAG)
     if tag not in _CLASSES and tag != Tag.ENUMERATION_TYPE:
         return
@@ -137,7 +150,7 @@ def _index_composite(records: Records, node: int) -> None:
     key = plain_key(batch, name_of(batch, node))
     record = _add(records, Source.DEBUG_INFO, node, key, size if size > 0 else NONE)
     record.is_enum = tag == Tag.ENUMERATION_TYPE
-    record.identifier = string_of(batch, reference(batch, node, Field.IDENTIFIER))
+    record.identifier = identifier
     if size > 0 and record.identifier != NONE:
         map_put(records.by_identifier, record.identifier, len(records.rows) - 1)
     elif size > 0 and not record.is_enum:

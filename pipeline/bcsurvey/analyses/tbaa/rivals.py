@@ -10,6 +10,7 @@ from bcsurvey.analyses.tbaa.structures import (
     Difference,
     Nodes,
     compare,
+    outline,
     structure_text,
 )
 from bcsurvey.schema import Severity
@@ -49,13 +50,13 @@ class Verdict(NamedTuple):
 def judge(nodes: Nodes, sides: Sequence[Side], group: str, root: str) -> Iterator[Verdict]:
     """A verdict for each side that conflicts with another. The commonest sides come first."""
     name = nodes[sides[0].fingerprint].name
-    # The one-definition rule makes a C++ name one type. In C, only equal offsets suggest it.
+    # The one-definition rule makes a C++ name one type. In C, only a like layout suggests it.
     is_global = name.startswith("_ZTS") and "_GLOBAL__N" not in name
     suspects: dict[object, dict[_Build, list[Side]]] = defaultdict(lambda: defaultdict(list))
     for side in sides:
-        suspects[is_global or _offsets(nodes, side)][_build(nodes, side)].append(side)
+        suspects[is_global or outline(nodes, side.fingerprint)][_build(nodes, side)].append(side)
     for side in sides:
-        rivals = _rivals(nodes, side, suspects[is_global or _offsets(nodes, side)])
+        rivals = _rivals(nodes, side, suspects[is_global or outline(nodes, side.fingerprint)])
         found = _first_made_by_compiler(nodes, side, rivals)
         severity: Severity = "error" if found else "warning" if is_global else "note"
         if found is None and name:
@@ -66,10 +67,6 @@ def judge(nodes: Nodes, sides: Sequence[Side], group: str, root: str) -> Iterato
             found = other, Difference(Cause.DIFFERENT_DEFINITIONS, text)
         if found:
             yield _verdict(nodes, (side, found[0]), found[1], severity, (group, root))
-
-
-def _offsets(nodes: Nodes, side: Side) -> tuple[int, ...]:
-    return tuple(member.offset for member in nodes[side.fingerprint].members) or (0,)
 
 
 def _rivals(nodes: Nodes, side: Side, suspects: dict[_Build, list[Side]]) -> Iterator[Side]:

@@ -49,11 +49,11 @@ def analyse(context: Context) -> Iterator[Rows]:
 def _summaries(context: Context, model: Model) -> Rows:
     rows = model.summaries.array
     uses = rows["uses_end"] - rows["uses_begin"]
-    is_unknown = context.batch.modules.array["from_text"] & rows["may_be_upgraded"]
+    formats = np.where(rows["may_be_upgraded"], NONE, rows["format"].astype(int))
     is_pointer_tbaa_shown = rows["names_pointees"] | rows["hides_pointees"]
     return spec.SUMMARY.rows(
         module_id=context.module_ids,
-        format=labels(np.where(is_unknown, NONE, rows["format"].astype(int)), _names(Format)),
+        format=labels(formats, _names(Format)),
         tagged_instructions=uses,
         type_nodes=rows["types_end"] - rows["types_begin"] - rows["roots"],
         tags=rows["tags_end"] - rows["tags_begin"],

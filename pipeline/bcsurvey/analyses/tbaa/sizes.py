@@ -34,7 +34,7 @@ from bcsurvey.analyses.tbaa.names import (
     mangled_key,
     plain_key,
 )
-from bcsurvey.analyses.tbaa.records import Records, Shape, index_records
+from bcsurvey.analyses.tbaa.records import Records, Shape, index_records, with_identifier
 from bcsurvey.analyses.tbaa.targets import BUILTINS, Primitive
 from bcsurvey.bitcode.access import string_hash
 from bcsurvey.bitcode.batch import Batch
@@ -103,8 +103,7 @@ def _start(sizer: Sizer, module: int, summary: Summary) -> None:
     layout.alignments_begin = sizer.targets[module] * _PRIMITIVE_COUNT
     layout.pointer_size = sizer.builtin_sizes[sizer.builtins_begin + _POINTER].bytes
     lay_out_types(layout, sizer.batch.modules[module])
-    index_records(records, sizer.batch.modules[module])
-    summary.has_debug_types = len(records.rows) > 0 and records.rows[0].source == Source.DEBUG_INFO
+    index_records(records, sizer.batch.modules[module], model, summary)
     matcher.types_begin = summary.types_begin
     matcher.fields_begin = model.types[summary.types_begin].fields_begin
     matcher.held.assign(len(model.fields) - matcher.fields_begin, NONE)
@@ -170,7 +169,7 @@ def _match(sizer: Sizer, index: int) -> None:
     if clues.width > 0:
         basis = Basis.INFERRED if clues.is_unanimous else Basis.GUESSED
         offer(size, clues.width, basis, Source.ACCESSES)
-    record = map_get(records.by_identifier, row.name)
+    record = with_identifier(records, row.name)
     if record != NONE and records.rows[record].is_enum:
         offer(size, records.rows[record].size, Basis.KNOWN, Source.DEBUG_INFO)
         clues.is_sure = True

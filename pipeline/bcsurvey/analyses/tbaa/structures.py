@@ -74,6 +74,16 @@ def structure_text(nodes: Nodes, fingerprint: int) -> str:
     return _sized(node.name, node.size) + under
 
 
+def outline(nodes: Nodes, fingerprint: int) -> tuple[tuple[int, str], ...]:
+    """What no compiler would change in a C type: its offsets, and roughly what lies at each."""
+    node = nodes[fingerprint]
+    named = [(each.offset, nodes[each.type].name) for each in _members_or_parent(node, (node,))]
+    return tuple(
+        (offset, _ANY_POINTER if _POINTER.match(name) else _CHAR if name in _INTEGERS else name)
+        for offset, name in named
+    )
+
+
 def compare(nodes: Nodes, one: tuple[int, Dialect], other: tuple[int, Dialect]) -> Difference:
     """Where two nodes first differ. The compiler is to blame only if it explains every difference.
 
@@ -130,9 +140,9 @@ def _differences(
         yield Difference(cause or Cause.DIFFERENT_DEFINITIONS, text)
 
 
-def _members_or_parent(node: Node, pair: tuple[Node, Node]) -> tuple[Member, ...]:
+def _members_or_parent(node: Node, compared: tuple[Node, ...]) -> tuple[Member, ...]:
     """A scalar's parent stands as its member: one module's scalar may be another's aggregate."""
-    is_sized_struct = node.size is not None and any(each.members for each in pair)
+    is_sized_struct = node.size is not None and any(each.members for each in compared)
     if node.members or node.parent is None or is_sized_struct:
         return node.members
     return (Member(0, node.parent, None, None),)
