@@ -106,6 +106,20 @@ def test_a_type_in_500_modules_is_one_row(tmp_path):
     assert rows(*asked, hide_system=True) == [("own.h:7", 1, 1)]
 
 
+def test_hiding_system_headers_keeps_a_cause_that_own_code_has_too(tmp_path):
+    finding = {"code": "spirv-type-fails", "severity": "warning", "subject": "[0 x i8]"}
+    files = ("/usr/include/a.h", "src/a.c")
+    findings = [{"module_id": n, "file": file, **finding} for n, file in enumerate(files)]
+    asked = (run_of(tmp_path, {"findings": findings}), "findings", "causes", "location", "modules")
+    assert rows(*asked, hide_system=True) == [("src/a.c:1", 1)]
+
+
+def test_a_filter_on_findings_gives_no_all_clear(run):
+    text = " ".join(render(report(run, where="severity=none")).split())
+    assert "no conflict" not in text
+    assert "No finding blocks" not in text
+
+
 def test_cost_totals_say_what_they_are(tmp_path):
     def cost(module, measure, value, basis="estimate"):
         bounds = {"value": value, "low": value and value / 2, "high": value and value * 2}

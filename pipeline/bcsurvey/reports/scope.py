@@ -83,6 +83,11 @@ class Scope:
         """What splits a table that is about groups of modules."""
         return self.by or ["group" if self.config.report.groups else "part"]
 
+    @property
+    def has_every_finding(self) -> bool:
+        """Whether the lack of a finding means that the chosen modules do not have it."""
+        return self.run.manifest.complete and all(c.key in DIMENSIONS for c in self._conditions)
+
     def by_and(self, *names: str) -> list[str]:
         return list(dict.fromkeys([*self.by, *names]))
 
@@ -142,8 +147,11 @@ class Scope:
         columns = {*fold.keys, "modules", *fold.sums, *fold.maxima, *fold.examples}
         if stored is not None and set(stored.collect_schema()) == columns:
             return stored
+        return self._folded(fold, fold.rows(self.table), by)
+
+    def _folded(self, fold: Fold, rows: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame:
         keys = [*by, *fold.keys]
-        rows = self.with_dimensions(fold.rows(self.table), by)
+        rows = self.with_dimensions(rows, by)
         merged = [
             *map(known_sum, fold.sums),
             *map(pl.max, fold.maxima),
@@ -159,12 +167,12 @@ class Scope:
         rows = self.fold(fold).collect()
         return (rows.sort(fold.keys) if fold.keys else rows).to_dicts()
 
-    def listed(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """The rows, less those in system headers if they are to be hidden."""
-        if self._hide_system and "location" in rows.collect_schema():
-            path = pl.col("location").str.replace(r":\d+$", "")
-            return rows.filter(~matches(path, self.config.report.system_paths))
-        return rows
+    def listed(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
+        """The same as `fold`, less what is in system headers if that is to be hidden."""
+        if not (self._hide_system and "location" in (*fold.keys, *fold.examples)):
+            return self.fold(fold, by)
+        is_own = ~matches(pl.col("file"), self.config.report.system_paths)
+        return self._folded(fold, fold.rows(self.table).filter(is_own), by)
 
     def ranking(
         self,
@@ -177,7 +185,7 @@ class Scope:
     ) -> Ranking:
         """A fold as a table of the report. `then` changes its rows; `layout` is for `Ranking`."""
         by = self.by if by is None else by
-        rows = then(self.listed(self.fold(fold, by)))
+        rows = then(self.listed(fold, by))
         if "module" in by or self._module_id is not None:
             rows = rows.drop("modules")
         columns = rows.collect_schema()

@@ -137,7 +137,7 @@ def pictures(scope: Scope) -> Iterator[Block]:
     """A cycle through each of the largest components."""
     keys = list(LARGEST.keys)
     largest = (
-        scope.listed(scope.fold(LARGEST))
+        scope.listed(LARGEST)
         .sort(-pl.col("largest"), *keys)
         .head(_PICTURES * _INSTANCES)
         .filter(pl.coalesce("location", "name").is_first_distinct())  # One for each template.

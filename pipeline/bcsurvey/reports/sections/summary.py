@@ -45,7 +45,7 @@ def _first_steps(scope: Scope) -> Iterator[Block]:
     if rows.height:
         advice = _advice(scope, *rows["code", "subject"].row(0))
         yield Table("first_steps", "Where to begin", rows, {"subject": "name"}, note=advice)
-    elif scope.run.manifest.complete and scope.run.manifest.modules:
+    elif scope.has_every_finding and scope.run.manifest.modules:
         yield Paragraph("No finding blocks a migration.", "good")
 
 

@@ -69,16 +69,16 @@ def headline(scope: Scope) -> Headline:
     formats = scope.fold(USE).sort(-pl.col("modules"), "format").collect()
     figures = formats.select(pl.sum("accesses", "tagged_accesses", "invalid_modules"))
     total = figures.row(0, named=True)
-    is_complete = scope.run.manifest.complete  # Conflicts are found when the run finishes.
+    is_known = scope.has_every_finding
     errors = scope.fold(findings.CAUSES).filter(code=LINK_CONFLICT.code, severity="error")
-    total["unsafe_types"] = errors.select(pl.len()).collect().item() if is_complete else None
+    total["unsafe_types"] = errors.select(pl.len()).collect().item() if is_known else None
 
     dangers = []
     if total["unsafe_types"]:
         dangers.append(f"unsafe to link: {counted(total['unsafe_types'], 'type')} in conflict")
     if total["invalid_modules"]:
         dangers.append(f"invalid in {counted(total['invalid_modules'], 'module')}")
-    tone: Tone = "error" if dangers else "good" if is_complete else "plain"
+    tone: Tone = "error" if dangers else "good" if is_known else "plain"
     if (formats["format"] != "none").fill_null(True).any():
         share = total["tagged_accesses"] / (total["accesses"] or 1)
         value = f"{quantity(share, 'share')} of {total['accesses']:,} accesses are tagged"
