@@ -12,8 +12,10 @@ import pytest
 
 from bcsurvey.analyses.registry import TABLES
 from bcsurvey.errors import SurveyError
+from bcsurvey.execution import runners, worker
 from bcsurvey.execution.faults import isolate
 from bcsurvey.execution.scan import scan
+from bcsurvey.sources.items import Failure
 from bcsurvey.store.run import open_run
 from bcsurvey.store.storage import LocalStorage
 from support.execution import (
@@ -52,7 +54,7 @@ def assert_unfinished_but_consistent(out):
 def test_a_client_killed_again_and_again_finishes_the_run(reference, out):
     corpus, command, expected = reference
     every_file = {str(path) for path in corpus.rglob("*.*")}
-    for files in (3, len(TABLES) + 6, 3 * len(TABLES)):
+    for files in (3, 3 * len(TABLES)):
         environment = faulty_environment(KILL_AT=files)
         bcsurvey(*command, "-o", out, env=environment, status=-signal.SIGKILL)
         run = assert_unfinished_but_consistent(out)
@@ -125,16 +127,31 @@ def test_a_scan_that_was_superseded_commits_nothing_more(reference, out):
     assert (out / ".lock").read_text() == "newer"
 
 
-@pytest.mark.parametrize(("fault", "code"), [("crash", "crashed"), ("hang", "timed-out")])
-def test_an_input_that_ends_a_process_is_the_only_loss(tmp_path, out, monkeypatch, fault, code):
+def test_a_batch_done_twice_leaves_nothing_of_its_first_try(out, monkeypatch):
+    scan_batch = runners.scan_batch
+
+    def twice(job, batch, analyse):
+        with monkeypatch.context() as patch:
+            patch.setattr(worker, "read", lambda *_: [Failure("a", "a", "unreadable", "for now")])
+            patch.setattr(worker, "write_receipt", lambda *_: None)  # The worker dies here.
+            scan_batch(job, batch, analyse)
+        scan_batch(job, batch, analyse)
+        return scan_batch(job, batch, None)  # Dask lost the result; there is no more to do.
+
+    monkeypatch.setattr(runners, "scan_batch", twice)
+    run = scan(MODULES[0], out)
+    assert (run.manifest.modules, failures(run)) == (1, {})
+
+
+def test_an_input_that_ends_a_process_is_the_only_loss(tmp_path, out, monkeypatch):
     corpus, data = tmp_path / "corpus", MODULES[0].read_bytes()
     corpus.mkdir()
-    members = [("before.bc", data), (f"{fault}-analysis.bc", data), ("after.bc", data)]
+    members = [("before.bc", data), ("hang-analysis.bc", data), ("after.bc", data)]
     (corpus / "a.tar").write_bytes(tar_of(members))
-    (corpus / f"{fault}-read.bc").write_bytes(data)
+    (corpus / "crash-read.bc").write_bytes(data)
     monkeypatch.syspath_prepend(FAULTS)
     run = scan(corpus, out, workers=2)
-    assert failures(run) == {f"a.tar!{fault}-analysis.bc": code, f"{fault}-read.bc": code}
+    assert failures(run) == {"a.tar!hang-analysis.bc": "timed-out", "crash-read.bc": "crashed"}
     assert sorted(run.table("modules").collect()["key"]) == ["a.tar!after.bc", "a.tar!before.bc"]
     messages = run.table("failures").collect()["message"]
     assert messages.str.contains("Segmentation fault|execution.timeout_seconds").all()

@@ -1,5 +1,6 @@
 """Groups units into batches, and holds them so compactly that ten million fit in the client."""
 
+import os
 import pickle
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +11,14 @@ import xxhash
 from bcsurvey.sources.units import Unit
 
 _FILE_WEIGHT = 4 << 10  # Opening a file costs about as much as analysing this many bytes.
+_SLOWER = {
+    ".ll": 16,
+    ".gz": 4,
+    ".tgz": 4,
+    ".xz": 8,
+    ".zst": 4,
+    ".zip": 4,
+}  # Roughly, byte for byte.
 _PAGE_WEIGHT = 2 << 20
 _LEAST_BATCH_WEIGHT = 8 << 20  # Below it, a batch's fixed costs show.
 
@@ -17,7 +26,7 @@ _LEAST_BATCH_WEIGHT = 8 << 20  # Below it, a batch's fixed costs show.
 class Page(NamedTuple):
     """A few consecutive units, compressed."""
 
-    weight: int  # The work that they are expected to take, in bytes.
+    weight: int
     packed: bytes
 
     @property
@@ -56,12 +65,17 @@ def stamp_of(unit: Unit) -> int:
     return int.from_bytes(xxhash.xxh3_64_digest(unit.identity.encode()), signed=True)
 
 
+def weight_of(unit: Unit) -> int:
+    """The work that it is expected to take, as bytes of bare bitcode. It affects no result."""
+    return _FILE_WEIGHT + unit.size * _SLOWER.get(os.path.splitext(unit.source)[1], 1)
+
+
 def pages_of(units: Iterable[Unit], batch_bytes: int) -> Iterator[Page]:
     page: list[Unit] = []
     weight = 0
     for unit in units:
         page.append(unit)
-        weight += unit.size + _FILE_WEIGHT
+        weight += weight_of(unit)
         if weight >= min(_PAGE_WEIGHT, batch_bytes):
             yield _packed(page, weight)
             page, weight = [], 0

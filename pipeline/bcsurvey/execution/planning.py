@@ -5,7 +5,15 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from bcsurvey.execution.batches import Batch, Earlier, Page, batches_of, pages_of, stamp_of
+from bcsurvey.execution.batches import (
+    Batch,
+    Earlier,
+    Page,
+    batches_of,
+    pages_of,
+    stamp_of,
+    weight_of,
+)
 from bcsurvey.execution.history import History
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.runners import Runner
@@ -41,7 +49,7 @@ class Plan:
     def weight(self) -> int:
         """The work that may be needed, in bytes."""
         pages = [page for _, pages in self._to_do() for page in pages]
-        return sum(page.weight for page in pages) + sum(unit.size for unit in self._large)
+        return sum(page.weight for page in pages) + sum(map(weight_of, self._large))
 
     def split_large(self, runner: Runner) -> None:
         for parts in runner.split_all(self._large, self._part_bytes):

@@ -15,7 +15,7 @@ from bcsurvey.sources.items import Failure, Item, ModuleBytes
 from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.reading import read
 from bcsurvey.sources.units import Unit
-from bcsurvey.store.layout import receipt_path
+from bcsurvey.store.layout import part_path, receipt_path
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.parts import Parts, staged_parts
 from bcsurvey.store.receipts import Entry, Receipt, Tally, read_receipt, write_receipt
@@ -145,6 +145,8 @@ def _commit(job: Job, batch: Batch, parts: Parts, entries: list[Entry]) -> None:
     parts.close()
     require_lock(job.storage, job.scan_id)
     sizes = parts.publish()
+    # A worker that died during this same commit may have had rows for other tables.
+    job.storage.remove(part_path(table, batch.name) for table in job.tables if table not in sizes)
     if batch.earlier and not batch.earlier.is_reused:  # First, so that no row ever counts twice.
         job.storage.remove([receipt_path(batch.earlier.batch)])
     write_receipt(job.storage, Receipt(batch.name, job.recipe, sizes, entries))

@@ -130,11 +130,17 @@ class RemoteStorage:
     def scan(self, names: Sequence[str]) -> "pl.LazyFrame":
         """Not through polars's own S3 client, which would need configuring apart from fsspec."""
         import polars as pl
-        import pyarrow.dataset
+        import pyarrow.dataset as ds
+        import pyarrow.fs
+        import pyarrow.parquet as pq
 
         with self._at("") as (fs, root):
             paths = [f"{root}/{name}" for name in names]
-            return pl.scan_pyarrow_dataset(pyarrow.dataset.dataset(paths, filesystem=fs))
+            files = pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(fs))
+            schema = pq.read_schema(paths[0], filesystem=files)
+        # Unlike `ds.dataset`, this sends no request for each file.
+        parts = ds.FileSystemDataset.from_paths(paths, schema, ds.ParquetFileFormat(), files)
+        return pl.scan_pyarrow_dataset(parts)
 
     @contextlib.contextmanager
     def _at(self, name: str) -> Iterator[tuple[Any, str]]:
