@@ -22,8 +22,14 @@ from bcsurvey.sources.units import Unit
 from bcsurvey.store.receipts import Tally
 from bcsurvey.survey import Chunk, Surveyor, prepare
 
-# The scan is parallel already, and each of these would start a thread for every core.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+_ENVIRONMENT = {
+    # The scan is parallel already, and each of these would start a thread for every core.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1"),
+    # One allocator, which gives large blocks back, needs a tenth less memory at the same speed.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 _SETUP_SECONDS = 300  # For a new process to start, and to compile where there is no cache.
 
 _pools: dict[str, Pool] = {}  # By scan.
@@ -36,7 +42,7 @@ def pool_of(job: Job) -> Pool:
         if job.scan_id not in _pools:
             for pool in _pools.values():  # Of scans whose client may have been killed.
                 pool.close_idle()
-            _pools[job.scan_id] = Pool(prepare, _ONE_THREAD)
+            _pools[job.scan_id] = Pool(prepare, _ENVIRONMENT)
         return _pools[job.scan_id]
 
 

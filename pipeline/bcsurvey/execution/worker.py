@@ -36,10 +36,8 @@ def scan_batch(
             del units[entry.place]
         for group, chunk in analysed(reading.items(units, fatal), analyse):
             reading.credit(group, chunk)
-            for table, rows in chunk.tables.items():
-                if len(rows):
-                    parts.write(table, rows)
-            renew_deadline()
+            _write(chunk, parts)
+            del group, chunk  # Or they would take up memory beside the next.
         _commit(job, batch, parts, kept + reading.entries)
     return Tally.of(kept, reused=True) + Tally.of(reading.entries)
 
@@ -108,6 +106,14 @@ def _hashed(items: Iterable[Item], digest: xxhash.xxh3_64) -> Iterator[Item]:
         described = item._replace(data=b"") if isinstance(item, ModuleBytes) else item
         digest.update(repr(tuple(described)).encode())
         yield item
+
+
+def _write(chunk: Chunk, parts: Parts) -> None:
+    renew_deadline()
+    for table, rows in chunk.tables.items():
+        if len(rows):
+            parts.write(table, rows)
+    renew_deadline()
 
 
 def _carry_over(job: Job, batch: Batch, units: Mapping[int, Unit], parts: Parts) -> list[Entry]:
