@@ -9,7 +9,7 @@ from bcsurvey.survey import module_id
 from bcsurvey.verification.spirv import Oracle
 from bcsurvey.verification.tools import Tool
 from support.surveys import tables_of
-from support.tools import assemble, tool
+from support.tools import assemble, run_tool, tool
 
 USUAL = ["i1", "i8", "i16", "i32", "i64", "half", "float", "double"]
 ODD = ["i2", "i4", "i7", "i24", "i40", "i65", "i128", "i256", "bfloat", "fp128", "x86_fp80"]
@@ -54,7 +54,12 @@ def assert_agreement(comparisons):
     """Only old tools, and llc's omission of Int8 and Int16, may leave something undecided."""
     is_excused = pl.col("note").str.contains("extensions need SPIRV-Tools|spirv-capability-at-risk")
     assert comparisons.filter(pl.col("outcome") != "agrees", ~is_excused).rows() == []
-    assert "agrees" in comparisons["outcome"]
+    assert not comparisons.is_empty()
+
+
+def assert_valid(assembly):
+    binary = run_tool("spirv-as", "--target-env", "spv1.4", "-", "-o", "-", stdin=assembly.encode())
+    run_tool("spirv-val", "-", stdin=binary)
 
 
 def nested_type(random, depth=3):

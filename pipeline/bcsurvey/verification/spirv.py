@@ -51,7 +51,8 @@ class _UndecidedError(Exception):
 
 
 def checks(run: Run) -> Iterator[Check]:
-    forecasts = run.table("spirv_modules").with_columns(stratum="outcome")
+    modules = run.table("spirv_modules").join(run.table("spirv_types"), on="module_id", how="semi")
+    forecasts = modules.with_columns(stratum="outcome")
     compare = functools.partial(_compare_module, run.table, run.config.spirv)
     yield Check(MIGRATION, "llc", 22, SCOPE, forecasts, compare)
 

@@ -158,9 +158,10 @@ def _inherit(lowerer: Lowerer) -> None:
     """Gives the current type the needs of its parts, and the worst of their problems."""
     lowered = current(lowerer)
     for position in range(sub_type_count(lowerer.batch, lowerer.type)):
-        part = lowerer.lowered[sub_type(lowerer.batch, lowerer.type, position)]
-        if not part.is_done:
-            report(lowerer, Problem.UNSUPPORTED_TYPE)  # It holds itself.
+        part_id = sub_type(lowerer.batch, lowerer.type, position)
+        part = lowerer.lowered[part_id]
+        if not part.is_done or lowerer.batch.types[part_id].kind == TypeKind.FUNCTION:
+            report(lowerer, Problem.UNSUPPORTED_TYPE)  # It holds itself, or a function.
         elif part.problem > lowered.problem:
             lowered.problem, lowered.culprit, lowered.blamed = part.problem, part.culprit, position
         lowered.needs |= part.needs

@@ -135,9 +135,14 @@ def lower_function(lowerer: Lowerer, row: Type) -> None:
         # fixFunctionTypeIfPtrArgs rebuilds the signature, and forgets the `...`.
         report(lowerer, Problem.VARIADIC_DROPPED if has_pointer else Problem.VARIADIC)
     if current(lowerer).problem != Problem.NONE or not lowerer.omits_valid_functions:
-        for position in range(count):
-            lowerer.pool.references.append(part_result(lowerer, position))
-        emit(lowerer, Op.OpTypeFunction, 0)
+        emit_function(lowerer)
+
+
+@kernel
+def emit_function(lowerer: Lowerer) -> None:
+    for position in range(sub_type_count(lowerer.batch, lowerer.type)):
+        lowerer.pool.references.append(part_result(lowerer, position))
+    emit(lowerer, Op.OpTypeFunction, 0)
 
 
 @inlined

@@ -40,9 +40,14 @@ class SpirvSettings(Section, frozen=True):
 
 
 _CAPABILITIES = Column(
-    "capabilities", TEXT, "Those it needs beyond the environment's own, separated by spaces."
+    "capabilities",
+    TEXT,
+    "Those it needs beyond the environment's own, separated by spaces.",
+    is_required=True,
 )
-_EXTENSIONS = Column("extensions", TEXT, "Those it needs, enabled or not, separated by spaces.")
+_EXTENSIONS = Column(
+    "extensions", TEXT, "Those it needs, enabled or not, separated by spaces.", is_required=True
+)
 
 SPIRV_MODULES = Table(
     "spirv_modules",
@@ -65,9 +70,14 @@ SPIRV_TYPES = Table(
     "used aggregate, vector, target extension or problem type",
     (
         MODULE_ID,
-        Column("type_id", ID, "As in `types`."),
+        Column("type_id", ID, "As in `types`.", is_required=True),
         Column("name", TEXT, "As in `types`."),
-        Column("text", TEXT, "In LLVM's syntax, such as `%packet` or `[0 x i8]`; cut if long."),
+        Column(
+            "text",
+            TEXT,
+            "In LLVM's syntax, such as `%packet` or `[0 x i8]`; cut if long.",
+            is_required=True,
+        ),
         Column(
             "outcome",
             LABEL,
@@ -79,11 +89,21 @@ SPIRV_TYPES = Table(
         Column("blamed_id", ID, "The part that is the first step on that path."),
         _CAPABILITIES,
         _EXTENSIONS,
-        Column("depends_on_stage", BOOL, "Whether lowering it makes a constant."),
-        Column("arrays_replaced", BOOL, "Whether this is its fate where llc replaces arrays."),
+        Column("depends_on_stage", BOOL, "Whether lowering it makes a constant.", is_required=True),
+        Column(
+            "arrays_replaced",
+            BOOL,
+            "Whether this is its fate where llc replaces arrays.",
+            is_required=True,
+        ),
         Column("result_id", ID, "Equal for types that become one SPIR-V type; null if llc fails."),
         Column("match_class", ID, "Equal for types of a module that match logically."),
-        Column("parts", pa.list_(ID), "The `type_id` of each type here that it holds by value."),
+        Column(
+            "parts",
+            pa.list_(ID),
+            "The `type_id` of each type here that it holds by value.",
+            is_required=True,
+        ),
     ),
 )
 
@@ -93,8 +113,13 @@ SPIRV_USERS = Table(
     (
         MODULE_ID,
         Column("name", TEXT, "Its symbol."),
-        Column("kind", LABEL, "`function` or `variable`."),
-        Column("type_ids", pa.list_(ID), "The types that it uses directly, without their parts."),
+        Column("kind", LABEL, "`function` or `variable`.", is_required=True),
+        Column(
+            "type_ids",
+            pa.list_(ID),
+            "The types that it uses directly, without their parts.",
+            is_required=True,
+        ),
     ),
 )
 

@@ -8,7 +8,7 @@ from bcsurvey.analyses.spirv.lowering import is_replaced, lower
 from bcsurvey.analyses.spirv.pointer_rules import CONSTANT_SPACE, is_sound
 from bcsurvey.analyses.spirv.pool import clear
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.rules import POINTERS, STRUCTS
+from bcsurvey.analyses.spirv.rules import POINTERS, STRUCTS, emit_function
 from bcsurvey.analyses.spirv.state import Lowerer, problem_of_needing
 from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.access import sub_type, sub_type_count
@@ -119,7 +119,7 @@ def is_listed(lowerer: Lowerer, type_id: int) -> bool:
 def _visit_variable(uses: Uses, variable: Global) -> None:
     content, lowerer = variable.value_type, uses.plain.lowerer
     row = uses.batch.types[content]
-    if row.kind == TypeKind.VECTOR and row.size == 1:  # As in `normalizeType`.
+    if variable.is_definition and row.kind == TypeKind.VECTOR and row.size == 1:  # A scalar to llc.
         content = sub_type(uses.batch, content, 0)
     lower(lowerer, content)
     is_legalized = lowerer.lowered[content].holds_empty_array and not lowerer.target.is_shader
@@ -158,7 +158,7 @@ def _use_unseen_value(uses: Uses, type_id: int, opcode: int) -> None:
 @kernel
 def _visit_call(uses: Uses, call: Instruction) -> None:
     batch, signature = uses.batch, call.operand_type
-    if signature == NONE:
+    if signature == NONE or batch.types[signature].kind != TypeKind.FUNCTION:
         return
     is_vararg = batch.types[signature].is_vararg
     if call.callee == INDIRECT_CALL:
@@ -224,7 +224,10 @@ def _use_needing(uses: Uses, signature: int, needs: int, if_not_enabled: int) ->
 
 @kernel
 def _blame_use(uses: Uses, type_id: int, problem: int) -> None:
-    usage = usage_of(uses, type_id)
+    usage, lowerer = usage_of(uses, type_id), uses.plain.lowerer
+    if usage.problem == Problem.NONE and is_sound(lowerer, type_id):
+        lowerer.type = type_id  # It now gets a row, and so needs the instruction that was omitted.
+        emit_function(lowerer)
     if problem > usage.problem:
         usage.problem, usage.first_user = problem, uses.user
     uses.worst = max(uses.worst, problem)
