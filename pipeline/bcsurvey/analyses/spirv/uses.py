@@ -86,7 +86,7 @@ def usage_of(uses: Uses, type_id: int) -> Usage:
 
 @inlined
 def _pointer_key(pointee: int, address_space: int) -> int:
-    return pointee << 32 | address_space
+    return (pointee - NONE) << 32 | address_space
 
 
 @kernel
