@@ -14,7 +14,7 @@ from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.store.parquet import PartWriter
 from bcsurvey.survey import survey
 
-ROUNDS = 5
+ROUNDS = 9
 OTHERS = [analysis for analysis in ANALYSES if analysis.name != "spirv"]
 
 
@@ -40,9 +40,8 @@ def main(folders: list[str]) -> None:
         times[folder] = tuple(map(min, zip(*rounds, strict=True)))
     times["all"] = tuple(map(sum, zip(*times.values(), strict=True)))
     for name, (without, with_spirv) in times.items():
-        print(
-            f"{name}: {without:.3f} s without, {with_spirv:.3f} s with: {with_spirv / without - 1:+.1%}"
-        )
+        added = with_spirv / without - 1
+        print(f"{name}: {without:.3f} s without, {with_spirv:.3f} s with: {added:+.1%}")
 
 
 if __name__ == "__main__":
