@@ -21,7 +21,7 @@ _SELF_REFERENCE = re.compile(rb"<(?:tag = DW_TAG_null, recId|recId = [^,]*, isRe
 _NODE = re.compile(rb"!\d+ = (?:distinct )?!(DI\w+)\(")
 _NOT_METADATA = re.compile(
     r"unhandled (?!intrinsic:.*@llvm\.dbg\.)(instruction|intrinsic|constant|global|value|type)"
-    r"|unknown LLVM type|custom op '|'llvm\.[\w.]+' op |Producer: '"
+    r"|unknown LLVM type|custom op '|'llvm\.[\w.]+' op |redefinition of symbol|Producer: '"
 )
 _INLINE_KINDS = ("DISubrange", "DIGenericSubrange", "MDTuple")
 _PASSES = "passes"

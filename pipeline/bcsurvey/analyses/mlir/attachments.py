@@ -25,10 +25,10 @@ def take_attachments(plan: Plan, blocks: Blocks, owner: Global, loops: IntMap) -
         if attachment.instruction != NONE and not is_live(blocks, attachment.instruction):
             continue
         loss = _loss_of(plan, attachment, owner.kind == GlobalKind.FUNCTION)
-        if loss != NONE and not plan.rules.is_lossless:
-            lose_named(plan.ledger, loss, attachment.name)
-        elif attachment.kind == AttachmentKind.LLVM_LOOP:
+        if loss == NONE and attachment.kind == AttachmentKind.LLVM_LOOP:
             map_put(loops, attachment.instruction, attachment.node)
+        elif loss != NONE and not plan.rules.is_lossless:
+            lose_named(plan.ledger, loss, attachment.name)
 
 
 @kernel

@@ -37,7 +37,8 @@ class Exporter(Struct):
     temporaries: Vector[I32]  # By recursion id, while it is open.
     identities: Vector[I32]  # By planned node: the one node that all its copies become.
     stack: Vector[_Frame]
-    marks: Vector[U8]  # By node.
+    is_distinct: Vector[U8]  # By node,
+    marks: Vector[U8]  # and likewise.
     queue: Vector[I32]
     unbound: int  # A self reference that was met outside its definition, or NONE.
     unresolved: int  # A node on a cycle of uniqued nodes, or NONE.
@@ -48,6 +49,7 @@ def start_export(exporter: Exporter) -> None:
     attributes, nodes = len(exporter.attributes.rows), len(exporter.plan.nodes)
     exporter.node_of.assign(attributes, NONE)
     exporter.node_of[NULL_TYPE] = NULL_TYPE
+    exporter.is_distinct.assign(attributes, False)
     exporter.marks.assign(attributes, Mark.UNUSED)
     exporter.operands.clear()
     exporter.operands.extend(exporter.attributes.operands, 0, len(exporter.attributes.operands))
@@ -143,8 +145,10 @@ def _finish(exporter: Exporter) -> int:
     if exporter.node_of[index] != NONE:
         return exporter.node_of[index]
     node = index
+    is_distinct = planned.is_exported_distinct or (is_definition and _names_itself(exporter, index))
+    exporter.is_distinct[index] = is_distinct
     # If it is just as it was imported, interning has made it unique already.
-    if (has_changed or is_definition) and not planned.is_exported_distinct:
+    if (has_changed or is_definition) and not is_distinct:
         node = first_with(
             exporter.attributes,
             exporter.plan,
@@ -159,6 +163,17 @@ def _finish(exporter: Exporter) -> int:
         exporter.identities[attribute.node] = index
     exporter.node_of[index] = node
     return node
+
+
+@inlined
+def _names_itself(exporter: Exporter, index: int) -> bool:
+    """LLVM makes a node distinct when it becomes its own operand."""
+    attribute, plan = exporter.attributes.rows[index], exporter.plan
+    shift = plan.nodes[attribute.node].edges_begin - attribute.operands_begin
+    for place in range(attribute.operands_begin, attribute.operands_end):
+        if exporter.operands[place] == index and not plan.edges[shift + place].is_in_list:
+            return True
+    return False
 
 
 @kernel
@@ -185,11 +200,11 @@ def use_node(exporter: Exporter, root: int) -> None:
         exporter.operands[frame.operand - 1] = node
         if marks[node] == Mark.USED:
             continue
-        if not exporter.plan.nodes[rows[node].node].is_exported_distinct:
-            if marks[node] != Mark.ON_PATH:
-                _enter(exporter, node)
-            elif node != frame.attribute:  # LLVM makes a node distinct that names itself.
+        if not exporter.is_distinct[node]:
+            if marks[node] == Mark.ON_PATH:
                 exporter.unresolved = node
+            else:
+                _enter(exporter, node)
         elif marks[node] == Mark.UNUSED:
             marks[node] = Mark.QUEUED
             exporter.queue.append(node)

@@ -71,6 +71,9 @@ _WORDINGS = {
     Problem.UNREADABLE_SCOPE: _Wording(
         spec.INVALID_ATTRIBUTE, "the export cannot parse the type that is the scope of {name}."
     ),
+    Problem.AMBIGUOUS_LIST: _Wording(
+        spec.INVALID_ATTRIBUTE, "the export cannot parse {name}, where a field follows a list."
+    ),
     Problem.EMPTY_VECTOR: _Wording(
         spec.INVALID_ATTRIBUTE, "the export fails on {name}, a vector that has lost its length."
     ),

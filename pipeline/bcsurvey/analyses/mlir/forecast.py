@@ -57,6 +57,7 @@ _CAUSES = {
         Problem.UNRESOLVED_CYCLE,
         Problem.UNBOUND_SELF_REFERENCE,
         Problem.UNREADABLE_SCOPE,
+        Problem.AMBIGUOUS_LIST,
         Problem.EMPTY_VECTOR,
         Problem.NAMELESS_TBAA_ROOT,
         Problem.WIDE_SWITCH,
@@ -123,6 +124,7 @@ class Forecast:
         blamer = self.replay.blamer
         offsets = np.concatenate([[0], blamer.cycle_ends.array]).astype(np.int32)
         names = self.text(blamer.cycle_names.array).fill_null("...")
+        names = pc.replace_substring_regex(names, "<.+>$", "<...>")
         return pc.binary_join(pa.ListArray.from_arrays(offsets, names), " -> ")
 
 

@@ -21,7 +21,7 @@ from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, read_node
 from bcsurvey.analyses.mlir.profiles import OnNull
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 
-EDGES_PER_STEP = 8
+_EDGES_PER_STEP = 8
 """A step may look at this many edges on average, so that long lists cannot outrun the budget."""
 
 _NO_FRAME = 2**31 - 1
@@ -67,7 +67,8 @@ class Importer(Struct):
     translations: Vector[Translation]  # By node.
     stack: Vector[_Frame]
     pending: Vector[I32]  # The operands that the frames have so far.
-    budget: int
+    budget: int  # In steps.
+    room: int  # The same for memory, in operands.
     steps: int
     edges: int
     depth: int
@@ -77,7 +78,7 @@ class Importer(Struct):
 
 
 @kernel
-def start_import(importer: Importer, budget: int) -> None:
+def start_import(importer: Importer, budget: int, room: int) -> None:
     clear_attributes(importer.attributes)
     importer.stack.clear()
     importer.pending.clear()
@@ -85,6 +86,7 @@ def start_import(importer: Importer, budget: int) -> None:
     importer.translations.push().cached = Cached.FOR_GOOD
     importer.translations[NULL_TYPE].attribute = NULL_TYPE
     importer.budget = budget
+    importer.room = room
     importer.steps = importer.edges = importer.depth = 0
     importer.stopped_by = Problem.NONE
 
@@ -171,7 +173,7 @@ def _begin(importer: Importer, target: int) -> bool:
     known, node = importer.translations[target], plan.nodes[target]
     breaker = stack[depth - 1].breaker if depth > 0 else NONE
     is_endless = known.open_frames - 1 > breaker  # It would come the same way round for ever.
-    if is_endless or max(importer.steps, importer.edges // EDGES_PER_STEP) >= importer.budget:
+    if is_endless or _is_over_budget(importer):
         importer.stopped_by = Problem.UNBREAKABLE_CYCLE if is_endless else Problem.OVER_BUDGET
         importer.stopped_at = target
         return False
@@ -197,6 +199,13 @@ def _begin(importer: Importer, target: int) -> bool:
         importer.depth = depth + 1
         importer.deepest_root = stack[0].node
     return True
+
+
+@inlined
+def _is_over_budget(importer: Importer) -> bool:
+    work = max(importer.steps, importer.edges // _EDGES_PER_STEP)
+    stored = len(importer.attributes.operands) + len(importer.plan.edges)
+    return work >= importer.budget or stored > importer.room
 
 
 @inlined

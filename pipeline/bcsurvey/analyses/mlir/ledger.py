@@ -25,6 +25,7 @@ class Problem(IntEnum):
     UNRESOLVED_CYCLE = auto()
     UNBOUND_SELF_REFERENCE = auto()
     UNREADABLE_SCOPE = auto()
+    AMBIGUOUS_LIST = auto()
     EMPTY_VECTOR = auto()
     NAMELESS_TBAA_ROOT = auto()
     WIDE_SWITCH = auto()

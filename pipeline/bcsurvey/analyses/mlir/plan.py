@@ -57,6 +57,7 @@ class Edge(Row):
     field: U8
     on_null: U8
     export_round: U8
+    is_in_list: bool
 
 
 class _LocalImport(Row):
@@ -76,6 +77,7 @@ class Plan(Struct):
     invalid: int  # Metadata for which LLVM would strip all debug info, or NONE.
     local_imports: Vector[_LocalImport]
     first_local_import: IntMap  # By subprogram.
+    lists_taken: IntMap
 
 
 @kernel
@@ -86,6 +88,7 @@ def start_plan(plan: Plan, begin: int, end: int) -> None:
     plan.edges.clear()
     plan.local_imports.clear()
     map_clear(plan.first_local_import)
+    map_clear(plan.lists_taken)
     plan.nodes.clear()
     plan.nodes.push().metadata = NONE  # NULL_TYPE
 
@@ -101,10 +104,19 @@ def node_for(plan: Plan, metadata: int) -> int:
 
 
 @kernel
+def take_list(plan: Plan, unit: int, field: int) -> int:
+    """One of a unit's lists; NONE if it has been taken before, as units may share one."""
+    items = reference(plan.batch, unit, field)
+    is_new = map_get(plan.lists_taken, items) == NONE
+    map_put(plan.lists_taken, items, 0)
+    return items if is_new else NONE
+
+
+@kernel
 def move_local_imports(plan: Plan, unit: int) -> None:
     """As `upgradeCULocals`: what a unit imports into a function is retained by that function."""
     batch = plan.batch
-    imports = reference(batch, unit, Field.IMPORTS)
+    imports = take_list(plan, unit, Field.IMPORTS)
     for index in range(length(batch, imports) - 1, -1, -1):
         entity = element(batch, imports, index)
         scope = reference(batch, entity, Field.SCOPE)
@@ -144,6 +156,10 @@ def read_node(plan: Plan, row: int) -> None:
     node.edges_end = node.edges_begin if node.is_null else len(plan.edges)
     if present & recipe.needed != recipe.needed:
         node.flaw = Problem.MISSING_FIELD
+    elif present & recipe.after_list != 0:
+        for edge in range(node.edges_begin, node.edges_end):
+            if plan.edges[edge].field == recipe.ambiguous_list:
+                node.flaw = Problem.AMBIGUOUS_LIST
 
 
 @inlined
@@ -259,6 +275,7 @@ def _follow(plan: Plan, node: Node, step: Step, item: int, position: int) -> Non
     edge.field = step.field
     edge.on_null = step.on_null
     edge.export_round = step.export_round
+    edge.is_in_list = step.action == Action.FOLLOW_LIST
     if step.on_null == OnNull.FAIL_IF_ARRAY:
         is_array = scalar(plan.batch, node.metadata, Field.TAG) == Tag.ARRAY_TYPE
         edge.on_null = OnNull.FAIL if is_array else OnNull.LOSE

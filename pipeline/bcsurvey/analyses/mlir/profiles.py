@@ -56,6 +56,8 @@ class Rule:
     keeps: str = ""  # The fields, by LLVM's names, that go into the attribute as they are.
     needs: str = ""  # Without one of these, the printer crashes.
     null_without: str = ""  # Without any of these, the node becomes null.
+    # A list, and fields that the parser takes for more of it when they are printed after it.
+    ambiguous: tuple[Field, str] | None = None
     exported_last: tuple[Field, ...] = ()  # Where the exporter's order is not the importer's.
     is_recursive: bool = False  # It can carry a recursion id.
     is_always_distinct: bool = False  # On export.
@@ -116,6 +118,7 @@ _RULES_19 = {
             _SCOPE,
         ),
         keeps="tag name line flags size align dataLocation rank allocated associated",
+        ambiguous=(Field.ELEMENTS, "dataLocation rank allocated associated"),
         exported_last=(Field.BASE_TYPE,),
         is_recursive=True,
     ),
@@ -173,7 +176,9 @@ _RULES_22 = _RULES_19 | {
         _RULES_19[Kind.COMPILE_UNIT], keeps=f"{_UNIT_FIELDS} splitDebugFilename"
     ),
     Kind.COMPOSITE_TYPE: replace(
-        _RULES_19[Kind.COMPOSITE_TYPE], exported_last=(Field.BASE_TYPE, Field.ELEMENTS)
+        _RULES_19[Kind.COMPOSITE_TYPE],
+        ambiguous=None,
+        exported_last=(Field.BASE_TYPE, Field.ELEMENTS),
     ),
     Kind.GENERIC_SUBRANGE: _SUBRANGE,
     Kind.IMPORTED_ENTITY: Rule(
@@ -198,6 +203,7 @@ _RULES_22 = _RULES_19 | {
             _FILE,
         ),
         needs="",
+        ambiguous=(Field.RETAINED_NODES, "annotations"),
         exported_last=(Field.RETAINED_NODES,),
         is_recursive=True,
     ),

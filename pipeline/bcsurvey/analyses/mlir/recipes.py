@@ -39,10 +39,12 @@ class Recipe(Row):
     """How to translate the records of one layout; see `profiles.Rule`."""
 
     needed: I64  # A set of positions,
-    null_without: I64  # and another.
+    null_without: I64  # another,
+    after_list: I64  # and those that are ambiguous after the field `ambiguous_list`.
     steps_begin: I32
     steps_end: I32
     null_loss: I16
+    ambiguous_list: U8
     last_round: U8
     is_supported: bool
     is_recursive: bool

@@ -103,7 +103,8 @@ def _unmark_blocks(replay: Replay, module: Module) -> None:
 def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
     plan, roots, importer = replay.plan, replay.roots, replay.importer
     start_plan(plan, module.metadata_begin, module.metadata_end)
-    start_import(importer, replay.budget + replay.budget_per_node * _debug_nodes(replay))
+    scaled = replay.budget_per_node * _debug_nodes(replay)
+    start_import(importer, replay.budget + scaled, 3 * replay.budget + scaled // 4)
     find_roots(roots, module, has_debug_info)
     if not plan.rules.is_lossless:
         take_named_metadata(plan, module)
@@ -129,7 +130,9 @@ def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
 
 @inlined
 def _is_lossy_unit(plan: Plan, named: int) -> bool:
-    return plan.batch.named[named].kind == NamedKind.LLVM_DBG_CU and not plan.rules.is_lossless
+    operand = plan.batch.named[named]
+    is_unit = operand.kind == NamedKind.LLVM_DBG_CU and operand.node != NONE
+    return is_unit and not plan.rules.is_lossless
 
 
 @inlined

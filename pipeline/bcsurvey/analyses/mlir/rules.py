@@ -100,6 +100,9 @@ class RuleBook:
         recipe.has_identity = rule.has_identity
         recipe.last_round = len(rule.exported_last)
         recipe.needed = _positions(rule.needs, operands)
+        if rule.ambiguous:
+            recipe.ambiguous_list, followers = rule.ambiguous
+            recipe.after_list = _positions(followers, operands)
         # An old subrange has its count as a number, which cannot be missing.
         if all(each.is_reference for each in _named(rule.null_without, operands)):
             recipe.null_without = _positions(rule.null_without, operands)

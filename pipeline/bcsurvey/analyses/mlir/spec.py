@@ -16,7 +16,7 @@ from bcsurvey.schema import (
     FindingCode,
     Table,
 )
-from bcsurvey.settings import Positive, Section
+from bcsurvey.settings import Section
 
 ProfileName = Literal["22", "19", "lossless"]
 
@@ -25,8 +25,8 @@ class MlirSettings(Section, frozen=True):
     """The `[mlir]` section. A module may take `budget + budget_per_node * nodes` steps."""
 
     profiles: Annotated[tuple[ProfileName, ...], msgspec.Meta(min_length=1)] = ("22",)
-    budget: Positive = 5_000_000
-    budget_per_node: Annotated[int, msgspec.Meta(ge=0)] = 100
+    budget: Annotated[int, msgspec.Meta(gt=0, le=10**15)] = 5_000_000
+    budget_per_node: Annotated[int, msgspec.Meta(ge=0, le=10**6)] = 100
 
 
 class Verdict(IntEnum):
@@ -182,8 +182,8 @@ MISSING_FIELD = FindingCode(
     "mlir-missing-field",
     "error",
     "An attribute lacks a field that MLIR takes for granted, so printing the import crashes.",
-    "Remove the declaration, such as a `using` of an enumerator inside a function, or compile"
-    " with `-gline-tables-only`.",
+    "Compile with `-gline-tables-only`, or avoid the cause: a Fortran `character` type, or a"
+    " `using` of an enumerator inside a C++ function.",
 )
 UNBREAKABLE_CYCLE = FindingCode(
     "mlir-unbreakable-cycle",

@@ -63,7 +63,7 @@ def translation_of(result: Forecast) -> Translation:
     nodes = {
         "node_id": used,
         **_described(result, used),
-        "distinct": planned["is_exported_distinct"][rows["node"][used]],
+        "distinct": exporter.is_distinct.array[used] != 0,
     }
     exported = exporter.operands.array
     return Translation(

@@ -1,0 +1,112 @@
+import json
+import os
+import shutil
+
+import polars as pl
+import pytest
+
+from bcsurvey.errors import SurveyError
+from bcsurvey.execution.scan import scan
+from bcsurvey.verification.mlir import round_trip
+from bcsurvey.verification.tools import Tool, find_tool
+from bcsurvey.verification.verify import verify
+from support.mlir import build_case
+from support.mlir_graphs import clique, ladder
+from support.surveys import bcsurvey
+from support.tools import assemble, compile_source, tool
+
+UNSUPPORTED_INSTRUCTION = """
+define void @f() {
+  callbr void asm "", "!i"() to label %a [label %a2]
+a: ret void
+a2: ret void
+}"""
+
+
+@pytest.fixture(scope="module")
+def scanned(tmp_path_factory):
+    tool("mlir-translate-22")
+    folder = tmp_path_factory.mktemp("verify")
+    corpus = folder / "corpus"
+    corpus.mkdir()
+    for name in ("bitfield.c", "enum_values.c", "static_member.cpp", "typedef_cycle.ll"):
+        (corpus / f"{name}.bc").write_bytes(build_case(name))
+    (corpus / "callbr.bc").write_bytes(assemble(UNSUPPORTED_INSTRUCTION))
+    scan(corpus, folder / "run", workers=1)
+    return folder
+
+
+def verdicts_of(verification):
+    rows = verification.comparisons.filter(pl.col("measure").is_in(["verdict", "input"]))
+    return {os.path.basename(row["source"]): row for row in rows.rows(named=True)}
+
+
+def test_forecast_stands_beside_fact(scanned):
+    verification = verify(scanned / "run", targets=["mlir"])
+    assert verification.passed
+    found = {name: (row["fact"], row["outcome"]) for name, row in verdicts_of(verification).items()}
+    assert found == {
+        "bitfield.c.bc": ("passes", "agrees"),
+        "enum_values.c.bc": ("passes", "agrees"),
+        "static_member.cpp.bc": ("export-error", "agrees"),
+        "typedef_cycle.ll.bc": ("import-crash", "agrees"),
+        "callbr.bc": ("import-error", "undecided"),
+    }
+
+
+def test_a_small_sample_draws_on_every_verdict(scanned):
+    verification = verify(scanned / "run", sample=4, targets=["mlir"])
+    forecasts = {row["forecast"] for row in verdicts_of(verification).values()}
+    assert forecasts == {"clean", "lossy", "export-error", "import-crash"}
+
+
+def test_a_wrong_forecast_is_exit_status_1(scanned, tmp_path):
+    run = shutil.copytree(scanned / "run", tmp_path / "run")
+    for part in (run / "mlir").glob("*.parquet"):
+        pl.read_parquet(part).with_columns(pl.col("exported_composites") + 1).write_parquet(part)
+    report = json.loads(bcsurvey("verify", run, "--only=mlir", "--format=json", status=1).stdout)
+    assert report["passed"] is False
+    shown = bcsurvey("verify", scanned / "run", "--only=mlir", "--sample=1").stdout
+    assert "covers metadata" in shown
+
+
+def test_inputs_that_changed_are_not_compared(tmp_path):
+    tool("mlir-translate-22")
+    paths = [tmp_path / f"{name}.bc" for name in "abc"]
+    for path in paths:
+        path.write_bytes(assemble(f"@{path.stem} = global i8 0"))
+    run = scan(paths, tmp_path / "run", workers=1)
+    paths[0].write_bytes(assemble("@other = global i8 0"))
+    paths[1].unlink()
+    outcomes = [
+        row["outcome"] for _, row in sorted(verdicts_of(verify(run, targets=["mlir"])).items())
+    ]
+    assert outcomes == ["undecided", "undecided", "agrees"]
+    paths[2].unlink()
+    with pytest.raises(SurveyError, match="nothing could be verified"):
+        verify(run, targets=["mlir"])
+
+
+def test_without_any_tool_nothing_passes(scanned, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(SurveyError, match="mlir-translate-22 is not installed"):
+        verify(scanned / "run")
+
+
+def test_a_tool_without_a_suffix_must_be_of_the_right_release(monkeypatch, tmp_path):
+    (tmp_path / "mlir-translate").symlink_to(tool("mlir-translate-19"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert find_tool("mlir-translate", 19)
+    assert find_tool("mlir-translate", 22) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "seconds", "megabytes", "ending"),
+    [(ladder(60), 0.3, 4096, "out of time"), (clique(30), 60, 100, "out of memory")],
+    ids=["time", "memory"],
+)
+def test_limits_stop_the_tool(source, seconds, megabytes, ending, tmp_path):
+    bitcode = tmp_path / "module.bc"
+    bitcode.write_bytes(compile_source(source, "-g"))
+    limited = Tool(tool("mlir-translate-22"), seconds, megabytes << 20)
+    assert round_trip(bitcode, limited).last.ending == ending
