@@ -6,6 +6,8 @@ from bcsurvey.analyses.mlir.plan import NULL_TYPE, Node, Plan
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
 
+_FEWEST_SLOTS = 256
+
 
 class Recursion(IntEnum):
     NONE = 0
@@ -33,9 +35,13 @@ class Attributes(Struct):
 
 
 @kernel
-def clear_attributes(attributes: Attributes) -> None:
+def clear_attributes(attributes: Attributes, expected: int) -> None:
     attributes.rows.clear()
     attributes.operands.clear()
+    # A map as large as the last module needed would miss the processor's cache for a small one.
+    slots = attributes.by_content.slots
+    while len(slots) > max(2 * expected, _FEWEST_SLOTS):
+        slots.resize(len(slots) // 2)
     map_clear(attributes.by_content)
     attributes.rows.push().node = NULL_TYPE
 

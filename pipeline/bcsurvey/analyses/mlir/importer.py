@@ -79,7 +79,7 @@ class Importer(Struct):
 
 @kernel
 def start_import(importer: Importer, budget: int, room: int) -> None:
-    clear_attributes(importer.attributes)
+    clear_attributes(importer.attributes, len(importer.plan.node_of) // 2)
     importer.stack.clear()
     importer.pending.clear()
     importer.translations.clear()
@@ -224,7 +224,7 @@ def _finish(importer: Importer) -> None:
             importer.attributes.rows[attribute].flaw = flaw
     elif known.count == 1:
         node = plan.nodes[frame.node]
-        lose(plan.ledger, plan.batch, node.null_loss, node.metadata)
+        lose(plan.ledger, node.null_loss, node.metadata)
 
     outer = _innermost_outer(importer, top) if frame.innermost == top else frame.innermost
     if outer == NONE:
@@ -277,7 +277,7 @@ def _spread_nulls(importer: Importer, frame: _Frame) -> int:
         elif edge.on_null == OnNull.CRASH:
             flaw = Problem.MISSING_FIELD
         elif importer.translations[frame.node].count == 1:
-            lose(plan.ledger, plan.batch, edge.loss, node.metadata)
+            lose(plan.ledger, edge.loss, node.metadata)
         if edge.on_null == OnNull.CLEAR_LIST:
             flaw = Problem.EMPTY_VECTOR if node.is_vector else flaw
             for other in range(node.edges_begin, node.edges_end):

@@ -2,6 +2,7 @@
 
 from enum import IntEnum, auto
 
+from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.bitcode.access import file_of, kind_of, name_of, reference, scalar
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
@@ -40,7 +41,7 @@ class Entry(Row):
     count: I64
     module: I32
     name: I32  # String: of the attachment or the named metadata.
-    example: I32  # String: the name of the first node that lost it.
+    example: I32  # String: the name of a node that lost it, where one is known.
     loss: I16
 
 
@@ -64,7 +65,8 @@ class Ledger(Struct):
     # The rest is about the module in hand.
     module: int
     problems: int  # A set.
-    entry_of: Vector[I32]  # By loss.
+    counts: Vector[I64]  # By loss,
+    examples: Vector[I32]  # and likewise: a node.
     entry_of_name: IntMap
 
 
@@ -72,15 +74,15 @@ class Ledger(Struct):
 def open_ledger(ledger: Ledger, module: int, loss_count: int) -> None:
     ledger.module = module
     ledger.problems = 0
-    ledger.entry_of.assign(loss_count, NONE)
+    ledger.counts.assign(loss_count, 0)
+    ledger.examples.assign(loss_count, NONE)
     map_clear(ledger.entry_of_name)
 
 
 @inlined
-def lose(ledger: Ledger, batch: Batch, loss: int, node: int) -> None:
-    if ledger.entry_of[loss] == NONE:
-        _first_loss(ledger, batch, loss, node)
-    ledger.entries[ledger.entry_of[loss]].count += 1
+def lose(ledger: Ledger, loss: int, node: int) -> None:
+    ledger.counts[loss] += 1
+    ledger.examples[loss] = node
 
 
 @kernel
@@ -113,9 +115,11 @@ def has_problem(ledger: Ledger, problem: int) -> bool:
 
 
 @kernel
-def _first_loss(ledger: Ledger, batch: Batch, loss: int, node: int) -> None:
-    ledger.entry_of[loss] = len(ledger.entries)
-    _add_entry(ledger, loss, NONE, name_of(batch, node))
+def close_ledger(ledger: Ledger, batch: Batch) -> None:
+    for loss in range(Lost.NOTHING + 1, len(ledger.counts)):
+        if ledger.counts[loss] != 0:
+            _add_entry(ledger, loss, NONE, name_of(batch, ledger.examples[loss]))
+            ledger.entries.last().count = ledger.counts[loss]
 
 
 @kernel

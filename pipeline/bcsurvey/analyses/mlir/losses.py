@@ -20,7 +20,8 @@ class Loss(NamedTuple):
 class Lost(IntEnum):
     """The first rows of every profile's list of losses: those that are no field of a node."""
 
-    BEFORE_INTRINSIC = 0
+    NOTHING = 0
+    BEFORE_INTRINSIC = auto()
     ASSIGNMENT = auto()
     DECLARE_VALUE = auto()
     ARGUMENT_LIST = auto()
@@ -38,6 +39,7 @@ class Lost(IntEnum):
 
 _MISSING = Effect.MISSING_VARIABLES
 GENERAL_LOSSES = {
+    Lost.NOTHING: Loss(Effect.COSMETIC, "", ""),
     Lost.BEFORE_INTRINSIC: Loss(_MISSING, "debug record", "before an intrinsic"),
     Lost.ASSIGNMENT: Loss(_MISSING, "debug record", "dbg_assign"),
     Lost.DECLARE_VALUE: Loss(_MISSING, "debug record", "dbg_declare_value"),

@@ -6,7 +6,7 @@ a shape, which is a hash of all else that is kept. What is lost goes to the ledg
 
 from bcsurvey.analyses.mlir.ledger import Ledger, Problem, lose
 from bcsurvey.analyses.mlir.profiles import OnNull
-from bcsurvey.analyses.mlir.recipes import Action, Rules, Step, is_among
+from bcsurvey.analyses.mlir.recipes import Action, Recipe, Rules, Step, is_among
 from bcsurvey.bitcode.access import (
     element,
     integer,
@@ -21,6 +21,7 @@ from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.dwarf import Tag
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.bits import trailing_zeros
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, mix
 
 NULL_TYPE = 0
@@ -93,7 +94,7 @@ def start_plan(plan: Plan, begin: int, end: int) -> None:
     plan.nodes.push().metadata = NONE  # NULL_TYPE
 
 
-@kernel
+@inlined
 def node_for(plan: Plan, metadata: int) -> int:
     """The row of a metadata node. It is not read yet if it is new."""
     index = metadata - plan.base
@@ -147,7 +148,9 @@ def read_node(plan: Plan, row: int) -> None:
         _heed_tag(plan.batch, node)
 
     node.edges_begin = len(plan.edges)
-    shape, present = _take_steps(plan, node, recipe.steps_begin, recipe.steps_end)
+    size = record.count if record.kind in (Kind.TUPLE, Kind.EXPRESSION) else 0
+    shape, present = _take_slots(plan, node, recipe)
+    shape = _take_steps(plan, node, recipe, mix(shape, size << 8 | record.kind), present)
     if record.kind == Kind.SUBPROGRAM and len(plan.local_imports) > 0:
         _retain_local_imports(plan, node, recipe.steps_begin, recipe.steps_end)
     node.shape = mix(shape, node.metadata) if node.has_identity else shape
@@ -172,29 +175,58 @@ def _heed_tag(batch: Batch, node: Node) -> None:
 
 
 @inlined
-def _take_steps(plan: Plan, node: Node, begin: int, end: int) -> tuple[int, int]:
-    """Gives the shape, and the set of positions whose operand is not the default."""
-    batch, steps = plan.batch, plan.rules.steps
+def _take_slots(plan: Plan, node: Node, recipe: Recipe) -> tuple[int, int]:
+    """Gives a hash of what they keep, and the set of positions that do not have their default."""
+    batch, counts = plan.batch, plan.ledger.counts
     record = batch.metadata[node.metadata]
-    first, count = record.first, record.count
-    size = count if record.kind in (Kind.TUPLE, Kind.EXPRESSION) else 0
-    shape = mix(size << 8, record.kind)
-    present = 0
-    for index in range(begin, end):
-        step = steps[index]
-        for position in range(step.begin, min(step.end, count)):
-            operand = batch.operands[first + position]
-            if operand == step.default:
-                continue
-            present |= 1 << (position & 63)
+    first, slots_begin = record.first, recipe.slots_begin
+    shape = present = negative = 0
+    for position in range(min(record.count, recipe.slots_end - slots_begin)):
+        slot, operand = plan.rules.slots[slots_begin + position], batch.operands[first + position]
+        differs = int(operand != slot.default)
+        shape += slot.weight * (operand - slot.default)
+        counts[slot.loss] += differs
+        present |= differs << position
+        negative |= int(operand < 0) << position
+    wide = negative & recipe.numbers
+    while wide != 0:  # These were indices, where equal numbers must hash alike.
+        position = trailing_zeros(wide)
+        operand = batch.operands[first + position]
+        shape += plan.rules.slots[slots_begin + position].weight * (
+            mix(0, batch.wide_scalars[~operand]) - operand
+        )
+        wide &= wide - 1
+    texts = present & recipe.texts
+    while texts != 0:
+        string = string_of(batch, batch.operands[first + trailing_zeros(texts)])
+        if string != NONE:
+            node.string_bytes += batch.string_offsets[string + 1] - batch.string_offsets[string]
+        texts &= texts - 1
+    return shape, present
+
+
+@inlined
+def _take_steps(plan: Plan, node: Node, recipe: Recipe, shape: int, present: int) -> int:
+    """Adds what they keep to the shape."""
+    batch, steps, begin = plan.batch, plan.rules.steps, recipe.steps_begin
+    record = batch.metadata[node.metadata]
+    due = 0
+    for index in range(recipe.steps_end - begin):
+        step = steps[begin + index]
+        due |= (present >> step.position & 1 | step.repeats) << index
+    while due != 0:
+        step = steps[begin + trailing_zeros(due)]
+        due &= due - 1
+        for position in range(step.position, record.count if step.repeats else step.position + 1):
+            operand, kept = batch.operands[record.first + position], 0
             if step.action <= Action.LOSE_NUMBER:
                 number = operand if operand >= 0 else batch.wide_scalars[~operand]
                 kept = _take_number(plan, node, step, number)
-            else:
+            elif operand != NONE:
                 kept = _take_reference(plan, node, step, operand, position)
             if kept != 0:
                 shape = mix(shape + (position << 40), kept)
-    return shape, present
+    return shape
 
 
 @inlined
@@ -205,7 +237,7 @@ def _take_number(plan: Plan, node: Node, step: Step, number: int) -> int:
     if step.action == Action.KEEP_FLAGS and number & ~_KNOWN_FLAGS == 0:
         return number
     if number & step.mask != step.default:
-        lose(plan.ledger, plan.batch, step.loss, node.metadata)
+        lose(plan.ledger, step.loss, node.metadata)
     return 0
 
 
@@ -217,13 +249,12 @@ def _take_reference(plan: Plan, node: Node, step: Step, item: int, position: int
     if action == Action.FOLLOW_LIST:
         _follow_list(plan, node, step, item)
     elif not is_among(step.mask, kind):
+        if action == Action.KEEP_CONSTANT:
+            lose(plan.ledger, step.loss, node.metadata)
         # Before LLVM 3.9 a string could stand for a type.
-        if action == Action.FOLLOW and kind != Kind.STRING:
+        elif action == Action.FOLLOW and kind != Kind.STRING:
             plan.invalid = node.metadata
     elif action == Action.KEEP_LEAF:
-        if kind == Kind.STRING:
-            string = batch.metadata[item].first
-            node.string_bytes += batch.string_offsets[string + 1] - batch.string_offsets[string]
         return item + 1
     elif action >= Action.FOLLOW:
         _follow(plan, node, step, item, position)
@@ -231,10 +262,10 @@ def _take_reference(plan: Plan, node: Node, step: Step, item: int, position: int
         return integer(batch, item)
     elif action == Action.KEEP_PRESENCE:
         if string_of(batch, item) != name_of(batch, node.metadata):
-            lose(plan.ledger, batch, step.loss, node.metadata)
+            lose(plan.ledger, step.loss, node.metadata)
         return 1
     elif kind != Kind.TUPLE or length(batch, item) > 0:
-        lose(plan.ledger, batch, step.loss, node.metadata)
+        lose(plan.ledger, step.loss, node.metadata)
     return 0
 
 
@@ -246,12 +277,12 @@ def _follow_list(plan: Plan, node: Node, step: Step, items: int) -> None:
         plan.invalid = node.metadata
     elif is_members and plan.rules.drops_members:
         if length(batch, items) > 0:
-            lose(plan.ledger, batch, step.loss, node.metadata)
+            lose(plan.ledger, step.loss, node.metadata)
         return
     for index in range(length(batch, items)):
         item = element(batch, items, index)
         if step.field == Field.ANNOTATIONS and not _is_text_pair(batch, item):
-            lose(plan.ledger, batch, step.loss, node.metadata)
+            lose(plan.ledger, step.loss, node.metadata)
         elif is_among(step.mask, kind_of(batch, item)) or (
             item == NONE and step.field == Field.TYPES
         ):

@@ -8,14 +8,22 @@ from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlin
 from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_get, map_put
 
 
+class Slot(Row):
+    """What is done with one operand of a record, whatever it holds. This takes no branch."""
+
+    weight: I64  # In the hash of what is kept; 0 if it is not kept just as it is.
+    default: I32
+    loss: I32  # If it is not the default. `Lost.NOTHING` unless it is simply lost.
+
+
 class Action(IntEnum):
-    """What to do with an operand that does not have its default."""
+    """What else to do with an operand that does not have its default."""
 
     KEEP_NUMBER = 0  # The bits in `mask`.
     KEEP_FLAGS = auto()  # Unless MLIR does not know one of them; then none.
     LOSE_NUMBER = auto()  # The last for numbers. For the rest, `mask` is a set of kinds.
     KEEP_LEAF = auto()  # A string, constant or expression, which LLVM writes only once.
-    KEEP_CONSTANT = auto()  # The integer that it holds.
+    KEEP_CONSTANT = auto()  # The integer that it holds. Anything else is lost.
     KEEP_PRESENCE = auto()
     LOSE_LINK = auto()
     FOLLOW = auto()
@@ -25,9 +33,9 @@ class Action(IntEnum):
 
 class Step(Row):
     mask: I64
-    default: I64
-    begin: I32  # The operands of the record that it applies to.
-    end: I32
+    default: I64  # Of a number that is lost.
+    position: U8
+    repeats: bool  # For every later operand too.
     loss: I16
     field: U8
     action: U8
@@ -41,7 +49,11 @@ class Recipe(Row):
     needed: I64  # A set of positions,
     null_without: I64  # another,
     after_list: I64  # and those that are ambiguous after the field `ambiguous_list`.
-    steps_begin: I32
+    numbers: I64  # The slots with a weight that hold numbers,
+    texts: I64  # and strings.
+    slots_begin: I32
+    slots_end: I32
+    steps_begin: I32  # At most 63.
     steps_end: I32
     null_loss: I16
     ambiguous_list: U8
@@ -76,6 +88,7 @@ class Rules(Struct):
     """See `profiles.Profile`. Threads share it, so kernels only read it."""
 
     recipes: Vector[Recipe]  # By layout.
+    slots: Vector[Slot]
     steps: Vector[Step]
     words: Vector[Word]
     text: Vector[U8]

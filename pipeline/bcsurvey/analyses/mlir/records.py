@@ -86,7 +86,7 @@ def meet_record(records: Records, order: Order, index: int, instruction: Instruc
     if is_intrinsic and not (plan.rules.converts_records or plan.rules.is_lossless):
         # Blame the intrinsic only for the records that would be kept without it.
         loss = _loss_of(records, record)
-        lose(plan.ledger, batch, Lost.BEFORE_INTRINSIC if loss == NONE else loss, record.variable)
+        lose(plan.ledger, Lost.BEFORE_INTRINSIC if loss == NONE else loss, record.variable)
     elif record.kind == DebugRecordKind.LABEL:
         add_location(order, batch, record.scope, record.inlined_at)
         add_root(order, batch, record.variable)
@@ -108,7 +108,7 @@ def import_variables(records: Records, order: Order) -> None:
         if loss == NONE:
             _keep(records, records.postponed[row], _place_of(records, record))
             continue
-        lose(plan.ledger, batch, loss, record.variable)
+        lose(plan.ledger, loss, record.variable)
         if loss == Lost.ASSIGNMENT and plan.rules.converts_records:
             _blame_once(plan, Problem.ASSIGNMENT_TRACKING, NONE)
 

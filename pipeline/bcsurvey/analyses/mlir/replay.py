@@ -10,7 +10,7 @@ from bcsurvey.analyses.mlir.attributes import spread_printed
 from bcsurvey.analyses.mlir.blame import Blamer, add_cycle, rank_copies
 from bcsurvey.analyses.mlir.exporter import Exporter, export_root, start_export, use_node
 from bcsurvey.analyses.mlir.importer import Importer, import_root, result_of, start_import
-from bcsurvey.analyses.mlir.ledger import Culprit, Problem, blame, lose, open_ledger
+from bcsurvey.analyses.mlir.ledger import Culprit, Problem, blame, close_ledger, lose, open_ledger
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.mlir.order import add_root, is_kept
 from bcsurvey.analyses.mlir.plan import Plan, move_local_imports, node_for, start_plan
@@ -65,8 +65,8 @@ def replay_modules(replay: Replay, modules: Vector[I32]) -> None:
             _unmark_blocks(replay, module)
         if problem != Problem.NONE:
             blame(ledger, plan.batch, problem, invalid)
-            lose(ledger, plan.batch, Lost.STRIPPED, NONE)
-            ledger.entries.last().count = _debug_nodes(replay)
+            ledger.counts[Lost.STRIPPED] = _debug_nodes(replay)
+        close_ledger(ledger, plan.batch)
         _print_and_export(replay)
         count_output(replay.tally, plan, replay.exporter, replay.blamer.copies)
         if not plan.rules.is_lossless:
@@ -122,7 +122,7 @@ def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
         return
     for index in range(len(roots.records.variables)):
         if _attribute_of(replay, roots.records.variables[index]) == NONE:
-            lose(plan.ledger, plan.batch, Lost.NO_VARIABLE, roots.records.variables[index])
+            lose(plan.ledger, Lost.NO_VARIABLE, roots.records.variables[index])
     for index in range(module.named_begin, module.named_end):
         if _is_lossy_unit(plan, index):
             take_unit_globals(plan, roots.exported, plan.batch.named[index].node)

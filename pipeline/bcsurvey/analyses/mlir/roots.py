@@ -75,7 +75,7 @@ def _take_variable(roots: Roots, variable: Global) -> None:
             add_root(roots.imported, batch, attachment.node)
             add_root(roots.exported, batch, attachment.node)
         else:
-            lose(plan.ledger, batch, Lost.EXTRA_EXPRESSION, NONE)
+            lose(plan.ledger, Lost.EXTRA_EXPRESSION, NONE)
         is_first = False
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 
 from bcsurvey.analyses.mlir.losses import (
     ATTACHMENT_LOSSES,
@@ -19,7 +20,7 @@ from bcsurvey.analyses.mlir.losses import (
     Lost,
 )
 from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, LOOP_HINTS, NODES, Profile, Rule
-from bcsurvey.analyses.mlir.recipes import Action, Rules, Use
+from bcsurvey.analyses.mlir.recipes import Action, Recipe, Rules, Use
 from bcsurvey.analyses.mlir.spec import Effect
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import LAYOUTS, Layout, Role
@@ -29,6 +30,11 @@ from bcsurvey.schema import LABEL
 
 _LEAVES = {Kind.STRING, Kind.VALUE}
 _TEXTS = {Field.NAME, Field.LINKAGE_NAME, Field.FILENAME, Field.DIRECTORY}
+_LISTS = {  # An empty one is no loss.
+    *(Field.ANNOTATIONS, Field.ENUMS, Field.IMPORTS, Field.MACROS, Field.OPERANDS),
+    *(Field.RETAINED_NODES, Field.RETAINED_TYPES, Field.TEMPLATE_PARAMS, Field.THROWN_TYPES),
+}
+_ANY_KIND = sum(1 << kind for kind in Kind)
 _NOT_DISTINCT = ~1  # The mask for operand 0.
 
 
@@ -91,8 +97,13 @@ class RuleBook:
             for position, (field, role) in enumerate(layout.operands)
             if field is not None
         }
+        recipe.slots_begin = len(self.rules.slots)
+        for _, role in layout.operands:
+            self.rules.slots.push().default = NONE if role >= Role.REFERENCE else 0
+        recipe.slots_end = len(self.rules.slots)
         for operand, settings in self._steps(rule, operands):
-            self._add_step(operand, settings)
+            if not self._fits_slot(recipe, operand, settings):
+                self._add_step(operand, settings)
         recipe.steps_end = len(self.rules.steps)
         recipe.is_supported = True
         recipe.is_recursive = rule.is_recursive
@@ -127,7 +138,7 @@ class RuleBook:
             yield operand, settings
         for operand in _named(rule.keeps, operands):
             action, kinds = self._keeping(operand)
-            handled[operand.field] |= kinds
+            handled[operand.field] |= set(Kind) if action is Action.KEEP_CONSTANT else kinds
             numbers = _NOT_DISTINCT if operand.field is Field.BITS else -1
             mask = kind_mask(kinds) if operand.is_reference else numbers
             loss = self._field_loss(operand.kind, operand.field)
@@ -167,12 +178,28 @@ class RuleBook:
             settings = {"mask": rest, "loss": loss, "default": default}
             yield operand, {"action": Action.LOSE_NUMBER, **settings}
 
+    def _fits_slot(self, recipe: Recipe, operand: _Operand, settings: dict[str, Any]) -> bool:
+        """Does a step's work in the operand's slot, if it is the same whatever that holds."""
+        slot = self.rules.slots[recipe.slots_begin + operand.position]
+        is_whole = settings["mask"] in (-1, _ANY_KIND) and not settings.get("default")
+        if not is_whole or operand.field in _LISTS:
+            return False
+        if settings["action"] in (Action.KEEP_NUMBER, Action.KEEP_LEAF):
+            slot.weight = xxhash.xxh3_64_intdigest(operand.field.name.encode()) >> 1 | 1
+            if operand.is_reference:
+                recipe.texts |= 1 << operand.position
+            else:
+                recipe.numbers |= 1 << operand.position
+            return True
+        is_lost = settings["action"] in (Action.LOSE_NUMBER, Action.LOSE_LINK)
+        slot.loss = settings["loss"] if is_lost else Lost.NOTHING
+        return is_lost
+
     def _add_step(self, operand: _Operand, settings: dict[str, Any]) -> None:
         step = self.rules.steps.push()
         step.field = operand.field
-        step.begin = operand.position
-        step.end = MAX_ELEMENTS if operand.field is Field.OPERANDS else operand.position + 1
-        step.default = NONE if operand.is_reference else 0
+        step.position = operand.position
+        step.repeats = operand.field is Field.OPERANDS
         for name, value in settings.items():
             setattr(step, name, value)
 

@@ -22,9 +22,9 @@ def take_unit_globals(plan: Plan, exported: Order, unit: int) -> None:
             continue
         if not is_kept(exported, expression):
             if is_reached:
-                lose(plan.ledger, batch, Lost.UNATTACHED_GLOBAL, variable)
+                lose(plan.ledger, Lost.UNATTACHED_GLOBAL, variable)
         elif not _is_listed(batch, variable):
-            lose(plan.ledger, batch, Lost.UNLISTED_GLOBAL, variable)
+            lose(plan.ledger, Lost.UNLISTED_GLOBAL, variable)
 
 
 @inlined
