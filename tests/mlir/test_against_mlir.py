@@ -54,7 +54,6 @@ def assert_agrees(data, profile, folder, verdict=None, flags=()):
         ("template_virtual.cpp", [], "passes"),
         ("typedef_cycle.ll", [], "import-crash"),
         ("unsupported_member.ll", [], "passes"),
-        ("using_enumerator.cpp", ["-std=c++20"], "import-crash"),
         ("variant_cycle.ll", [], "export-error"),
     ],
 )

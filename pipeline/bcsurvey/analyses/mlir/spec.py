@@ -182,8 +182,8 @@ MISSING_FIELD = FindingCode(
     "mlir-missing-field",
     "error",
     "An attribute lacks a field that MLIR takes for granted, so printing the import crashes.",
-    "Compile with `-gline-tables-only`, or avoid the cause: a Fortran `character` type, or a"
-    " `using` of an enumerator inside a C++ function.",
+    "Compile with `-gline-tables-only`, or make the front end fill the field: a global's file and"
+    " type, or the name of a string type, which flang leaves out.",
 )
 UNBREAKABLE_CYCLE = FindingCode(
     "mlir-unbreakable-cycle",
