@@ -12,6 +12,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 MODULES_PER_FOLDER = 24
@@ -42,6 +43,8 @@ def run_once(command, scratch):
 
 
 def measure(tool, module, scratch):
+    if tool == "tbaa":
+        return measure_conversion(module, scratch)
     command = [*COMMANDS[tool].split(), module, "-o", scratch / "output"]
     figures = run_once(command, scratch)
     if figures is None:
@@ -49,6 +52,15 @@ def measure(tool, module, scratch):
     if figures[0] < REPEAT_BELOW_SECONDS:
         figures = min(figures, run_once(command, scratch))
     return *figures, (scratch / "output").stat().st_size
+
+
+def measure_conversion(module, scratch):
+    """Only a share of the modules with TBAA, since each needs a process that takes seconds."""
+    data = module.read_bytes()
+    if b"omnipotent char" not in data or zlib.crc32(module.name.encode()) % 2:
+        return None, None, None
+    command = [sys.executable, Path(__file__).with_name("measure_conversion.py"), module, scratch]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split(",")
 
 
 def sample(corpus):
@@ -66,7 +78,7 @@ def main(output, corpora):
         for corpus in corpora:
             for module in sample(corpus):
                 key = module.relative_to(corpus).as_posix()
-                for tool in COMMANDS:
+                for tool in (*COMMANDS, "tbaa"):
                     if (tool, key) not in done:
                         rows.writerow([tool, key, *measure(tool, module, Path(scratch))])
 

@@ -42,8 +42,19 @@ SOURCE_PACKAGES = {
     ),
     "re2": Project("clang++-22", "re2/*.cc", "-I."),
     "yaml-cpp": Project("clang++-22", "src/[b-p]*.cpp", "-Iinclude"),
+    "bzip2": Project("clang-22", "[bch]*.c decompress.c"),
+    "giflib": Project("clang-22", "*.c"),
+    "double-conversion": Project("clang++-22", "double-conversion/*.cc"),
+    "libebml": Project(
+        "clang++-22", "src/Ebml[B-M]*.cpp src/*IOCallback.cpp", "-I. -DEBML_DLL_API="
+    ),
+    "pugixml": Project("clang++-22", "src/*.cpp"),
+    "lapack": Project("flang-22", "BLAS/SRC/d[g-s]*.f"),
 }
-CRATES = ("base64", "httparse", "semver", "ryu", "unicode-segmentation", "regex-syntax")
+CRATES = (
+    *("base64", "httparse", "semver", "ryu", "unicode-segmentation", "regex-syntax"),
+    *("humantime", "data-encoding", "termcolor", "glob"),
+)
 SHAPES = {f"clique{size}": (size, size) for size in (11, 13, 14, 15, 16)}
 SHAPES |= {f"ladder{size}": (size, 2) for size in (20, 22, 24, 26)}
 
@@ -80,6 +91,8 @@ def build_project(name, work, output, apt_options):
     project = SOURCE_PACKAGES[name]
     run("apt-get", *apt_options, "source", name, cwd=work)
     (tree,) = (path for path in work.iterdir() if path.is_dir())
+    if name == "libebml":
+        (tree / "ebml_export.h").touch()  # Its build writes this, to define EBML_DLL_API.
     files = sorted(file for pattern in project.sources.split() for file in tree.glob(pattern))
     for file, variant in zip(files, itertools.cycle(VARIANTS)):
         (output / variant).mkdir(parents=True, exist_ok=True)
@@ -94,7 +107,8 @@ def build_crate(name, work, output):
     (crate,) = work.glob("usr/share/cargo/registry/*")
     edition = "2018" if "edition" in (crate / "Cargo.toml").read_text() else "2015"
     common = f"--crate-type=lib --crate-name={name.replace('-', '_')} --edition={edition}"
-    common += ' --cfg=feature="std" --cap-lints=allow --emit=llvm-bc -Ccodegen-units=4'
+    common += ' --cfg=feature="std" --cfg=feature="alloc" --cap-lints=allow'
+    common += " --emit=llvm-bc -Ccodegen-units=4"
     for variant, flags in RUST_VARIANTS.items():
         arguments = f"{common} {flags}".split()
         run("rustc", *arguments, "--out-dir", output / variant, "src/lib.rs", cwd=crate)

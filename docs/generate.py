@@ -29,7 +29,8 @@ def data_model():
     for declared in TABLES.values():
         graph = " `--no-graphs` leaves it out." if declared.is_graph else ""
         rows = [
-            (f"`{name}`", type_name(stored), meaning) for name, stored, meaning, _ in declared.columns
+            (f"`{name}`", type_name(stored), meaning)
+            for name, stored, meaning, _ in declared.columns
         ]
         yield f"### `{declared.name}`\n\nOne row per {declared.row}.{graph}\n"
         yield table(("Column", "Type", "Meaning"), rows)

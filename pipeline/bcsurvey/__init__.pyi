@@ -1,19 +1,36 @@
 from .analyses.cost.plan import human_cost as human_cost
 from .analyses.cost.plan import ranked_plan as ranked_plan
+from .analyses.spirv.assembly import SpirvType as SpirvType
+from .analyses.spirv.registry import Lowering as Lowering
+from .analyses.spirv.registry import TypeRegistry as TypeRegistry
+from .analyses.spirv.vocabulary import AccessQualifier as AccessQualifier
+from .analyses.spirv.vocabulary import Stage as Stage
+from .analyses.tbaa.queries import ModuleTbaa as ModuleTbaa
+from .analyses.tbaa.queries import read_tbaa as read_tbaa
 from .bundled.scan import demo as demo
 from .config import Config as Config
 from .config import load_config as load_config
+from .conversion.convert import Converted as Converted
+from .conversion.convert import convert_tbaa as convert_tbaa
 from .errors import SurveyError as SurveyError
 from .execution.read import read as read
 from .execution.scan import scan as scan
+from .gate.check import Check as Check
 from .gate.check import check as check
+from .gate.diff import Diff as Diff
 from .gate.diff import diff as diff
+from .gate.trend import Trend as Trend
 from .gate.trend import trend as trend
+from .reports.document import Document as Document
 from .reports.explain import explain as explain
 from .reports.formats import render as render
 from .reports.report import report as report
 from .store.run import Run as Run
 from .store.run import open_run as open_run
+from .translating import Translation as Translation
+from .translating import translate as translate
+from .verification.verify import Verification as Verification
+from .verification.verify import verify as verify
 from .walking import walk as walk
 
 __version__: str

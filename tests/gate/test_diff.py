@@ -122,8 +122,7 @@ def test_findings_agree_with_a_difference_of_sets(tmp_path, seed):
 
 def test_other_versions_settings_and_keys_are_warned_of(tmp_path):
     old = stored_run(tmp_path / "old", module("a"))
-    config = msgspec.to_builtins(Config())
-    config["mlir"]["budget"] = 7
+    config = msgspec.convert({"mlir": {"budget": 7}}, Config)
     versions = old.manifest.analysis_versions | {"tbaa": 99}
     new = stored_run(tmp_path / "new", module("b"), analysis_versions=versions, config=config)
     text = " ".join(render(diff(old, new).document()).split())

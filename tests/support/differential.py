@@ -20,7 +20,8 @@ from support.tools import run_tool
 
 _GROUPS = {
     Opcode.UNARY: "fneg",
-    Opcode.BINARY: "add fadd sub fsub mul fmul udiv sdiv fdiv urem srem frem shl lshr ashr and or xor",
+    Opcode.BINARY: "add fadd sub fsub mul fmul udiv sdiv fdiv urem srem frem"
+    " shl lshr ashr and or xor",
     Opcode.COMPARE: "icmp fcmp",
     Opcode.CAST: "trunc zext sext fptoui fptosi uitofp sitofp fptrunc fpext ptrtoint inttoptr"
     " bitcast addrspacecast",
@@ -167,7 +168,7 @@ class Comparison:
             )
 
     def _check_type(self, type_id, printed):
-        """The text must start with the type. LLVM numbers nameless structs in an order of its own."""
+        """The text must start with the type. LLVM numbers nameless structs in its own order."""
         if type_id not in self.types:
             text = re.escape(type_text(self.batch, type_id).removesuffix("..."))
             pattern = re.sub(r"%\d+", r"%(\\d+)", text) + r"(?! addrspace\(| \(|\*|\w)"
@@ -223,7 +224,7 @@ class Comparison:
         if (
             theirs.kind == "DIGenericSubrange"
         ):  # Constant bounds are expressions, printed as numbers.
-            references |= {key: "!DIExpression(" for key in expected.keys() - references.keys()}
+            references |= dict.fromkeys(expected.keys() - references.keys(), "!DIExpression(")
         assert edges.keys() == references.keys(), (ours, theirs)
         for key, target in edges.items():
             self._pair(target, references[key])

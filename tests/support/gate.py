@@ -1,20 +1,10 @@
-"""Stored runs with just the rows that a test names."""
+"""Stored runs that are written module by module."""
 
-from datetime import UTC, datetime
+from collections import defaultdict
 
-import msgspec
-import polars as pl
-
-from bcsurvey.analyses.registry import ANALYSES, TABLES
-from bcsurvey.config import Config
-from bcsurvey.store.layout import EMPTY, part_path
-from bcsurvey.store.manifest import Manifest, write_manifest
-from bcsurvey.store.parquet import stored_schema
-from bcsurvey.store.run import open_run
-from bcsurvey.store.storage import storage_at
+from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.survey import module_id
-
-_COMPARED = ("modules", "failures", "findings", "costs", "recursion", "tbaa", "mlir")
+from support.reports import run_of
 
 
 def finding(subject, code="tbaa-invalid-tag", severity="error", **columns):
@@ -32,7 +22,7 @@ def module(key, size=100, *, source=None, **rows_by_table):
 
 def stored_run(path, *modules, failed=(), **manifest):
     """Sources lie under `path`, so no two runs share a `module_id`."""
-    rows = {name: [] for name in _COMPARED}
+    rows = defaultdict(list)
     for key, size, source, rows_by_table in modules:
         source = f"{path}/{source or key}"
         own = {"source": source, "key": key, "size_bytes": size, "content_hash": str(size)}
@@ -42,22 +32,5 @@ def stored_run(path, *modules, failed=(), **manifest):
         {"source": f"{path}/{key}", "key": key, "code": "damaged-bitcode", "message": "cut short"}
         for key in failed
     ]
-    for name in _COMPARED:
-        (path / name).mkdir(parents=True)
-        frame = pl.DataFrame(rows[name], pl.Schema(stored_schema(TABLES[name].schema)))
-        frame.write_parquet(path / part_path(name, EMPTY))
-    defaults = {
-        "tool_version": "0",
-        "analysis_versions": {analysis.name: analysis.version for analysis in ANALYSES},
-        "config": msgspec.to_builtins(Config()),
-        "label": path.name,
-        "inputs": [],
-        "directory": str(path),
-        "started": datetime(2027, 1, 1, tzinfo=UTC),
-        "complete": True,
-        "tables": list(_COMPARED),
-        "modules": len(modules),
-        "failures": len(failed),
-    }
-    write_manifest(storage_at(path), Manifest(**defaults | manifest))
-    return open_run(path)
+    versions = {analysis.name: analysis.version for analysis in ANALYSES}
+    return run_of(path, rows, **{"label": path.name, "analysis_versions": versions} | manifest)

@@ -21,7 +21,7 @@ _HAS_CHANGED = _OLD.ne_missing(_NEW)
 
 @dataclass(frozen=True)
 class Diff:
-    """Two runs compared. `docs/ci.md` lists the columns."""
+    """Two runs compared. Rows of modules and of findings have the module's `key` and `source`."""
 
     old: Run
     new: Run
@@ -45,7 +45,7 @@ class Diff:
             *(Paragraph(warning, "warning") for warning in self.warnings),
             Facts([Fact("Modules", modules)]),
             Table("metrics", "All metrics", self.metrics, is_data_only=True),
-            _changed_metrics(self.metrics),
+            _changed_metrics(self.metrics, top),
             findings_ranking("new_findings", "New findings", self.new_findings),
             findings_ranking("resolved_findings", "Resolved findings", self.resolved_findings),
             failures_ranking("new_failures", "Newly failed inputs", self.new_failures),
@@ -144,15 +144,18 @@ def _part_in(run: Run, modules: pl.DataFrame) -> pl.Expr:
     return pl.when("adds_up").then(value)
 
 
-def _changed_metrics(metrics: pl.DataFrame) -> Table:
-    changed = metrics.filter(_HAS_CHANGED)
+def _changed_metrics(metrics: pl.DataFrame, top: int | None) -> Table:
+    """Those that appeared or left zero come first, and then those that moved most."""
+    changed = metrics.filter(_HAS_CHANGED).sort(-pl.col("percent").abs(), "metric")
+    shown = changed if top is None else changed.head(top)
     figures = ("old", "new", "change", "in_added", "in_removed")
     units: dict[str, Unit] = dict.fromkeys(figures, "by-row")
     return Table(
         "changed_metrics",
         "Metrics that changed",
-        changed.select("metric", *figures[:3], "percent", *figures[3:], "basis", "unit"),
+        shown.select("metric", *figures[:3], "percent", *figures[3:], "basis", "unit"),
         units | {"percent": "share"},
         signed=["change", "percent"],
         note=f"{counted(metrics.height - changed.height, 'metric')} did not change.",
+        left_out=changed.height - shown.height,
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bcsurvey.analyses.cost.spec import PEAK_MEASURES
+from bcsurvey.analyses.cost.spec import DECIMALS, PEAK_MEASURES
 from bcsurvey.analyses.mlir.spec import VERDICTS
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
@@ -15,7 +15,6 @@ from bcsurvey.schema import SEVERITIES
 Tables = Callable[[str], pl.LazyFrame]
 
 _BASES = ("exact", "estimate", "lower-bound")  # A total has the last that any part has.
-_DECIMALS = 5  # Sums of floats depend on their order, which must not look like a change.
 
 _EXACT = pl.lit("exact")
 _COUNT = pl.lit("count")
@@ -141,7 +140,7 @@ def unknown_metric(name: str, known: Iterable[str]) -> SurveyError:
 
 def changes(old: pl.Expr, new: pl.Expr) -> dict[str, pl.Expr]:
     """The columns `change` and `percent`, which is a fraction and unknown for a start of zero."""
-    change = (new - old).round(_DECIMALS * 2)
+    change = (new - old).round(DECIMALS * 2)
     return {"change": change, "percent": pl.when(old != 0).then(change / old)}
 
 
@@ -164,7 +163,7 @@ def _reduced(family: _Family, rows: pl.LazyFrame, keys: tuple[str, ...]) -> pl.L
         *keys,
         metric=family.name,
         unit=family.unit,
-        value=pl.when(is_known).then(total.round(_DECIMALS)),
+        value=pl.when(is_known).then(total.round(DECIMALS)),
         basis=pl.when(pl.col("lower-bound") | (pl.col("unknown") > 0))
         .then(pl.lit("lower-bound"))
         .when("estimate")

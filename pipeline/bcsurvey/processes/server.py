@@ -26,9 +26,11 @@ def serve() -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    while sys.stdin.buffer.peek():
-        function, arguments, _seconds = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(sys.stdin.fileno(), "rb")
+    while requests.peek():
+        function, arguments, _seconds = pickle.load(requests)
         renew_deadline()
+        outcome: tuple[object, Exception | None]
         try:
             outcome = function(*arguments), None
         except Exception as error:  # noqa: BLE001 - the parent raises it.

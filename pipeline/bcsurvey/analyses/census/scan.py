@@ -80,7 +80,7 @@ def _modules(context: Context, counts: npt.NDArray[Any]) -> Rows:
 
 def _findings(context: Context) -> Iterator[Finding]:
     unknown = context.batch.modules.array["unknown_records"]
-    for row in unknown.nonzero()[0]:
+    for row in unknown.nonzero()[0].tolist():
         message = f"{unknown[row]} records have codes that this version does not know"
         yield Finding(context.module_ids[row], spec.UNKNOWN_RECORDS, "unknown records", message)
     for row in context.lost_debug_info.nonzero()[0].tolist():

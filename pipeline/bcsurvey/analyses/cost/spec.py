@@ -4,12 +4,15 @@ from typing import Annotated
 
 import msgspec
 
-from bcsurvey.schema import Analysis
+from bcsurvey.schema import COUNT, MODULE_ID, Analysis, Column, Table
 from bcsurvey.settings import Section
 
 Hours = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
-PEAK_MEASURES = ("peak_bytes",)
+DECIMALS = 5
+"""Costs are stored to this many places, so that their sum does not depend on their order."""
+
+PEAK_MEASURES = ("peak_bytes", "depth")
 """Measures whose total over several modules is their maximum, and not their sum."""
 
 
@@ -22,4 +25,26 @@ class CostSettings(Section, frozen=True):
     assumed_hours: dict[str, Hours] = msgspec.field(default_factory=dict)  # By finding code.
 
 
-ANALYSIS = Analysis("cost", version=1, tables=(), is_per_batch=False)
+WORKLOAD = Table(
+    "workload",
+    "module",
+    (
+        MODULE_ID,
+        Column("symbols", COUNT, "Functions, variables and aliases, declarations included."),
+        Column("variables", COUNT, "The variables among them."),
+        Column("calls", COUNT, "Calls and invokes."),
+        Column("memory_instructions", COUNT, "Loads, stores and `getelementptr`s."),
+        Column("phis", COUNT, "Phi nodes."),
+        Column("locations", COUNT, "Instructions whose debug location differs from the last."),
+        Column("attached", COUNT, "Attachments on instructions and globals."),
+        Column("list_items", COUNT, "Elements of the tuples attached, once for each attachment."),
+        Column("name_bytes", COUNT, "Symbols' names, once each and once more for each call."),
+        Column("type_bytes", COUNT, "About the text of the types used, spelled out at each use."),
+        Column("data_elements", COUNT, "Elements of constant arrays and vectors of numbers."),
+        Column("characters", COUNT, "Bytes in constant arrays, which `data_elements` leaves out."),
+        Column("constant_members", COUNT, "Members of other constant aggregates."),
+        Column("constant_type_bytes", COUNT, "About the text of their types, once a member."),
+    ),
+)
+
+ANALYSIS = Analysis("cost", version=1, tables=(WORKLOAD,), is_corpus_wide=True)

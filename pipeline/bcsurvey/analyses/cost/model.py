@@ -1,0 +1,58 @@
+"""The cost model: each measure is a sum of counts times coefficients, none of them negative.
+
+`benchmarks/fit_costs.py` writes the coefficients to `model.json`.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from bcsurvey.analyses.spirv import spec as spirv
+
+Tables = Callable[[str], pl.LazyFrame]
+
+MODEL_FILE = Path(__file__).with_name("model.json")
+
+
+class Fit(msgspec.Struct, frozen=True):
+    """One measure of one tool."""
+
+    unit: str
+    base: float  # What an empty module costs.
+    coefficients: dict[str, float]  # By column of `predictors`.
+    low: float  # The range, as multiples of the value.
+    high: float
+
+    @property
+    def value(self) -> pl.Expr:
+        terms = (pl.col(name) * weight for name, weight in self.coefficients.items())
+        return pl.sum_horizontal(self.base, *terms, ignore_nulls=False)
+
+
+Model = dict[str, dict[str, Fit]]
+"""By tool, and then by measure."""
+
+
+def load_model() -> Model:
+    return msgspec.json.decode(MODEL_FILE.read_bytes(), type=Model)
+
+
+def predictors(tables: Tables, tool: str) -> pl.LazyFrame:
+    """A row for each module and `migration` that the tool does. If not `exact`, counts are low."""
+    modules = tables("modules").join(tables("workload"), on="module_id")
+    if tool == "mlir-22":  # It stands for every profile.
+        imports = tables("mlir").with_columns(migration=pl.format("mlir-{}", "profile"))
+        return modules.join(imports, on="module_id")
+    if tool == "spirv":  # llc lowers the variables anew in every function.
+        functions = pl.col("functions").cast(pl.Float64)
+        constants = pl.sum_horizontal("data_elements", "characters", "constant_members")
+        return modules.with_columns(
+            migration=pl.lit(spirv.MIGRATION),
+            exact=True,
+            variable_copies=functions * pl.col("variables"),
+            constant_copies=functions * constants,
+        )
+    plans = tables("tbaa_plans").with_columns(migration=pl.format("tbaa-{}", "to"), exact=True)
+    return modules.join(plans, on="module_id")
