@@ -20,6 +20,8 @@ _BUFFER_BYTES = 1 << 20  # Without a buffer, pyarrow reads a row group's whole c
 
 def row_groups(file: Region) -> Iterator[Member]:
     """The pieces that a shard can be split into, found without reading them."""
+    if _open(file) is None:  # It also raises what every part would report again.
+        return
     for index, group in enumerate(footer(file).row_groups):
         yield Member(index, str(index), group.total_byte_size, "")
 
