@@ -11,31 +11,26 @@ from bcsurvey.config import Config
 
 
 def conclude(run_tables: Tables, config: Config) -> Iterator[tuple[str, pl.LazyFrame]]:
+    estimates: list[pl.LazyFrame] = []
     for tool, fits in load_model().items():
-        yield COSTS.name, _estimates(predictors(run_tables, tool), fits, config.cost.machine_scale)
+        counts = predictors(run_tables, tool)
+        estimates += (_estimates(counts, *fit, config.cost.machine_scale) for fit in fits.items())
+    yield COSTS.name, pl.concat(estimates)
 
 
-def _estimates(counts: pl.LazyFrame, fits: dict[str, Fit], machine_scale: float) -> pl.LazyFrame:
-    def of_fit(field: str) -> pl.Expr:
-        return pl.col("measure").replace_strict({m: getattr(fit, field) for m, fit in fits.items()})
-
-    def rounded(amount: pl.Expr) -> pl.Expr:
-        is_time = of_fit("unit") == "seconds"
-        scaled = (amount * machine_scale).round(DECIMALS)
-        return pl.when(is_time).then(scaled).otherwise(amount.round())
-
-    value = pl.col("value")
-    low, high = rounded(value * of_fit("low")), rounded(value * of_fit("high"))
-    keys = ["module_id", "migration", "exact"]
-    return (
-        counts.select(*keys, **{measure: fit.value for measure, fit in fits.items()})
-        .unpivot(index=keys, variable_name="measure")
-        .with_columns(
-            # Of work that was not counted to its end, only the lower end of the range is known.
-            value=pl.when("exact").then(rounded(value)).otherwise(low),
-            low=low,
-            high=pl.when("exact").then(high),
-            unit=of_fit("unit"),
-            basis=pl.when("exact").then(pl.lit("estimate")).otherwise(pl.lit("lower-bound")),
-        )
+def _estimates(counts: pl.LazyFrame, measure: str, fit: Fit, machine_scale: float) -> pl.LazyFrame:
+    scale, decimals = (machine_scale, DECIMALS) if fit.unit == "seconds" else (1, 0)
+    value, low, high = (
+        (pl.col("value") * (factor * scale)).round(decimals) for factor in (1, fit.low, fit.high)
+    )
+    return counts.with_columns(value=fit.value).select(
+        "module_id",
+        "migration",
+        measure=pl.lit(measure),
+        # Of work that was not counted to its end, only the lower end of the range is known.
+        value=pl.when("exact").then(value).otherwise(low),
+        low=low,
+        high=pl.when("exact").then(high),
+        unit=pl.lit(fit.unit),
+        basis=pl.when("exact").then(pl.lit("estimate")).otherwise(pl.lit("lower-bound")),
     )

@@ -1,16 +1,20 @@
 """What a migration costs people, and what they should fix first. Both come from `findings`."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import polars as pl
 
+from bcsurvey.analyses.cost.model import Tables
 from bcsurvey.analyses.cost.spec import CostSettings
 from bcsurvey.analyses.mlir import spec as mlir
 from bcsurvey.analyses.spirv import spec as spirv
 from bcsurvey.analyses.tbaa import spec as tbaa
 from bcsurvey.errors import SurveyError
 
-Tables = Callable[[str], pl.LazyFrame]
+_Groups = Counter[tuple[int, ...]]
+"""How many modules have each set of causes."""
 
 ASSUMPTION = (
     "The hours are assumptions, not measurements: distinct root causes times the weights under"
@@ -24,6 +28,7 @@ _MIGRATION_OF = {
     for analysis in (mlir.ANALYSIS, tbaa.ANALYSIS, spirv.ANALYSIS)
     for kind in analysis.findings
 }
+_CAUSE = ("migration", "code", "subject")
 _CODE = pl.col("code")
 _SEVERITY = pl.col("severity")
 _BLOCKS = (_SEVERITY == "error") | _CODE.is_in([kind.code for kind in spirv.BLOCKING])
@@ -68,29 +73,28 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
 def ranked_plan(tables: Tables, steps: int = 20) -> pl.DataFrame:
     """The first `steps` fixes of each migration. A module is unblocked once all of its are made."""
     blockers = _root_causes(tables, _BLOCKS)
-    causes = (
-        blockers.select("migration", "code", "subject")
-        .unique()
-        .sort(pl.all())
-        .with_row_index("cause")
-        .collect()
-    )
+    causes = blockers.select(_CAUSE).unique().sort(_CAUSE).with_row_index("cause").collect()
     # Modules with the same causes are planned as one, so that each step is cheap in any corpus.
     groups = (
-        blockers.join(causes.lazy(), on=["migration", "code", "subject"], nulls_equal=True)
+        blockers.join(causes.lazy(), on=_CAUSE, nulls_equal=True)
         .group_by("migration", "module_id")
-        .agg(causes=pl.col("cause").unique().sort())
-        .group_by("migration", "causes")
-        .agg(modules=pl.len().cast(pl.Int64))
+        .agg(pl.col("cause").unique().sort())
+        .group_by("migration", "cause")
+        .len()
         .collect()
     )
+    by_migration: defaultdict[str, _Groups] = defaultdict(Counter)
+    for migration, own, modules in groups.iter_rows():
+        by_migration[migration][tuple(own)] = modules
     rows = []
-    for (migration,), own in sorted(groups.partition_by("migration", as_dict=True).items()):
-        total, blocked = 0, own["modules"].sum()
-        for step, (cause, modules, unblocked) in zip(range(1, steps + 1), _fixes(own)):  # noqa: B905
-            total += unblocked
-            code, subject = causes["code"][cause], causes["subject"][cause]
-            rows.append((migration, step, code, subject, modules, unblocked, total, blocked))
+    for migration, left in sorted(by_migration.items()):
+        blocked = before = left.total()
+        for step, (cause, modules) in enumerate(itertools.islice(_fix_in_turn(left), steps), 1):
+            _, _, code, subject = causes.row(cause)
+            after = left.total()
+            figures = modules, before - after, blocked - after, blocked
+            rows.append((migration, step, code, subject, *figures))
+            before = after
     return pl.DataFrame(rows, _PLAN, orient="row")
 
 
@@ -108,20 +112,21 @@ def _root_causes(tables: Tables, chosen: pl.Expr) -> pl.LazyFrame:
     )
 
 
-def _fixes(groups: pl.DataFrame) -> Iterator[tuple[int, int, int]]:
-    """Each cause in turn, with the modules that have it and those that its fix unblocks.
+def _fix_in_turn(groups: _Groups) -> Iterator[tuple[int, int]]:
+    """Takes each cause out of `groups`, and gives it with the number of modules that had it.
 
     Next come the causes of the group that gains most for each fix. Looking at one cause at a time
     would never find the two that together block half the corpus.
     """
-    causes, modules = pl.col("causes"), pl.col("modules")
-    counts = groups.explode("causes").group_by("causes").agg(modules.sum())
-    while groups.height:
-        gain = modules / causes.list.len()
-        best = groups.filter(gain == gain.max()).sort(modules, causes)["causes"][0]
-        commonest_first = counts.filter(causes.is_in(best.implode())).sort(-modules, causes)
-        for cause, count in commonest_first.iter_rows():
-            left = groups.with_columns(causes.list.filter(pl.element() != cause))
-            groups = left.filter(causes.list.len() > 0)
-            yield cause, count, int(left["modules"].sum()) - int(groups["modules"].sum())
-        groups = groups.group_by("causes").agg(modules.sum())
+    counts: Counter[int] = Counter()
+    for causes, modules in groups.items():
+        for cause in causes:
+            counts[cause] += modules
+    while groups:
+        best = min(groups, key=lambda causes: (-groups[causes] / len(causes), len(causes), causes))
+        for cause in sorted(best, key=counts.__getitem__, reverse=True):
+            for causes in [causes for causes in groups if cause in causes]:
+                modules = groups.pop(causes)
+                if others := tuple(other for other in causes if other != cause):
+                    groups[others] += modules
+            yield cause, counts[cause]
