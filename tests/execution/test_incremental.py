@@ -14,6 +14,7 @@ from bcsurvey.execution import job, worker
 from bcsurvey.execution.scan import scan
 from support.execution import MODULES, SMALL_BATCHES, contents, make_corpus, snapshot
 from support.sources import parquet_of, tar_of
+from support.tools import run_tool
 
 
 def analysed(run):
@@ -61,6 +62,15 @@ def test_a_change_that_keeps_size_and_time_is_seen(corpus, out, tmp_path):
     assert archive.stat().st_size == before.st_size
     assert analysed(scan(corpus, out)) == 1
     assert contents(out) == afresh(corpus, tmp_path)
+
+
+def test_a_thin_archive_changes_with_its_members(corpus, out, tmp_path):
+    members = sorted((corpus / "part0").iterdir())[:2]
+    run_tool("llvm-ar-22", "rcS", "--thin", tmp_path / "thin", *members)
+    assert [analysed(scan(tmp_path / "thin", out)) for _ in range(2)] == [2, 0]
+    shutil.copy(*members)
+    assert analysed(scan(tmp_path / "thin", out)) == 2
+    assert contents(out) == afresh(tmp_path / "thin", tmp_path)
 
 
 def test_a_split_shard_redoes_only_the_part_that_changed(tmp_path, out):

@@ -14,7 +14,6 @@ from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.listing import list_folder, walk
 from bcsurvey.sources.reading import read
 from support.sources import ar_of, items, modules, outline, shell
-from support.tools import run_tool
 
 FILES = ["tree/a.bc", "tree/sub/b.bc", "tree/sub/deep/c.bc"]
 
@@ -138,15 +137,13 @@ def test_folders_are_listed_a_level_at_a_time_and_may_vanish():
     assert outline(found) == [("a.bc", "unreadable"), ("sub", "unreadable")]
 
 
-def test_identity_follows_content_even_through_a_thin_archive(write):
-    def identities():
-        return [unit.identity for unit in walk(expand(["tree", "thin"]))]
+def test_a_stamp_changes_even_if_size_and_time_are_restored(write):
+    def stamps():
+        return [unit.stamp for unit in walk(expand("tree"))]
 
-    run_tool("llvm-ar-22", "rcS", "--thin", "thin", FILES[0])
-    before, status = identities(), Path(FILES[0]).stat()
-    assert identities() == before
+    before, status = stamps(), Path(FILES[0]).stat()
+    assert stamps() == before
     time.sleep(0.02)  # A file system's clock ticks that slowly.
     write(FILES[0], shell(7))
     os.utime(FILES[0], ns=(status.st_atime_ns, status.st_mtime_ns))
-    changed = [old != new for old, new in zip(before, identities(), strict=True)]
-    assert changed == [True, False, False, True]
+    assert [old != new for old, new in zip(before, stamps(), strict=True)] == [True, False, False]

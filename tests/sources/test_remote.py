@@ -77,9 +77,9 @@ def test_s3_keys_in_the_url_are_used_and_not_shown(s3, monkeypatch):
     assert (module.source, module.data) == ("s3://inputs/keyed/a.bc", shell(1))
 
 
-def test_s3_identity_follows_content(s3):
+def test_an_s3_stamp_follows_content(s3):
     def identities():
-        return [unit.identity for unit in walk(expand("s3://inputs/nightly"))]
+        return [unit.stamp for unit in walk(expand("s3://inputs/nightly"))]
 
     s3.pipe("inputs/nightly/a.bc", shell(1))
     before = identities()
@@ -114,7 +114,7 @@ def test_http_and_its_credentials(web, write, caplog):
     assert (failure.code, "404" in failure.message) == ("unreadable", True)
     with pytest.raises(SurveyError, match="404") as raised:
         expand(unit.path)
-    shown = [unit, unit.identity, module, failure, caplog.text]
+    shown = [unit, unit.stamp, module, failure, caplog.text]
     assert "SECRET" not in repr([*shown, traceback.format_exception(raised.value)])
 
 

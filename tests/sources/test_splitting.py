@@ -43,7 +43,7 @@ def test_parts_give_the_items_of_the_whole_damaged_or_not(write, kind):
         (unit,) = expand(write("pack", data))
         parts = pickle.loads(pickle.dumps(split(unit, chance.randrange(1, 1000), Limits())))
         assert is_damaged or len(parts) > 1
-        assert len({part.identity for part in parts}) == len(parts)
+        assert len({part.part for part in parts}) == len(parts)
         found = [item for part in parts for item in read(part, Limits())]
         assert found == list(read(unit, Limits())), trial
         assert len({item.source for item in found}) == len(found)

@@ -13,6 +13,7 @@ from bcsurvey import __version__
 from bcsurvey.cli import commands
 from bcsurvey.errors import SurveyError
 from bcsurvey.printable import printable
+from bcsurvey.processes.tuning import tune_process
 
 FAILED = 2
 INTERRUPTED = 130
@@ -38,6 +39,7 @@ def group() -> None:
 
 def main() -> None:
     """Runs a command. Status 1 is kept for findings, so no other trouble may end in it."""
+    tune_process()
     # Past this, polars spills to disk. It reads the variable when it is imported.
     os.environ.setdefault("POLARS_OOC_MEMORY_BUDGET_MB", "900")
     logging.getLogger("bcsurvey").addHandler(logging.StreamHandler())

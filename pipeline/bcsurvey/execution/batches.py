@@ -1,24 +1,16 @@
 """Groups units into batches, and holds them so compactly that ten million fit in the client."""
 
-import os
 import pickle
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import xxhash
+from isal import isal_zlib
 
 from bcsurvey.sources.units import Unit
 
 _FILE_WEIGHT = 4 << 10  # Opening a file costs about as much as analysing this many bytes.
-_SLOWER = {
-    ".ll": 16,
-    ".gz": 4,
-    ".tgz": 4,
-    ".xz": 8,
-    ".zst": 4,
-    ".zip": 4,
-}  # Roughly, byte for byte.
+_SLOWER = {"ll": 16, "gz": 4, "tgz": 4, "zip": 4, "zst": 4, "bz2": 16, "xz": 8}  # Byte for byte.
 _PAGE_WEIGHT = 2 << 20
 _LEAST_BATCH_WEIGHT = 8 << 20  # Below it, a batch's fixed costs show.
 
@@ -31,8 +23,7 @@ class Page(NamedTuple):
 
     @property
     def units(self) -> list[Unit]:
-        units: list[Unit] = pickle.loads(zlib.decompress(self.packed))
-        return units
+        return list(map(Unit._make, pickle.loads(isal_zlib.decompress(self.packed))))
 
 
 class Earlier(NamedTuple):
@@ -58,25 +49,26 @@ class Batch(NamedTuple):
 
 def place_of(unit: Unit) -> int:
     """Tells a unit from all others, and stays the same when its file changes."""
-    return stamp_of(unit._replace(stamp=""))
+    return _hash(_place(unit))
 
 
 def stamp_of(unit: Unit) -> int:
-    return int.from_bytes(xxhash.xxh3_64_digest(unit.identity.encode()), signed=True)
+    """The same, but changes along with its file."""
+    return _hash(_place(unit) + unit.stamp)
 
 
 def weight_of(unit: Unit) -> int:
     """The work that it is expected to take, as bytes of bare bitcode. It affects no result."""
-    return _FILE_WEIGHT + unit.size * _SLOWER.get(os.path.splitext(unit.source)[1], 1)
+    return _FILE_WEIGHT + unit.size * _SLOWER.get(unit.source.rpartition(".")[2], 1)
 
 
 def pages_of(units: Iterable[Unit], batch_bytes: int) -> Iterator[Page]:
     page: list[Unit] = []
-    weight = 0
+    weight, most = 0, min(_PAGE_WEIGHT, batch_bytes)
     for unit in units:
         page.append(unit)
         weight += weight_of(unit)
-        if weight >= min(_PAGE_WEIGHT, batch_bytes):
+        if weight >= most:
             yield _packed(page, weight)
             page, weight = [], 0
     if page:
@@ -98,5 +90,15 @@ def batches_of(pages: Sequence[Page], batch_bytes: int, workers: int) -> Iterato
             batch, weight = [], 0
 
 
+def _place(unit: Unit) -> str:
+    part = f"{unit.part.start}-{unit.part.stop}" if unit.part else ""
+    return f"{unit.source}\0{unit.key}\0{part}\0"
+
+
 def _packed(units: list[Unit], weight: int) -> Page:
-    return Page(weight, zlib.compress(pickle.dumps(units), level=1))
+    fields = list(map(tuple, units))  # A named tuple takes five times as long to pickle.
+    return Page(weight, isal_zlib.compress(pickle.dumps(fields)))
+
+
+def _hash(text: str) -> int:
+    return xxhash.xxh3_64_intdigest(text.encode()) - (1 << 63)  # Signed, as Arrow stores it.

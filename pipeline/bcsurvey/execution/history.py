@@ -34,7 +34,7 @@ class History:
             for receipt in _usable_receipts(storage, job) if storage else ():
                 entries = [entry for entry in receipt.entries if not may_pass(entry.failures)]
                 places.extend(entry.place for entry in entries)
-                stamps.extend(entry.stamp for entry in entries)
+                stamps.extend(0 if entry.is_thin_archive else entry.stamp for entry in entries)
                 owners.extend([len(self._batches)] * len(entries))
                 earlier, tally = Earlier(receipt.batch, is_reused), Tally.of(entries, reused=True)
                 self._batches.append(_Committed(earlier, len(receipt.entries), tally))

@@ -1,5 +1,6 @@
 """The first and the last things that a scan does to its run."""
 
+import contextlib
 import datetime
 import importlib
 import os
@@ -21,13 +22,14 @@ from bcsurvey.store import layout
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.manifest import Manifest, read_manifest, write_manifest
 from bcsurvey.store.parquet import stored_schema
-from bcsurvey.store.parts import drop_needless_empties, staged_parts, sweep
+from bcsurvey.store.parts import part_names, staged_parts, sweep
 from bcsurvey.store.receipts import Tally, committed_batches
 from bcsurvey.store.run import Run
 from bcsurvey.store.storage import STAGING, Storage
 
 _BEFORE_THE_MANIFEST = {layout.LOCK, layout.PLAN, STAGING}  # All that a killed scan can leave.
 _INPUTS_QUOTED = 3
+_IN_MEMORY_BYTES = 64 << 20  # For less bitcode, starting a streaming query is most of its cost.
 
 
 def previous_manifest(storage: Storage, inputs: list[str]) -> Manifest | None:
@@ -78,14 +80,10 @@ def begin(job: Job, manifest: Manifest, previous: Manifest | None, plan: Plan) -
     plan.store()
     write_manifest(storage, manifest)
     storage.clear_staging()
+    folders = storage.sizes("")
     rolled_up = map(layout.rollup_table, storage.sizes(layout.ROLLUPS))
-    others = {*TABLES, *rolled_up, *(previous.tables if previous else ())} - set(job.tables)
-    sweep(storage, [*job.tables, *others], plan.needed())
-    storage.remove(layout.part_path(table, layout.EMPTY) for table in others)
-    with staged_parts(storage, layout.EMPTY) as parts:
-        for table in job.tables:
-            parts.write(table, stored_schema(TABLES[table].schema).empty_table())
-        parts.publish()
+    tables = {*TABLES, *rolled_up, *(previous.tables if previous else ())}
+    sweep(storage, {table for table in tables if table.partition("/")[0] in folders}, plan.needed())
 
 
 def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run:
@@ -94,12 +92,14 @@ def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run
     sweep(job.storage, job.tables, batches)
     manifest = manifest.with_counts(tally)
     run = Run(job.storage, manifest)
-    _check_modules(run)
-    for analysis in ANALYSES:
-        if analysis.is_corpus_wide:
-            _conclude(job, run, analysis.name)
-    drop_needless_empties(job.storage, job.tables)
-    tables = manifest.tables + _roll_up(job, run)
+    is_small = manifest.bitcode_bytes < _IN_MEMORY_BYTES
+    with pl.Config(engine_affinity="in-memory") if is_small else contextlib.nullcontext():
+        _check_modules(run)
+        for analysis in ANALYSES:
+            if analysis.is_corpus_wide:
+                _conclude(job, run, analysis.name)
+        _fill_empty_tables(job)
+        tables = manifest.tables + _roll_up(job, run)
     manifest = msgspec.structs.replace(manifest, tables=tables, complete=True, finished=_now())
     require_lock(job.storage, job.scan_id)
     write_manifest(job.storage, manifest)
@@ -133,10 +133,19 @@ def _conclude(job: Job, run: Run, analysis: str) -> None:
         parts.publish()
 
 
+def _fill_empty_tables(job: Job) -> None:
+    """So that each has a file, and with it a schema."""
+    with staged_parts(job.storage, layout.EMPTY) as parts:
+        for table in job.tables:
+            if not part_names(job.storage, table):
+                parts.write(table, stored_schema(TABLES[table].schema).empty_table())
+        parts.publish()
+
+
 def _roll_up(job: Job, run: Run) -> list[str]:
     with staged_parts(job.storage, layout.WHOLE) as parts:
         for name, frame in rollups(run).items():
-            frame.sink_parquet(parts.file(layout.rollup_table(name)))
+            frame.sink_parquet(parts.file(layout.rollup_table(name)), compression="lz4")
         return list(parts.publish())
 
 

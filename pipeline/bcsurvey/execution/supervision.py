@@ -23,8 +23,7 @@ from bcsurvey.store.receipts import Tally
 from bcsurvey.survey import Chunk, Surveyor, prepare
 
 _ENVIRONMENT = {
-    # The scan is parallel already, and each of these would start a thread for every core.
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1"),
+    "OMP_NUM_THREADS": "1",  # The scan is parallel already. Arrow sizes its pool by this.
     # One allocator, which gives large blocks back, needs a tenth less memory at the same speed.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),

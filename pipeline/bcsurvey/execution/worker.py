@@ -1,6 +1,6 @@
 """Scans one batch and commits it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import msgspec
 import xxhash
@@ -13,7 +13,7 @@ from bcsurvey.execution.job import Job
 from bcsurvey.processes.server import renew_deadline
 from bcsurvey.sources.items import Failure, Item, ModuleBytes
 from bcsurvey.sources.limits import Limits
-from bcsurvey.sources.reading import read
+from bcsurvey.sources.reading import is_thin_archive, read
 from bcsurvey.sources.units import Unit
 from bcsurvey.store.layout import part_path, receipt_path
 from bcsurvey.store.lock import require_lock
@@ -45,8 +45,8 @@ def scan_batch(
 def content_of(unit: Unit, limits: Limits) -> int:
     """Reads a unit for its hash alone."""
     digest = xxhash.xxh3_64()
-    for _ in _hashed(_read(unit, limits), digest):
-        pass
+    for item in _read(unit, limits):
+        _digest(item, digest)
     return digest.intdigest()
 
 
@@ -66,8 +66,10 @@ class _Reading:
         for place, unit in units.items():
             entry, digest = Entry(place, stamp_of(unit), 0, unit.origin), xxhash.xxh3_64()
             self.entries.append(entry)
-            items = [fatal[place]] if place in fatal else _read(unit, self._limits)
-            for item in _hashed(items, digest):
+            has_members = False
+            for item in [fatal[place]] if place in fatal else _read(unit, self._limits):
+                _digest(item, digest)
+                has_members |= item.source != unit.source
                 if isinstance(item, ModuleBytes):
                     self._owners[item.source] = entry
                 elif isinstance(item, Failure):
@@ -76,6 +78,7 @@ class _Reading:
                     entry.skipped.append(item.reason)
                 yield item
             entry.content = digest.intdigest()
+            entry.is_thin_archive = has_members and is_thin_archive(unit, self._limits)
 
     def credit(self, group: list[Item], chunk: Chunk) -> None:
         failed = {row["source"]: Failure(**row) for row in chunk.tables[FAILURES.name].to_pylist()}
@@ -98,14 +101,14 @@ def _read(unit: Unit, limits: Limits) -> Iterator[Item]:
         yield unit_failure(unit, error)
 
 
-def _hashed(items: Iterable[Item], digest: xxhash.xxh3_64) -> Iterator[Item]:
-    for item in items:
-        renew_deadline()
-        if isinstance(item, ModuleBytes):
-            digest.update(item.data)
-        described = item._replace(data=b"") if isinstance(item, ModuleBytes) else item
-        digest.update(repr(tuple(described)).encode())
-        yield item
+def _digest(item: Item, digest: xxhash.xxh3_64) -> None:
+    renew_deadline()
+    if isinstance(item, ModuleBytes):
+        source, key, data, *labels = item
+        digest.update(data)
+        digest.update(msgspec.msgpack.encode((source, key, labels)))
+    else:
+        digest.update(repr(item).encode())
 
 
 def _write(chunk: Chunk, parts: Parts) -> None:
@@ -144,7 +147,8 @@ def _is_unchanged(unit: Unit, entry: Entry, limits: Limits) -> bool:
     """A build rewrites most files as they were, so a new stamp alone does not settle it."""
     if may_pass(entry.failures):
         return False
-    return stamp_of(unit) == entry.stamp or content_of(unit, limits) == entry.content
+    has_same_stamp = stamp_of(unit) == entry.stamp and not entry.is_thin_archive
+    return has_same_stamp or content_of(unit, limits) == entry.content
 
 
 def _commit(job: Job, batch: Batch, parts: Parts, entries: list[Entry]) -> None:

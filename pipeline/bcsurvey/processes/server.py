@@ -9,6 +9,8 @@ import sys
 import threading
 import traceback
 
+from bcsurvey.processes.tuning import tune_process
+
 _seconds = 0.0  # What the current call may take. Zero in any other process, and between calls.
 
 
@@ -20,6 +22,7 @@ def renew_deadline() -> None:
 
 def serve() -> None:
     global _seconds
+    tune_process()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # An abort is routine here.
     # The timer kills the process, so it holds inside compiled code too.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)

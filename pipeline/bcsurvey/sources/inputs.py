@@ -13,8 +13,7 @@ from bcsurvey.errors import SurveyError
 from bcsurvey.sources import remote
 from bcsurvey.sources.listing import is_below, is_within
 from bcsurvey.sources.names import UniqueNames, spell, spell_among
-from bcsurvey.sources.stamps import local_stamp
-from bcsurvey.sources.units import Folder, Unit
+from bcsurvey.sources.units import Folder, Unit, local_stamp
 
 Input = str | os.PathLike[str]
 
@@ -126,8 +125,8 @@ def _local(name: str) -> _Found:
         return _Found(name, name, path, None, True, 0, "", path)
     if not stat.S_ISREG(status.st_mode):
         raise OSError("neither a file nor a folder; save what a pipe gives to a file first")
-    stamp = local_stamp(path, status)
-    return _Found(name, name, path, None, False, status.st_size, stamp, os.path.dirname(path))
+    size, stamp = status.st_size, local_stamp(status)
+    return _Found(name, name, path, None, False, size, stamp, os.path.dirname(path))
 
 
 def _remote_matches(url: str) -> Iterator[_Found]:

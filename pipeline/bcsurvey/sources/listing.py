@@ -6,8 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from bcsurvey.sources import remote
 from bcsurvey.sources.names import spell_among
-from bcsurvey.sources.stamps import local_stamp
-from bcsurvey.sources.units import Folder, Unit
+from bcsurvey.sources.units import Folder, Unit, local_stamp
 
 
 def list_folder(folder: Folder) -> list[Unit | Folder]:
@@ -59,7 +58,7 @@ def _list_local(folder: Folder) -> Iterator[Unit | Folder]:
             if entry.is_symlink() and name not in followed:
                 skip = "link to what is read anyway"
             elif stat.S_ISREG(status.st_mode):
-                size, stamp = status.st_size, local_stamp(entry.path, status)
+                size, stamp = status.st_size, local_stamp(status)
             elif stat.S_ISDIR(status.st_mode):
                 path = followed.get(name, entry.path)  # Real, since the folder's path is.
                 if path not in folder.excluded and path not in folder.covered:

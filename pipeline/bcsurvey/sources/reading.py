@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
-from contextlib import nullcontext
-from typing import NamedTuple
+from contextlib import nullcontext, suppress
+
+import msgspec
 
 from bcsurvey.sources.faults import Code, FileLimitError, InputError, unreadable
 from bcsurvey.sources.files import open_unit
@@ -23,7 +24,7 @@ _APPLE_DOUBLE_MAGIC = b"\0\5\x16\7"  # macOS archives a file `._NAME` beside eac
 _LFS_POINTER = b"version https://git-lfs"
 
 
-class _Place(NamedTuple):
+class _Place(msgspec.Struct, gc=False):
     """Where a region lies, and what its containers said of it."""
 
     unit: Unit
@@ -43,8 +44,7 @@ class _Place(NamedTuple):
     def failure(self, error: InputError) -> Failure:
         return Failure(self.source, self.key, error.code.value, str(error))
 
-    def module(self, data: bytes, number: int | None = None) -> ModuleBytes:
-        suffix = "" if number is None else f"{SEPARATOR}{number}"
+    def module(self, data: bytes, suffix: str = "") -> ModuleBytes:
         source, key = self.source + suffix, self.key + suffix
         return ModuleBytes(source, key, data, self.language, self.package)
 
@@ -86,8 +86,18 @@ def read(unit: Unit, limits: Limits, wanted: Container[str] | None = None) -> It
         yield place.failure(unreadable(error))
 
 
-def _items(region: Region, place: _Place) -> Iterator[Item]:
+def is_thin_archive(unit: Unit, limits: Limits) -> bool:
+    """Whether its members lie in other files, which can change while its stamp stays."""
+    if not unit.url:
+        with suppress(InputError, OSError), open_unit(unit, Allowance(limits)) as file:
+            return file.peek(0, len(ar.THIN_MAGIC)) == ar.THIN_MAGIC
+    return False
+
+
+def _items(region: Region, place: _Place) -> Iterable[Item]:
     head = region.peek(0, HEAD_BYTES)
+    if head.startswith(bitstream.MAGIC) and (data := bitstream.lone_module(region)):
+        return [place.module(data)]
     if head.startswith((bitstream.MAGIC, bitstream.WRAPPER_MAGIC)):
         return _modules(bitstream.modules(region), place)
     return _contents(region, head, place)
@@ -101,7 +111,7 @@ def _contents(region: Region, head: bytes, place: _Place) -> Iterator[Item]:
             yield from _members(archive.members(file, part), place, part)
     elif method := compression.method_of(head):
         place.check_depth()
-        inner = place._replace(depth=place.depth + 1)
+        inner = msgspec.structs.replace(place, depth=place.depth + 1)
         yield from _items(compression.decompressed(region, method), inner)
     elif sections := object_format(head):
         with region.seekable() as file:
@@ -160,12 +170,13 @@ def _modules(found: Iterator[bytes], place: _Place) -> Iterator[Item]:
     number = 1
     while data is not None:
         place.allowance.spend_module(len(data))
+        suffix = f"{SEPARATOR}{number}"
         try:
             following = next(found, None)
         except (InputError, FileLimitError):
-            yield place.module(data, number)
+            yield place.module(data, suffix)
             raise
-        yield place.module(data, None if number == 1 and following is None else number)
+        yield place.module(data, "" if number == 1 and following is None else suffix)
         data, number = following, number + 1
 
 

@@ -137,6 +137,11 @@ class RegionFile(io.RawIOBase):
         self._position += len(data)
         return data
 
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
 
 class _Stream:
     """Holds what lies from the start of the last read on, so that it can be read again."""

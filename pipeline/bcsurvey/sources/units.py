@@ -1,5 +1,6 @@
 """The pieces of work that inputs are broken into. They are small and can be pickled."""
 
+import os
 from typing import NamedTuple
 
 
@@ -16,7 +17,7 @@ WHOLE = Part()
 
 
 class Unit(NamedTuple):
-    """A file, or a part of one. Store its `identity`, never its `path` or `url`."""
+    """A file, or a part of one. Never store its `path` or `url`."""
 
     source: str
     key: str  # Empty if the file is the only input.
@@ -24,15 +25,9 @@ class Unit(NamedTuple):
     path: str  # Absolute, or a path in the file system of `url`.
     url: str | None  # The remote input as given, credentials and all.
     size: int
-    stamp: str  # Changes whenever the content may have.
+    stamp: str  # Changes whenever the file may have.
     skip: str | None = None  # Why it is not to be opened.
     part: Part | None = None
-
-    @property
-    def identity(self) -> str:
-        """Equal only for units that give the same items. It holds no credentials."""
-        part = f"{self.part.start}-{self.part.stop}" if self.part else ""
-        return "\0".join((self.source, self.key, self.stamp, part))
 
     def __repr__(self) -> str:
         return f"Unit({self.source!r})"  # Dask logs the arguments of a task that fails.
@@ -51,3 +46,8 @@ class Folder(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Folder({self.source!r})"
+
+
+def local_stamp(status: os.stat_result) -> str:
+    # Copying tools and build systems restore the modification time; none can set the change time.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

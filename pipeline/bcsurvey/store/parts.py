@@ -6,10 +6,9 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bcsurvey.store.layout import EMPTY, part_name, part_path, receipt_path
+from bcsurvey.store.layout import part_name, part_path, receipt_path
 from bcsurvey.store.parquet import PartWriter
 from bcsurvey.store.receipts import committed_batches
 from bcsurvey.store.storage import Storage
@@ -41,6 +40,8 @@ class Parts:
 
     def copy_modules(self, table: str, storage: Storage, part: str, ids: list[int]) -> None:
         """Takes over some modules' rows from another part."""
+        import pyarrow.compute as pc  # Slow to import, and only a revision needs it.
+
         wanted = pa.array(ids, pa.int64())
         with storage.open(part_path(table, part)) as old:
             for rows in pq.ParquetFile(old).iter_batches(use_threads=False):
@@ -67,18 +68,14 @@ def staged_parts(storage: Storage, name: str) -> Iterator[Parts]:
         yield parts
 
 
+def part_names(storage: Storage, table: str) -> list[str]:
+    """In order, and without any file of the user's own."""
+    return sorted(filter(None, map(part_name, storage.sizes(table))))
+
+
 def sweep(storage: Storage, tables: Iterable[str], batches: Container[str]) -> None:
-    """Removes every receipt and part but those of the batches. A user's own files stay."""
+    """Removes every receipt and part but those of the batches."""
     storage.remove(receipt_path(name) for name in committed_batches(storage) if name not in batches)
     for table in tables:
-        parts = filter(None, map(part_name, storage.sizes(table)))
-        storage.remove(
-            part_path(table, part) for part in parts if part != EMPTY and part not in batches
-        )
-
-
-def drop_needless_empties(storage: Storage, tables: Iterable[str]) -> None:
-    filled = [
-        table for table in tables if set(map(part_name, storage.sizes(table))) - {None, EMPTY}
-    ]
-    storage.remove(part_path(table, EMPTY) for table in filled)
+        parts = part_names(storage, table)
+        storage.remove(part_path(table, part) for part in parts if part not in batches)

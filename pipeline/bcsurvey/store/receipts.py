@@ -12,7 +12,7 @@ from bcsurvey.store.layout import RECEIPTS, receipt_path
 from bcsurvey.store.storage import Storage
 
 
-class Entry(msgspec.Struct, array_like=True):
+class Entry(msgspec.Struct, array_like=True, gc=False):
     """What one unit, a file or a part of one, gave. The first three fields are hashes."""
 
     place: int  # Of which unit it is,
@@ -23,6 +23,7 @@ class Entry(msgspec.Struct, array_like=True):
     failures: list[Failure] = []
     skipped: list[str] = []  # The reasons.
     bitcode_bytes: int = 0
+    is_thin_archive: bool = False  # Then only `content` tells that it has not changed.
 
 
 class Receipt(msgspec.Struct):

@@ -11,9 +11,10 @@ from bcsurvey.analyses.registry import TABLES
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources.inputs import Input
-from bcsurvey.store.layout import EMPTY, PLAN, part_name
+from bcsurvey.store.layout import PLAN, part_path
 from bcsurvey.store.manifest import Manifest, read_manifest
 from bcsurvey.store.parquet import stored_schema
+from bcsurvey.store.parts import part_names
 from bcsurvey.store.receipts import Tally, committed_batches, read_receipts
 from bcsurvey.store.storage import Storage, storage_at
 
@@ -48,12 +49,8 @@ class Run:
         if name not in self.manifest.tables:
             known = ", ".join(self.manifest.tables)
             raise SurveyError(f"{self.path}: there is no table `{name}`. The run has: {known}")
-        parts = {file: part_name(file) for file in sorted(self._storage.sizes(name))}
-        files = [
-            f"{name}/{file}"
-            for file, part in parts.items()
-            if part and (self._parts is None or part == EMPTY or part in self._parts)
-        ]
+        parts = part_names(self._storage, name)
+        files = [part_path(name, p) for p in parts if self._parts is None or p in self._parts]
         if not files and not self.manifest.complete and name in TABLES:
             return _with_declared_columns(pl.LazyFrame(), name).clear()
         if not files:

@@ -17,6 +17,28 @@ _MODULE, _IDENTIFICATION, _STRTAB, _SYMTAB = 8, 13, 23, 25
 _ENTER_SUBBLOCK = 1
 _BLOCK_HEADER = struct.Struct("<II")  # Abbreviation (2 bits) and block id (8); length in words.
 _TRAILING_BYTES = 8  # LLVM ignores so many, since Apple's `ar` pads its members.
+_AS_WRITTEN = ([_IDENTIFICATION, _MODULE, _SYMTAB, _STRTAB], [_IDENTIFICATION, _MODULE, _STRTAB])
+_SMALL_BYTES = 1 << 20
+
+
+def lone_module(region: Region) -> bytes | None:
+    """The region itself, if it is small and is one module just as LLVM writes it.
+
+    `modules` would give the same, in more time than such a module takes to analyse.
+    """
+    if region.size > min(_SMALL_BYTES, region.allowance.limits.module_bytes):
+        return None
+    data = region.peek(0, region.size)
+    offset, blocks = len(MAGIC), []
+    while offset + _BLOCK_HEADER.size <= len(data) and data[offset] & 3 == _ENTER_SUBBLOCK:
+        word, length = _BLOCK_HEADER.unpack_from(data, offset)
+        blocks.append(word >> 2 & 0xFF)
+        offset += _BLOCK_HEADER.size + 4 * length
+    if offset != region.size or blocks not in _AS_WRITTEN:
+        return None
+    region.allowance.spend_member()
+    region.allowance.spend_module(offset)
+    return data
 
 
 def modules(region: Region, is_wrapped: bool = False) -> Iterator[bytes]:

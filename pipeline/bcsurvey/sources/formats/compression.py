@@ -1,7 +1,6 @@
 """gzip, bzip2, xz and zstd, decompressed as they are read."""
 
 import bz2
-import gzip
 import lzma
 import re
 import sys
@@ -9,6 +8,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from typing import Any
+
+from isal import igzip, isal_zlib
 
 from bcsurvey.sources.faults import damaged
 from bcsurvey.sources.limits import Allowance
@@ -20,8 +21,9 @@ else:
     from backports import zstd
 
 CHUNK = 256 << 10
+_LIBRARY_ERRORS = (isal_zlib.error, lzma.LZMAError, zlib.error, zstd.ZstdError)
 # LZMA reserves whatever size of dictionary a header claims, which may be more than there is.
-DECODING_ERRORS = (EOFError, MemoryError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+DECODING_ERRORS = (EOFError, MemoryError, OSError, *_LIBRARY_ERRORS)
 
 # zstd may open with a skippable frame, as `pzstd` writes.
 _MAGIC = re.compile(
@@ -30,7 +32,7 @@ _MAGIC = re.compile(
 )
 _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # For `--long`.
 _OPENERS: dict[str, Callable[[Any], BufferedIOBase]] = {
-    "gzip": lambda file: gzip.GzipFile(fileobj=file, mode="rb"),
+    "gzip": lambda file: igzip.IGzipFile(fileobj=file, mode="rb"),  # Twice as fast as zlib.
     "bzip2": bz2.BZ2File,
     "xz": lzma.LZMAFile,
     "zstd": lambda file: zstd.ZstdFile(file, options=_ZSTD_OPTIONS),

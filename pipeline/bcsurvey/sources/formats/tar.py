@@ -6,6 +6,7 @@ needs longer for a header than a small module takes to analyse.
 
 import os
 import re
+import zlib
 from collections.abc import Iterator
 
 from bcsurvey.sources.faults import Code, InputError, damaged
@@ -24,6 +25,8 @@ _SPARSE_IS_EXTENDED, _EXTENSION_IS_EXTENDED = 482, 504
 _OCTAL = re.compile(rb" *([0-7]*)[ \0]*")
 _PAX_RECORD = re.compile(rb"(\d{1,12}) ([^=]+)=")
 _LONGEST_NAME = 4096
+_ADLER_PRIME = 65521
+_ZEROS = bytes(BLOCK)
 
 
 def is_tar(head: bytes) -> bool:
@@ -36,7 +39,7 @@ def members(file: Region, part: Part) -> Iterator[Member]:
     has_ended = False
     while header := file.peek(offset, BLOCK):
         # Reading on finds archives that were joined, and the checksum of a compressed one.
-        if has_ended := header.count(0) == len(header):
+        if has_ended := _ZEROS.startswith(header):
             position = offset = offset + len(header)
             continue
         if not _is_header(header) or (size := _size(header, attributes)) < 0:
@@ -60,8 +63,10 @@ def members(file: Region, part: Part) -> Iterator[Member]:
 
 
 def _is_header(block: bytes) -> bool:
-    checksum = _number(block[_CHECKSUM])  # It counts its own field as spaces.
-    return len(block) == BLOCK and checksum == sum(block) - sum(block[_CHECKSUM]) + 8 * ord(" ")
+    counted = block[: _CHECKSUM.start] + b" " * 8 + block[_CHECKSUM.stop :]
+    # Half of Adler-32 is the sum of the bytes, modulo a prime, and far quicker than `sum`.
+    total, checksum = zlib.adler32(counted, 0) & 0xFFFF, _number(block[_CHECKSUM])
+    return len(block) == BLOCK and checksum >= 0 and checksum % _ADLER_PRIME == total
 
 
 def _number(field: bytes) -> int:
@@ -72,9 +77,10 @@ def _number(field: bytes) -> int:
 
 
 def _size(header: bytes, attributes: dict[bytes, bytes]) -> int:
-    if header[_TYPE] in (*_LINKS, _FOLDER):
+    kind = header[_TYPE]
+    if kind in _LINKS or kind == _FOLDER:
         return 0
-    if header[_TYPE] in _FILES and (size := attributes.get(b"size")):
+    if kind in _FILES and (size := attributes.get(b"size")):
         return int(size) if size.isdigit() and len(size) < 20 else -1
     return _number(header[_SIZE])
 

@@ -1,0 +1,23 @@
+"""Settings for a process that is wholly ours: the command, or a child. The API changes none."""
+
+import gc
+import os
+import sys
+
+_ALLOCATIONS_PER_COLLECTION = 200_000  # We make many objects and few cycles. The default is 700.
+
+
+class _WithoutPandas:
+    """We never use it, but where it is installed pyarrow spends a fifth of a second importing it."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def tune_process() -> None:
+    """Call it before numpy and pyarrow are imported."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    # Nothing here multiplies matrices, and OpenBLAS would start a thread for every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.meta_path.insert(0, _WithoutPandas())
