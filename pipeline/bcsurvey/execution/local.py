@@ -18,7 +18,12 @@ _NODE = {"protocol": "inproc", "dashboard": False, "dashboard_address": f"{_LOOP
 _SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,  # It would sample threads that only wait.
+    # One worker, whose threads only wait, needs no watching. It would take a twentieth of a core.
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.tick.interval": "1s",
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.worker.profile.enabled": False,
 }
 
 

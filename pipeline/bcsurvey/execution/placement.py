@@ -12,10 +12,10 @@ from bcsurvey.survey import prepare
 if TYPE_CHECKING:
     from distributed import Client
 
-SMALL_BYTES = 128 << 20
+SMALL_BYTES = 256 << 20
 """Less work than this is over before a local cluster would have paid for starting."""
 
-_LEAST_BYTES_PER_WORKER = 32 << 20
+_LEAST_BYTES_PER_WORKER = 64 << 20
 _MEMORY_PER_WORKER = 1 << 30
 
 

@@ -8,7 +8,7 @@ _ALLOCATIONS_PER_COLLECTION = 200_000  # We make many objects and few cycles. Th
 
 
 class _WithoutPandas:
-    """We never use it, but where it is installed pyarrow spends a fifth of a second importing it."""
+    """We never use it, but if it is installed, pyarrow spends a fifth of a second importing it."""
 
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":

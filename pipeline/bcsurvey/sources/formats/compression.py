@@ -1,15 +1,16 @@
 """gzip, bzip2, xz and zstd, decompressed as they are read."""
 
 import bz2
-import lzma
 import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
+from lzma import LZMAError, LZMAFile
 from typing import Any
 
-from isal import igzip, isal_zlib
+from isal.igzip import IGzipFile
+from isal.igzip_lib import IsalError
 
 from bcsurvey.sources.faults import damaged
 from bcsurvey.sources.limits import Allowance
@@ -21,9 +22,8 @@ else:
     from backports import zstd
 
 CHUNK = 256 << 10
-_LIBRARY_ERRORS = (isal_zlib.error, lzma.LZMAError, zlib.error, zstd.ZstdError)
 # LZMA reserves whatever size of dictionary a header claims, which may be more than there is.
-DECODING_ERRORS = (EOFError, MemoryError, OSError, *_LIBRARY_ERRORS)
+DECODING_ERRORS = (EOFError, MemoryError, OSError, IsalError, LZMAError, zlib.error, zstd.ZstdError)
 
 # zstd may open with a skippable frame, as `pzstd` writes.
 _MAGIC = re.compile(
@@ -32,9 +32,9 @@ _MAGIC = re.compile(
 )
 _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # For `--long`.
 _OPENERS: dict[str, Callable[[Any], BufferedIOBase]] = {
-    "gzip": lambda file: igzip.IGzipFile(fileobj=file, mode="rb"),  # Twice as fast as zlib.
+    "gzip": lambda file: IGzipFile(fileobj=file, mode="rb"),  # Twice as fast as zlib.
     "bzip2": bz2.BZ2File,
-    "xz": lzma.LZMAFile,
+    "xz": LZMAFile,
     "zstd": lambda file: zstd.ZstdFile(file, options=_ZSTD_OPTIONS),
 }
 
