@@ -198,7 +198,7 @@ def test_logical_matching_agrees_with_spirv_val(registry_of):
     texts = [*itertools.chain(*groups), *loners, f"{{ {packed}*, {plain} }}"]
     registry = registry_of(taking(*texts), 14)
     handles = {text: registry.lower(text, **SELECTED).type for text in texts}
-    assert registry.match_classes() == [[handles[text] for text in group] for group in groups]
+    assert registry.match_classes(**SELECTED) == groups
     for source, result in itertools.combinations_with_replacement(handles.values(), 2):
         assert registry.match_logically(source, result) == copy_is_valid(registry, source, result)
 

@@ -74,7 +74,6 @@ def test_types_users_findings_and_costs():
     assert (totals["outcome"], totals["missing_extensions"]) == ("invalid", extensions)
     assert totals["stage_dependent_types"] == 4
     assert sorted(tables["findings"].select("code", "subject").rows()) == [
-        ("spirv-capability-at-risk", "ArbitraryPrecisionIntegersALTERA"),
         *(("spirv-needs-extension", name) for name in extensions.split()),
         ("spirv-type-changed", "i7"),
         ("spirv-type-invalid", "x86_fp80"),
@@ -95,6 +94,22 @@ def test_an_enabled_extension_is_needed_and_not_missing():
     totals = tables["spirv_modules"].select("outcome", "extensions", "missing_extensions")
     assert totals.row(0) == ("valid", "SPV_KHR_bfloat16", "")
     assert tables["findings"].is_empty()
+
+
+def test_capabilities_are_at_risk_only_with_arbitrary_precision_enabled():
+    enabled = ("SPV_ALTERA_arbitrary_precision_integers",)
+    findings = spirv_tables(taking("{ i128, i8 }"), extensions=enabled)["findings"]
+    assert findings["code"].to_list() == ["spirv-capability-at-risk"]
+
+
+def test_an_array_of_unknown_length_is_a_note_and_a_changed_layout_a_warning():
+    ir = "%p = type { i32, [0 x i8], [2 x i32] }\n@packet = external global %p\n"
+    findings = spirv_tables(ir + "@vtable = external global [0 x ptr]")["findings"]
+    assert dict(findings.select("subject", "severity").rows()) == {
+        **dict.fromkeys(["[0 x ptr]", "[0 x i8]"], "note"),
+        **dict.fromkeys(["%p", "[2 x i32]"], "warning"),
+    }
+    assert findings.filter(subject="%p")["message"].item().startswith("%p, in packet: ")
 
 
 def test_a_misspelt_extension_is_refused(tmp_path):

@@ -9,6 +9,8 @@ from bcsurvey.analyses.spirv.vocabulary import (
     DIMS,
     ENCODINGS,
     IMAGE_FORMATS,
+    NEEDS_SHIFT,
+    PACKED_BIT,
     AccessQualifier,
     Op,
     StorageClass,
@@ -19,6 +21,12 @@ from bcsurvey.printable import printable
 
 _OWN_CAPABILITIES = {"spirv64": ("Kernel", "Addresses", "Linkage"), "vulkan": ("Shader", "Linkage")}
 _MEMORY_MODELS = {"spirv64": "Physical64 OpenCL", "vulkan": "Logical GLSL450"}
+
+_IDS_BEFORE_LITERALS = {
+    **dict.fromkeys((Op.OpTypeInt, Op.OpTypeFloat, Op.OpTypePipe), 0),
+    **dict.fromkeys((Op.OpTypeVector, Op.OpTypePointer, Op.OpTypeImage), 1),
+    **dict.fromkeys((Op.G_CONSTANT, Op.OpConstant), 1),
+}
 
 _ACCESS = {access.value: access.name for access in AccessQualifier}
 _STORAGE = {storage.value: storage.name for storage in StorageClass}
@@ -77,15 +85,22 @@ class SpirvType:
 
 def unpack(packed: bytes) -> dict[int, Instruction]:
     """The instructions that `packing.pack` wrote, by id."""
-    numbers, instructions = _leb128_numbers(packed), {}
-    for result, opcode in enumerate(numbers):
-        is_packed, needs = islice(numbers, 2)
-        references, literals, name = (tuple(islice(numbers, next(numbers))) for _ in range(3))
-        text = bytes(name).decode(errors="backslashreplace")
-        instructions[result] = Instruction(
-            result, Op(opcode), references, literals, text, bool(is_packed), needs
-        )
-    return instructions
+    numbers = _leb128_numbers(packed)
+    heads = [(next(numbers), next(numbers)) for _ in range(next(numbers))]
+    return {
+        result: _instruction(result, head, tuple(islice(numbers, count)))
+        for result, (head, count) in enumerate(heads)
+    }
+
+
+def _instruction(result: int, head: int, operands: tuple[int, ...]) -> Instruction:
+    opcode, needs = Op(head % PACKED_BIT), head >> NEEDS_SHIFT
+    if opcode == Op.OpTypeOpaque:
+        name = bytes(operands).decode(errors="backslashreplace")
+        return Instruction(result, opcode, name=name, needs=needs)
+    ids = _IDS_BEFORE_LITERALS.get(opcode, len(operands))
+    is_packed = bool(head & PACKED_BIT)
+    return Instruction(result, opcode, operands[:ids], operands[ids:], "", is_packed, needs)
 
 
 def _leb128_numbers(packed: bytes) -> Iterator[int]:

@@ -95,8 +95,8 @@ def lower_builtin(lowerer: Lowerer) -> None:
 @kernel
 def _lower_image(lowerer: Lowerer, requested_access: int) -> None:
     pool, is_shader = lowerer.pool, lowerer.target.is_shader
-    pool.references.append(part_result(lowerer, 0))
-    if opcode_of(pool, pool.references.last()) not in (Op.OpTypeVoid, Op.OpTypeInt, Op.OpTypeFloat):
+    pool.operands.append(part_result(lowerer, 0))
+    if opcode_of(pool, pool.operands.last()) not in (Op.OpTypeVoid, Op.OpTypeInt, Op.OpTypeFloat):
         report(lowerer, Problem.BAD_PARAMETER)
     dim = _append_parameter(lowerer, _Image.DIM, _SUBPASS_DATA)
     _append_parameter(lowerer, _Image.DEPTH, 2)
@@ -109,7 +109,7 @@ def _lower_image(lowerer: Lowerer, requested_access: int) -> None:
     if access != NONE and requested_access == AccessQualifier.WriteOnly:
         access = AccessQualifier.WriteOnly
     if access not in (NONE, _NO_ACCESS):
-        pool.literals.append(access)
+        pool.operands.append(access)
         if access > _NO_ACCESS:
             report(lowerer, Problem.BAD_PARAMETER)
         elif is_shader:
@@ -144,7 +144,7 @@ def _lower_sampled_image(lowerer: Lowerer) -> None:
     _lower_image(lowerer, AccessQualifier.ReadOnly)
     if _parameter(lowerer, _Image.SAMPLED) == _WITHOUT_SAMPLER:
         report(lowerer, Problem.BAD_PARAMETER)
-    lowerer.pool.references.append(current(lowerer).result)
+    lowerer.pool.operands.append(current(lowerer).result)
     emit(lowerer, Op.OpTypeSampledImage, 0)
 
 
@@ -169,7 +169,7 @@ def _lower_matrix(lowerer: Lowerer) -> None:
     columns = constant(lowerer, _parameter(lowerer, 2))
     use = constant(lowerer, _parameter(lowerer, 3))
     for reference in (component, scope, rows, columns, use):
-        pool.references.append(reference)
+        pool.operands.append(reference)
     emit(lowerer, Op.OpTypeCooperativeMatrixKHR, needs)
 
 
@@ -184,10 +184,10 @@ def _lower_laid_out(lowerer: Lowerer, builtin: int) -> None:
         if lowerer.target.is_shader:
             lowered.result = content
     elif _parameter(lowerer, 0) in _BUFFER_CLASSES:
-        pool.references.append(content)
+        pool.operands.append(content)
         emit(lowerer, Op.OpTypeStruct, 0)
-        pool.references.append(lowered.result)
-        pool.literals.append(_parameter(lowerer, 0))
+        pool.operands.append(lowered.result)
+        pool.operands.append(_parameter(lowerer, 0))
         emit(lowerer, Op.OpTypePointer, 0)
     else:
         report(lowerer, Problem.NO_RULE)
@@ -207,5 +207,5 @@ def _append_parameter(lowerer: Lowerer, index: int, greatest: int) -> int:
     value = _parameter(lowerer, index)
     if not 0 <= value <= greatest:
         report(lowerer, Problem.BAD_PARAMETER)
-    lowerer.pool.literals.append(max(value, 0))
+    lowerer.pool.operands.append(max(value, 0))
     return value

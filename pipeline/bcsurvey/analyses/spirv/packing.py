@@ -1,42 +1,37 @@
 """Packs a module's instructions into bytes, which `assembly.unpack` reads.
 
-As a table they would cost more to write than to make. Each instruction is a run of LEB128 numbers:
-its opcode, whether it is packed, its needs, and then its references, its literals and the bytes of
-its name, each preceded by their count.
+As a table they would cost more to write than to make. The bytes are LEB128 numbers: how many
+instructions there are; then the head and the operand count of each; then all the operands.
 """
 
 from bcsurvey.analyses.spirv.pool import Pool
-from bcsurvey.bitcode.batch import Batch
-from bcsurvey.kernels import NONE, U8, Vector, inlined, kernel
+from bcsurvey.analyses.spirv.vocabulary import NEEDS_SHIFT, PACKED_BIT
+from bcsurvey.kernels import U8, Vector, inlined, kernel
+
+_LONGEST_NUMBER = 10
 
 
 @kernel
-def pack(batch: Batch, pool: Pool, packed: Vector[U8]) -> None:
+def pack(pool: Pool, packed: Vector[U8]) -> None:
+    end = len(packed)
+    packed.resize(end + _LONGEST_NUMBER * (1 + 2 * len(pool.entries) + len(pool.operands)))
+    end = _write(packed, end, len(pool.entries))
     for result in range(len(pool.entries)):
         row = pool.entries[result]
-        name_begin = name_end = 0
-        if row.name != NONE:
-            name_begin, name_end = (
-                batch.string_offsets[row.name],
-                batch.string_offsets[row.name + 1],
-            )
-        _write(packed, row.opcode)
-        _write(packed, row.is_packed)
-        _write(packed, row.needs)
-        _write(packed, row.references_end - row.references_begin)
-        for index in range(row.references_begin, row.references_end):
-            _write(packed, pool.references[index])
-        _write(packed, row.literals_end - row.literals_begin)
-        for index in range(row.literals_begin, row.literals_end):
-            _write(packed, pool.literals[index])
-        _write(packed, name_end - name_begin)
-        for index in range(name_begin, name_end):
-            _write(packed, batch.text[index])
+        head = row.needs << NEEDS_SHIFT | row.is_packed * PACKED_BIT | row.opcode
+        end = _write(packed, end, head)
+        end = _write(packed, end, row.end - row.begin)
+    for index in range(len(pool.operands)):
+        end = _write(packed, end, pool.operands[index])
+    packed.resize(end)
 
 
 @inlined
-def _write(packed: Vector[U8], number: int) -> None:
-    while number >= 0x80:
-        packed.append(number & 0x7F | 0x80)
-        number >>= 7
-    packed.append(number)
+def _write(packed: Vector[U8], end: int, number: int) -> int:
+    """Gives the new end. Most numbers take one byte or two, and no branch asks which."""
+    while number >= 1 << 14:
+        packed[end] = number & 0x7F | 0x80
+        end, number = end + 1, number >> 7
+    is_long = int(number >= 0x80)
+    packed[end], packed[end + 1] = number & 0x7F | is_long << 7, number >> 7
+    return end + 1 + is_long

@@ -13,15 +13,14 @@ from bcsurvey.analyses.spirv.state import (
     Lowerer,
     current,
     emit,
-    is_done,
-    plain_integer,
+    is_sound,
+    lowered_of,
     report,
     require,
 )
 from bcsurvey.analyses.spirv.vocabulary import Need, Op, StorageClass
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.graph import components
 from bcsurvey.kernels import NONE, inlined, kernel
 
 CONSTANT_SPACE = 2
@@ -50,64 +49,54 @@ _SHADER_CLASSES = (
 @kernel
 def lower_pointer(lowerer: Lowerer, address_space: int) -> None:
     """Makes the current type a pointer, whatever its kind."""
-    pool, lowered = lowerer.pool, current(lowerer)
     storage_class, needs = _storage_class(lowerer, address_space)
     require(lowerer, needs | Need.Int8)
-    if lowered.problem >= FIRST_FATAL:
+    if current(lowerer).problem >= FIRST_FATAL:
         return
-    pointee = kept_pointee(lowerer, lowerer.type)
-    is_forward = pointee != NONE and not is_done(lowerer, pointee)
-    is_kept = pointee != NONE and not is_forward and is_sound(lowerer, pointee)
-    pool.references.append(lowerer.lowered[pointee].result if is_kept else plain_integer(pool, 8))
-    pool.literals.append(storage_class)
-    if is_forward:
-        # It points to i8 until its pointee is lowered, and so must not be merged with others.
-        lowered.result, lowered.innermost = len(pool.entries), pointee
-        append(pool, Op.OpTypePointer, needs)
-        forward = lowerer.forward.push()
-        forward.result, forward.pointee = lowered.result, pointee
-        return
-    emit(lowerer, Op.OpTypePointer, needs)
-    if is_kept:
-        lowered.innermost = lowerer.lowered[pointee].innermost
-        if lowerer.batch.types[pointee].kind == TypeKind.HALF and not lowerer.target.is_shader:
-            pool.entries[lowered.result].needs |= Need.Float16Buffer
-
-
-@kernel
-def kept_pointee(lowerer: Lowerer, pointer: int) -> int:
-    """The pointee of a typed pointer, unless SPIR-V cannot point to such a type."""
-    batch = lowerer.batch
-    if batch.types[pointer].kind != TypeKind.TYPED_POINTER or lowerer.replaces_arrays:
-        return NONE
-    pointee = sub_type(batch, pointer, 0)
-    kind = batch.types[pointee].kind
-    if kind == TypeKind.FUNCTION:
-        return NONE
-    if is_on_cycle(lowerer, pointer) and kind != TypeKind.TYPED_POINTER:
-        # Only a pointer to a struct can be announced, and only in a kernel.
-        return pointee if kind in STRUCTS and not lowerer.target.is_shader else NONE
-    return pointee
-
-
-@kernel
-def is_on_cycle(lowerer: Lowerer, pointer: int) -> bool:
-    search = lowerer.cycles
-    components.explore(search, pointer, 0)
-    while len(search.members) > 0:
-        lowerer.is_cyclic[search.members.pop()] = True
-    return lowerer.is_cyclic[pointer]
+    lowerer.pool.operands.append(lowerer.byte)
+    lowerer.pool.operands.append(storage_class)
+    is_typed = lowerer.batch.types[lowerer.type].kind == TypeKind.TYPED_POINTER
+    if is_typed and not lowerer.replaces_arrays:
+        _emit_with_pointee(lowerer, sub_type(lowerer.batch, lowerer.type, 0), needs)
+    else:
+        emit(lowerer, Op.OpTypePointer, needs)
 
 
 @inlined
-def is_sound(lowerer: Lowerer, type_id: int) -> bool:
-    return is_done(lowerer, type_id) and lowerer.lowered[type_id].problem == Problem.NONE
+def _emit_with_pointee(lowerer: Lowerer, pointee: int, needs: int) -> None:
+    """The operands are those of a pointer to i8, which it stays if SPIR-V allows no better."""
+    pool, lowered, target = lowerer.pool, current(lowerer), lowered_of(lowerer, pointee)
+    kind, is_kernel = lowerer.batch.types[pointee].kind, not lowerer.target.is_shader
+    lowered.innermost = target.innermost if target.is_done else pointee
+    if not target.is_done and kind in STRUCTS and is_kernel:  # No other can be announced.
+        lowered.result = append(pool, Op.OpTypePointer, needs, False)
+        forward = lowerer.forward.push()
+        forward.result, forward.pointee = lowered.result, pointee
+        return
+    if is_sound(lowerer, pointee) and kind != TypeKind.FUNCTION:
+        pool.operands[pool.taken] = target.result
+    emit(lowerer, Op.OpTypePointer, needs)
+    if kind == TypeKind.HALF and is_kernel:
+        pool.entries[lowered.result].needs |= Need.Float16Buffer
 
 
 @kernel
+def resolve_forward_pointers(lowerer: Lowerer) -> None:
+    pool = lowerer.pool
+    for index in range(len(lowerer.forward)):
+        forward = lowerer.forward[index]
+        if is_sound(lowerer, forward.pointee):
+            operand = pool.entries[forward.result].begin
+            pool.operands[operand] = lowered_of(lowerer, forward.pointee).result
+    lowerer.forward.clear()
+
+
+@inlined
 def _storage_class(lowerer: Lowerer, address_space: int) -> tuple[int, int]:
     """The class of an address space, and what it needs."""
     target = lowerer.target
+    if address_space == 0:  # Nearly every pointer.
+        return StorageClass.Function, 0
     if address_space >= _ADDRESS_SPACES:
         report(lowerer, Problem.ADDRESS_SPACE)
         return NONE, 0

@@ -10,6 +10,7 @@ class Problem(IntEnum):
 
     NONE = 0
 
+    EMPTY_ARRAY_REPLACED = auto()
     INTEGER_WIDENED = auto()
     VARIADIC_DROPPED = auto()
     ARRAY_REPLACED = auto()
@@ -57,7 +58,7 @@ FIRST_FATAL = Problem.ZERO_LENGTH_ARRAY
 
 _OUTCOME_FROM = {
     Problem.NONE: "valid",
-    Problem.INTEGER_WIDENED: "changed",
+    Problem.EMPTY_ARRAY_REPLACED: "changed",
     FIRST_BLOCKING: "extension",
     Problem.NO_RULE: None,
     Problem.FLOAT_WIDTH: "invalid",
@@ -66,6 +67,8 @@ _OUTCOME_FROM = {
 
 _ADVICE = {
     Problem.NONE: "It lowers as it is.",
+    Problem.EMPTY_ARRAY_REPLACED: "llc replaces it with a pointer. That is harmless where only its "
+    "address is used, as with `extern T a[]` and the vtables that C++ type information refers to.",
     Problem.INTEGER_WIDENED: "llc widens it to 8, 16, 32 or 64 bits. Use one of those widths; "
     "in a kernel, SPV_ALTERA_arbitrary_precision_integers keeps it exact.",
     Problem.VARIADIC_DROPPED: "llc drops `...` from a signature that has a pointer. "

@@ -5,24 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bcsurvey.analyses.spirv.assembly import Instruction, SpirvType, definition, module_text
-from bcsurvey.analyses.spirv.lowering import lower, new_lowerer
-from bcsurvey.analyses.spirv.pool import Pool
+from bcsurvey.analyses.spirv.assembly import Instruction, SpirvType, definition, module_text, unpack
+from bcsurvey.analyses.spirv.lowering import lower_module
+from bcsurvey.analyses.spirv.packing import pack
+from bcsurvey.analyses.spirv.pool import Pool, classify
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.state import Lowerer, new_target
+from bcsurvey.analyses.spirv.state import Lowerer
+from bcsurvey.analyses.spirv.targets import new_lowerer
 from bcsurvey.analyses.spirv.vocabulary import (
     AccessQualifier,
-    Op,
     Stage,
     capability_names,
     extension_names,
 )
 from bcsurvey.bitcode.access import sub_type
-from bcsurvey.bitcode.strings import string_text
 from bcsurvey.bitcode.type_syntax import type_column, type_text
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.errors import SurveyError
-from bcsurvey.kernels import NONE, entry
+from bcsurvey.graph import walk
+from bcsurvey.kernels import NONE, U8, Vector, entry
 from bcsurvey.loading import load_module
 from bcsurvey.sources.inputs import Input
 
@@ -65,9 +66,6 @@ class TypeRegistry:
         if not 0 <= type_id < len(self._batch.types):
             raise SurveyError(f"the module has no type {llvm_type}")
         lowerer = self._lowerer(stage, access)
-        _lower(lowerer, type_id)
-        for result in range(len(self._instructions), len(self._pool.entries)):
-            self._instructions[result] = self._instruction(result)
         lowered = lowerer.lowered[type_id]
         problem = Problem(lowered.problem)
         return Lowering(
@@ -94,33 +92,30 @@ class TypeRegistry:
         ids = {self._result_id(first), self._result_id(second)}
         return len(ids) == 2 and len({self._pool.entries[each].match_class for each in ids}) == 1
 
-    def match_classes(self) -> list[list[SpirvType]]:
-        """The groups of types that match each other, among those lowered so far."""
-        classes = defaultdict(list)
-        for result, first in enumerate(self._pool.entries.array["match_class"].tolist()):
-            classes[first].append(self._instructions[result])
-        return [list(map(SpirvType, group)) for group in classes.values() if len(group) > 1]
+    def match_classes(self, *, stage: Stage, access: AccessQualifier) -> list[list[str]]:
+        """The module's types in LLVM's syntax, grouped so that those of a group match or merge."""
+        results = self._lowerer(stage, access).lowered.array["result"].tolist()
+        match_classes = self._pool.entries.array["match_class"].tolist()
+        groups: dict[int, dict[str, int]] = defaultdict(dict)
+        for text, type_id in self.type_ids.items():
+            if results[type_id] != NONE:
+                groups[match_classes[results[type_id]]][text] = results[type_id]
+        return [list(group) for group in groups.values() if len(set(group.values())) > 1]
 
     def _lowerer(self, stage: Stage, access: AccessQualifier) -> Lowerer:
+        """One that has lowered every type of the module."""
         if not (isinstance(stage, Stage) and isinstance(access, AccessQualifier)):
             raise TypeError("`stage` takes a Stage, and `access` an AccessQualifier")
         if (stage, access) not in self._lowerers:
-            target = new_target(self._settings.environment, self._settings.extensions)
-            lowerer = new_lowerer(self._batch, target, self._pool, stage=stage, access=access)
+            lowerer = new_lowerer(
+                self._batch, self._settings, self._pool, stage=stage, access=access
+            )
+            packed: Vector[U8] = Vector(U8)
+            _lower_and_pack(lowerer, packed)
+            # Handles are told by their identity, so the instructions that they hold must stay.
+            self._instructions = unpack(packed.array.tobytes()) | self._instructions
             self._lowerers[stage, access] = lowerer
         return self._lowerers[stage, access]
-
-    def _instruction(self, result: int) -> Instruction:
-        pool, row = self._pool, self._pool.entries[result]
-        return Instruction(
-            result,
-            Op(row.opcode),
-            tuple(pool.references.array[row.references_begin : row.references_end].tolist()),
-            tuple(pool.literals.array[row.literals_begin : row.literals_end].tolist()),
-            string_text(self._batch, row.name),
-            row.is_packed,
-            row.needs,
-        )
 
     def _result_id(self, handle: SpirvType) -> int:
         if self._instructions.get(handle.instruction.result_id) is not handle.instruction:
@@ -135,5 +130,8 @@ def _blamed_positions(lowerer: Lowerer, type_id: int) -> Iterator[int]:
 
 
 @entry
-def _lower(lowerer: Lowerer, type_id: int) -> None:
-    lower(lowerer, type_id)
+def _lower_and_pack(lowerer: Lowerer, packed: Vector[U8]) -> None:
+    walk.reset(lowerer.walker)
+    lower_module(lowerer, lowerer.batch.modules[0])
+    classify(lowerer.pool)
+    pack(lowerer.pool, packed)

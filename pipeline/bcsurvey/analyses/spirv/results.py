@@ -1,21 +1,16 @@
 """Surveys each module of a batch, and gathers the rows of its tables."""
 
+from bcsurvey.analyses.spirv.lowering import begin_module, holds_parts, lower_module
 from bcsurvey.analyses.spirv.packing import pack
+from bcsurvey.analyses.spirv.pool import classify, clear
 from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, FIRST_FATAL, Problem
-from bcsurvey.analyses.spirv.state import Lowerer
-from bcsurvey.analyses.spirv.uses import (
-    Uses,
-    begin_batch,
-    begin_module,
-    holds_parts,
-    is_listed,
-    usage_of,
-    visit_global,
-)
+from bcsurvey.analyses.spirv.state import Lowerer, lowered_of
+from bcsurvey.analyses.spirv.uses import Uses, begin_uses, is_listed, usage_of, visit_global, way_of
 from bcsurvey.analyses.spirv.vocabulary import EXTENSIONS
 from bcsurvey.bitcode.access import file_of, scalar, sub_type, sub_type_count
+from bcsurvey.bitcode.batch import Module
 from bcsurvey.bitcode.kinds import Field, GlobalKind
-from bcsurvey.graph.walk import Mark
+from bcsurvey.graph import walk
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, inlined, kernel
 
 LONGEST_PATH = 32
@@ -36,9 +31,11 @@ class ModuleResult(Row):
 class TypeResult(Row):
     needs: I64
     module: I32
-    type: I32
-    culprit: I32
-    blamed: I32  # A type.
+    type: I32  # In the batch.
+    name: I32  # String.
+    type_id: I32  # This, the next two and the parts count from the module's first type.
+    culprit_id: I32
+    blamed_id: I32
     result: I32
     match_class: I32
     path_end: I32
@@ -50,8 +47,9 @@ class TypeResult(Row):
 
 class User(Row):
     module: I32
-    user: I32
+    name: I32  # String.
     listed_end: I32
+    kind: U8  # GlobalKind
 
 
 class Cause(Row):
@@ -59,9 +57,9 @@ class Cause(Row):
 
     extension: I64  # Need, or 0.
     line: I64
-    module: I32
-    type: I32
-    file: I32  # String: with `line`, where a function that uses it is.
+    row: I32  # In `Results.types`.
+    user: I32  # String: the name of a global that uses it,
+    file: I32  # and with `line`, where that is.
     problem: U8
 
 
@@ -79,78 +77,90 @@ class Results(Struct):
 
 @entry
 def survey_batch(results: Results) -> None:
-    begin_batch(results.uses)
-    for index in range(len(results.uses.batch.modules)):
-        _survey_module(results, index)
+    uses, pool = results.uses, results.uses.plain.pool
+    walk.reset(uses.plain.walker)
+    walk.reset(uses.legalized.walker)
+    for index in range(len(uses.batch.modules)):
+        module, totals = uses.batch.modules[index], results.modules.push()
+        clear(pool)
+        lower_module(uses.plain, module)
+        begin_module(uses.legalized, module)
+        begin_uses(uses, module)
+        _add_users(results, module, totals)
+        classify(pool)
+        _add_types(results, module, totals)
+        pack(pool, results.packed)
+        totals.packed_end = len(results.packed)
 
 
 @kernel
-def _survey_module(results: Results, index: int) -> None:
-    uses, module, totals = results.uses, results.uses.batch.modules[index], results.modules.push()
-    begin_module(uses, module)
-    results.reported_extensions = 0
+def _add_users(results: Results, module: Module, totals: ModuleResult) -> None:
+    uses = results.uses
     for user in range(module.globals_begin, module.globals_end):
-        listed_before = len(uses.listed)
+        listed_before, row = len(uses.listed), uses.batch.globals[user]
         visit_global(uses, user)
         totals.problem = max(totals.problem, uses.worst)
         is_blocked = uses.worst >= FIRST_BLOCKING and uses.worst != Problem.NO_RULE
-        if is_blocked and uses.batch.globals[user].kind == GlobalKind.FUNCTION:
+        if is_blocked and row.kind == GlobalKind.FUNCTION:
             totals.blocked_functions += 1
         if len(uses.listed) > listed_before:
-            row = results.users.push()
-            row.module, row.user, row.listed_end = index, user, len(uses.listed)
-    totals.needs = uses.needs & uses.plain.lowerer.target.available
+            added = results.users.push()
+            added.module, added.listed_end = len(results.modules) - 1, len(uses.listed)
+            added.name, added.kind = row.name, row.kind
+    totals.needs = uses.needs & uses.plain.target.available
+
+
+@kernel
+def _add_types(results: Results, module: Module, totals: ModuleResult) -> None:
+    uses, results.reported_extensions = results.uses, 0
     for type_id in range(module.types_begin, module.types_end):
-        if usage_of(uses, type_id).first_user != NONE:
+        if usage_of(uses, type_id).ways:
             lowerer = _worse_lowerer(uses, type_id)
             totals.types += 1
-            totals.stage_dependent_types += lowerer.lowered[type_id].depends_on_stage
+            totals.stage_dependent_types += lowered_of(lowerer, type_id).depends_on_stage
             if is_listed(lowerer, type_id) or usage_of(uses, type_id).problem != Problem.NONE:
                 _add_type(results, lowerer, type_id)
-                _add_causes(results, lowerer, type_id)
-    pack(uses.batch, uses.plain.lowerer.pool, results.packed)
-    totals.packed_end = len(results.packed)
 
 
 @inlined
 def _worse_lowerer(uses: Uses, type_id: int) -> Lowerer:
     """Of the ways in which a type is used, the one that turns out worse."""
-    plain, legalized = uses.plain.lowerer, uses.legalized.lowerer
-    if uses.legalized.reached.marks[type_id] == Mark.UNSEEN:
+    plain, legalized, ways = uses.plain, uses.legalized, usage_of(uses, type_id).ways
+    if ways == way_of(plain):
         return plain
-    if uses.plain.reached.marks[type_id] == Mark.UNSEEN:
-        return legalized
-    is_worse = legalized.lowered[type_id].problem > plain.lowered[type_id].problem
-    return legalized if is_worse else plain
+    is_worse = lowered_of(legalized, type_id).problem > lowered_of(plain, type_id).problem
+    return legalized if is_worse or ways == way_of(legalized) else plain
 
 
 @kernel
 def _add_type(results: Results, lowerer: Lowerer, type_id: int) -> None:
-    batch, lowered, usage = lowerer.batch, lowerer.lowered[type_id], usage_of(results.uses, type_id)
-    row = results.types.push()
-    row.module, row.type = len(results.modules) - 1, type_id
+    batch, begin, row = lowerer.batch, lowerer.types_begin, results.types.push()
+    lowered, usage = lowered_of(lowerer, type_id), usage_of(results.uses, type_id)
+    row.module, row.type, row.type_id = len(results.modules) - 1, type_id, type_id - begin
+    row.name, row.arrays_replaced = batch.types[type_id].name, lowerer.replaces_arrays
     row.needs, row.depends_on_stage = lowered.needs | usage.needs, lowered.depends_on_stage
-    row.arrays_replaced = lowerer.replaces_arrays
-    if usage.problem > lowered.problem:
-        row.problem, row.culprit, row.blamed = usage.problem, type_id, NONE
-    else:
-        row.problem, row.culprit = lowered.problem, lowered.culprit
-        row.blamed = sub_type(batch, type_id, lowered.blamed)
-        _add_path(results.paths, lowerer, type_id)
+    row.problem, row.culprit_id, row.blamed_id = max(usage.problem, lowered.problem), NONE, NONE
+    if row.problem != Problem.NONE:
+        row.culprit_id = row.type_id
+        if lowered.problem == row.problem and lowered.blamed != NONE:
+            row.culprit_id = lowered.culprit - begin
+            row.blamed_id = sub_type(batch, type_id, lowered.blamed) - begin
+            _add_path(results.paths, lowerer, type_id)
+        _add_causes(results, lowerer, type_id)
     row.result = NONE if row.problem >= FIRST_FATAL else lowered.result
     row.match_class = NONE if row.result == NONE else lowerer.pool.entries[row.result].match_class
     if holds_parts(lowerer, type_id):
         for position in range(sub_type_count(batch, type_id)):
             part = sub_type(batch, type_id, position)
             if is_listed(lowerer, part):
-                results.parts.append(part)
+                results.parts.append(part - begin)
     row.path_end, row.parts_end = len(results.paths), len(results.parts)
 
 
 @inlined
 def _add_path(paths: Vector[I32], lowerer: Lowerer, type_id: int) -> None:
     for step in range(LONGEST_PATH + 1):
-        position = lowerer.lowered[type_id].blamed
+        position = lowered_of(lowerer, type_id).blamed
         if position == NONE:
             break
         paths.append(position if step < LONGEST_PATH else NONE)
@@ -159,7 +169,7 @@ def _add_path(paths: Vector[I32], lowerer: Lowerer, type_id: int) -> None:
 
 @kernel
 def _add_causes(results: Results, lowerer: Lowerer, type_id: int) -> None:
-    lowered, usage = lowerer.lowered[type_id], usage_of(results.uses, type_id)
+    lowered, usage = lowered_of(lowerer, type_id), usage_of(results.uses, type_id)
     problem = max(lowered.own_problem, usage.problem)
     if problem != Problem.NONE and problem not in _LACKS_EXTENSION:
         _add_cause(results, type_id, problem, 0)
@@ -176,8 +186,8 @@ def _add_causes(results: Results, lowerer: Lowerer, type_id: int) -> None:
 @kernel
 def _add_cause(results: Results, type_id: int, problem: int, extension: int) -> None:
     batch, cause = results.uses.batch, results.causes.push()
-    subprogram = batch.globals[usage_of(results.uses, type_id).first_user].subprogram
-    cause.module, cause.type = len(results.modules) - 1, type_id
+    user = batch.globals[usage_of(results.uses, type_id).first_user]
+    cause.row, cause.user = len(results.types) - 1, user.name
     cause.problem, cause.extension = problem, extension
-    cause.file = file_of(batch, subprogram)
-    cause.line = NONE if cause.file == NONE else scalar(batch, subprogram, Field.LINE)
+    cause.file = file_of(batch, user.subprogram)
+    cause.line = NONE if cause.file == NONE else scalar(batch, user.subprogram, Field.LINE)

@@ -6,7 +6,15 @@ The counterpart in LLVM is `SPIRVGlobalRegistry::createSPIRVType`. A rule runs a
 from bcsurvey.analyses.spirv.builtin_names import Builtin, builtin_of
 from bcsurvey.analyses.spirv.pool import opcode_of
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.state import Lowerer, constant, current, emit, part_result, report
+from bcsurvey.analyses.spirv.state import (
+    Lowerer,
+    constant,
+    current,
+    emit,
+    lowered_of,
+    part_result,
+    report,
+)
 from bcsurvey.analyses.spirv.vocabulary import BFLOAT16_ENCODING, Need, Op
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Batch, Type
@@ -14,9 +22,9 @@ from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.kernels import NONE, inlined, kernel
 
 # The universal limits of the specification.
-MOST_MEMBERS = 16_383
-MOST_PARAMETERS = 255
-DEEPEST_STRUCT = 255
+_MOST_MEMBERS = 16_383
+_MOST_PARAMETERS = 255
+_DEEPEST_STRUCT = 255
 _LENGTH_MASK = 0xFFFFFFFF
 
 FLOATS = (
@@ -49,8 +57,8 @@ def lower_integer(lowerer: Lowerer, width: int) -> None:
             width = 8 if width < 8 else 16 if width < 16 else 32 if width < 32 else 64
     if width in (8, 16, 64):
         needs = Need.Int8 if width == 8 else Need.Int16 if width == 16 else Need.Int64
-    lowerer.pool.literals.append(width)
-    lowerer.pool.literals.append(0)  # LLVM's integers have no sign.
+    lowerer.pool.operands.append(width)
+    lowerer.pool.operands.append(0)  # LLVM's integers have no sign.
     emit(lowerer, Op.OpTypeInt, needs)
 
 
@@ -66,9 +74,9 @@ def lower_float(lowerer: Lowerer, kind: int) -> None:
     elif kind != TypeKind.FLOAT:
         width = 80 if kind == TypeKind.X86_FP80 else 128
         report(lowerer, Problem.FLOAT_WIDTH)
-    lowerer.pool.literals.append(width)
+    lowerer.pool.operands.append(width)
     if kind == TypeKind.BFLOAT:
-        lowerer.pool.literals.append(BFLOAT16_ENCODING)
+        lowerer.pool.operands.append(BFLOAT16_ENCODING)
     emit(lowerer, Op.OpTypeFloat, needs)
 
 
@@ -81,15 +89,15 @@ def lower_vector(lowerer: Lowerer, row: Type) -> None:
         report(lowerer, Problem.VECTOR_LENGTH)
     if opcode_of(lowerer.pool, component) == Op.OpTypePointer:
         report(lowerer, Problem.POINTER_VECTOR)
-    lowerer.pool.references.append(component)
-    lowerer.pool.literals.append(row.size)
+    lowerer.pool.operands.append(component)
+    lowerer.pool.operands.append(row.size)
     emit(lowerer, Op.OpTypeVector, Need.Vector16 if row.size in (8, 16) else 0)
 
 
 @kernel
 def lower_array(lowerer: Lowerer, element: int, size: int) -> None:
     lowered, length = current(lowerer), size & _LENGTH_MASK
-    lowered.is_empty_array = size == 0 or lowerer.lowered[element].is_empty_array
+    lowered.is_empty_array = size == 0 or lowered_of(lowerer, element).is_empty_array
     lowered.holds_empty_array |= size == 0
     if length != size:
         report(lowerer, Problem.LENGTH_TRUNCATED)
@@ -97,9 +105,9 @@ def lower_array(lowerer: Lowerer, element: int, size: int) -> None:
         report(lowerer, Problem.ZERO_LENGTH_ARRAY)
         return
     count = constant(lowerer, length) if length else NONE
-    lowerer.pool.references.append(lowerer.lowered[element].result)
+    lowerer.pool.operands.append(lowered_of(lowerer, element).result)
     if length:
-        lowerer.pool.references.append(count)
+        lowerer.pool.operands.append(count)
     emit(lowerer, Op.OpTypeArray if length else Op.OpTypeRuntimeArray, 0)
 
 
@@ -110,29 +118,30 @@ def lower_struct(lowerer: Lowerer) -> None:
         array = sub_type(batch, lowerer.type, 0)
         lower_array(lowerer, sub_type(batch, array, 0), batch.types[array].size + 1)
         return
-    count = sub_type_count(batch, lowerer.type)
-    for position in range(count):
-        lowerer.pool.references.append(part_result(lowerer, position))
-        member = lowerer.lowered[sub_type(batch, lowerer.type, position)]
-        lowered.struct_depth = max(lowered.struct_depth, member.struct_depth)
-    lowered.struct_depth += 1
-    if lowered.struct_depth == DEEPEST_STRUCT + 1:
+    lowered.struct_depth = _append_parts(lowerer) + 1
+    if lowered.struct_depth == _DEEPEST_STRUCT + 1:
         report(lowerer, Problem.NESTED_TOO_DEEP)
-    if count > MOST_MEMBERS:
+    if sub_type_count(batch, lowerer.type) > _MOST_MEMBERS:
         report(lowerer, Problem.TOO_MANY_MEMBERS)
     emit(lowerer, Op.OpTypeStruct, 0)
 
 
 @kernel
-def lower_function(lowerer: Lowerer, row: Type) -> None:
+def lower_opaque(lowerer: Lowerer, name: int) -> None:
     batch = lowerer.batch
-    count, has_pointer = sub_type_count(batch, lowerer.type), False
-    for position in range(count):
-        has_pointer |= batch.types[sub_type(batch, lowerer.type, position)].kind in POINTERS
-    if count - 1 > MOST_PARAMETERS:
+    if name != NONE:
+        for index in range(batch.string_offsets[name], batch.string_offsets[name + 1]):
+            lowerer.pool.operands.append(batch.text[index])
+    emit(lowerer, Op.OpTypeOpaque, Need.Kernel)
+
+
+@inlined
+def lower_function(lowerer: Lowerer, row: Type) -> None:
+    if sub_type_count(lowerer.batch, lowerer.type) - 1 > _MOST_PARAMETERS:
         report(lowerer, Problem.TOO_MANY_PARAMETERS)
     if row.is_vararg:
         # fixFunctionTypeIfPtrArgs rebuilds the signature, and forgets the `...`.
+        has_pointer = _has_pointer(lowerer.batch, lowerer.type)
         report(lowerer, Problem.VARIADIC_DROPPED if has_pointer else Problem.VARIADIC)
     if current(lowerer).problem != Problem.NONE or not lowerer.omits_valid_functions:
         emit_function(lowerer)
@@ -140,9 +149,27 @@ def lower_function(lowerer: Lowerer, row: Type) -> None:
 
 @kernel
 def emit_function(lowerer: Lowerer) -> None:
-    for position in range(sub_type_count(lowerer.batch, lowerer.type)):
-        lowerer.pool.references.append(part_result(lowerer, position))
+    _append_parts(lowerer)
     emit(lowerer, Op.OpTypeFunction, 0)
+
+
+@inlined
+def _append_parts(lowerer: Lowerer) -> int:
+    """Makes the current type's parts operands, and says how deep structs nest in them."""
+    graph, depth = lowerer.batch.type_graph, 0
+    for edge in range(graph.offsets[lowerer.type], graph.offsets[lowerer.type + 1]):
+        part = lowered_of(lowerer, graph.targets[edge])
+        lowerer.pool.operands.append(part.result)
+        depth = max(depth, part.struct_depth)
+    return depth
+
+
+@kernel
+def _has_pointer(batch: Batch, signature: int) -> bool:
+    has_pointer = False
+    for position in range(sub_type_count(batch, signature)):
+        has_pointer |= batch.types[sub_type(batch, signature, position)].kind in POINTERS
+    return has_pointer
 
 
 @inlined

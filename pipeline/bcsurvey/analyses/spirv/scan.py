@@ -12,12 +12,11 @@ import pyarrow.compute as pc
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import COSTS, FINDINGS
 from bcsurvey.analyses.spirv import spec
-from bcsurvey.analyses.spirv.lowering import new_lowerer
 from bcsurvey.analyses.spirv.pool import Pool
 from bcsurvey.analyses.spirv.problems import OUTCOMES, Problem
 from bcsurvey.analyses.spirv.results import Results, survey_batch
-from bcsurvey.analyses.spirv.state import new_target
-from bcsurvey.analyses.spirv.uses import Uses, View
+from bcsurvey.analyses.spirv.targets import new_lowerer
+from bcsurvey.analyses.spirv.uses import Uses
 from bcsurvey.analyses.spirv.vocabulary import (
     EXTENSIONS,
     AccessQualifier,
@@ -29,7 +28,6 @@ from bcsurvey.analyses.spirv.vocabulary import (
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.bitcode.type_syntax import type_column
-from bcsurvey.graph.walk import Walker
 from bcsurvey.kernels import NONE
 from bcsurvey.schema import SEVERITIES, TEXT, Rows, labels, nullable
 
@@ -49,33 +47,31 @@ _OUTCOMES = np.array([OUTCOMES.index(p.outcome) if p.outcome else NONE for p in 
 _KINDS = [_FINDING_OF.get(problem.outcome, spec.UNKNOWN) for problem in Problem]
 _CODES = pa.array([kind.code for kind in _KINDS])
 _SEVERITIES = np.array([SEVERITIES.index(kind.severity) for kind in _KINDS])
+_SEVERITIES[Problem.EMPTY_ARRAY_REPLACED] = SEVERITIES.index("note")
 _ADVICE = pa.array([problem.advice for problem in Problem])
 
 
 def analyse(context: Context) -> Iterator[Rows]:
     results = _survey(context)
+    texts = type_column(context.batch, results.types.array["type"], _LONGEST_TEXT)
     yield _module_rows(context, results)
-    yield _type_rows(context, results)
+    yield _type_rows(context, results, texts)
     yield _user_rows(context, results)
     yield _instruction_rows(context, results)
-    yield _finding_rows(context, results)
+    yield _finding_rows(context, results, texts)
     yield _capability_risk_rows(context, results)
     yield _cost_rows(context, results)
 
 
 def _survey(context: Context) -> Results:
-    batch, settings = context.batch, context.config.spirv
-    target, pool = new_target(settings.environment, settings.extensions), Pool()
+    batch, settings, pool = context.batch, context.config.spirv, Pool()
     plain, legalized = (
-        View(
-            lowerer=new_lowerer(
-                batch, target, pool, stage=Stage.AFTER_SELECTION, access=AccessQualifier.ReadWrite
-            ),
-            reached=Walker(graph=batch.type_graph),
+        new_lowerer(
+            batch, settings, pool, stage=Stage.AFTER_SELECTION, access=AccessQualifier.ReadWrite
         )
         for _ in range(2)
     )
-    plain.lowerer.omits_valid_functions = legalized.lowerer.replaces_arrays = True
+    plain.omits_valid_functions = legalized.replaces_arrays = True
     results = Results(uses=Uses(batch=batch, plain=plain, legalized=legalized))
     survey_batch(results)
     return results
@@ -96,41 +92,38 @@ def _module_rows(context: Context, results: Results) -> Rows:
     )
 
 
-def _type_rows(context: Context, results: Results) -> Rows:
+def _type_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
     batch, types = context.batch, results.types.array
     modules, problems = types["module"], types["problem"].astype(np.int8)
-    type_base = batch.modules.array["types_begin"].take(modules)
     steps = pc.replace_substring(pa.array(results.paths.array).cast(TEXT), str(NONE), "..")
-    paths = pc.binary_join(pa.ListArray.from_arrays(_offsets(types["path_end"]), steps), ".")
+    paths = pc.binary_join(_lists(steps, types["path_end"]), ".")
     return spec.SPIRV_TYPES.rows(
         module_id=context.module_ids.take(modules),
-        type_id=types["type"] - type_base,
-        name=string_column(batch, batch.types.array["name"].take(types["type"])),
-        text=type_column(batch, types["type"], _LONGEST_TEXT),
+        type_id=types["type_id"],
+        name=string_column(batch, types["name"]),
+        text=texts,
         outcome=labels(_OUTCOMES.take(problems), OUTCOMES),
         problem=labels(problems - 1, [problem.label for problem in Problem][1:]),
-        culprit_id=nullable(types["culprit"] - type_base),
+        culprit_id=nullable(types["culprit_id"]),
         path=pc.if_else(problems != Problem.NONE, paths, None),
-        blamed_id=nullable(types["blamed"] - type_base),
+        blamed_id=nullable(types["blamed_id"]),
         capabilities=_need_column(types["needs"], capability_names),
         extensions=_need_column(types["needs"], extension_names),
         depends_on_stage=types["depends_on_stage"],
         arrays_replaced=types["arrays_replaced"],
         result_id=nullable(types["result"]),
         match_class=nullable(types["match_class"]),
-        parts=_id_lists(results.parts.array, types["parts_end"], type_base),
+        parts=_lists(results.parts.array, types["parts_end"]),
     )
 
 
 def _user_rows(context: Context, results: Results) -> Rows:
     batch, users = context.batch, results.users.array
-    type_base = batch.modules.array["types_begin"].take(users["module"])
-    kinds = batch.globals.array["kind"].take(users["user"])
     return spec.SPIRV_USERS.rows(
         module_id=context.module_ids.take(users["module"]),
-        name=string_column(batch, batch.globals.array["name"].take(users["user"])),
-        kind=labels(kinds, [kind.name.lower() for kind in GlobalKind]),
-        type_ids=_id_lists(results.uses.listed.array, users["listed_end"], type_base),
+        name=string_column(batch, users["name"]),
+        kind=labels(users["kind"], [kind.name.lower() for kind in GlobalKind]),
+        type_ids=_lists(results.uses.listed.array, users["listed_end"]),
     )
 
 
@@ -141,17 +134,18 @@ def _instruction_rows(context: Context, results: Results) -> Rows:
     return spec.SPIRV_INSTRUCTIONS.rows(module_id=context.module_ids, packed=packed)
 
 
-def _finding_rows(context: Context, results: Results) -> Rows:
+def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
     causes = results.causes.array
     problems = np.ascontiguousarray(causes["problem"])
-    texts = type_column(context.batch, causes["type"], _LONGEST_TEXT)
-    extensions = _need_column(causes["extension"], extension_names)
+    texts, users = texts.take(causes["row"]), string_column(context.batch, causes["user"])
+    uses = pc.binary_join_element_wise(texts, users, ", in ", null_handling="skip")
+    extensions = _need_column(causes["extension"], extension_names).dictionary_decode()
     return FINDINGS.rows(
-        module_id=context.module_ids.take(causes["module"]),
+        module_id=context.module_ids.take(_modules_of_causes(results)),
         code=_CODES.take(problems),
         severity=labels(_SEVERITIES.take(problems), SEVERITIES),
         subject=pc.if_else(causes["extension"] != 0, extensions, texts),
-        message=pc.binary_join_element_wise(texts, _ADVICE.take(problems), ": "),
+        message=pc.binary_join_element_wise(uses, _ADVICE.take(problems), ": "),
         file=string_column(context.batch, causes["file"]),
         line=nullable(causes["line"]),
     )
@@ -159,7 +153,8 @@ def _finding_rows(context: Context, results: Results) -> Rows:
 
 def _capability_risk_rows(context: Context, results: Results) -> Rows:
     needs, kind = results.modules.array["needs"], spec.CAPABILITY_AT_RISK
-    has_odd_width = needs & int(Need.ArbitraryPrecisionIntegersALTERA) != 0
+    enabled = needs & results.uses.plain.target.enabled
+    has_odd_width = enabled & int(Need.SPV_ALTERA_arbitrary_precision_integers) != 0
     module_ids = context.module_ids[has_odd_width & (needs & int(Need.Int8 | Need.Int16) != 0)]
     count = len(module_ids)
     return FINDINGS.rows(
@@ -185,7 +180,7 @@ def _cost_rows(context: Context, results: Results) -> Rows:
         ("extension_types", "types"): types_that("extension"),
         ("invalid_types", "types"): types_that("invalid"),
         ("failing_types", "types"): types_that("fails"),
-        ("root_causes", "findings"): np.bincount(results.causes.array["module"], minlength=count),
+        ("root_causes", "findings"): np.bincount(_modules_of_causes(results), minlength=count),
         ("blocked_functions", "functions"): results.modules.array["blocked_functions"],
         ("missing_extensions", "extensions"): np.bitwise_count(_missing_extensions(results)),
     }
@@ -206,8 +201,12 @@ def _cost_rows(context: Context, results: Results) -> Rows:
     )
 
 
+def _modules_of_causes(results: Results) -> Numbers:
+    return np.asarray(results.types.array["module"][results.causes.array["row"]])
+
+
 def _missing_extensions(results: Results) -> Numbers:
-    enabled = results.uses.plain.lowerer.target.enabled
+    enabled = results.uses.plain.target.enabled
     return np.asarray(results.modules.array["needs"] & EXTENSIONS & ~enabled)
 
 
@@ -215,7 +214,7 @@ def _need_column(needs: Numbers, names: Callable[[int], tuple[str, ...]]) -> pa.
     """Few sets of needs occur, so each is put into words once."""
     encoded = pc.dictionary_encode(np.ascontiguousarray(needs))
     texts = [_joined(names, distinct) for distinct in encoded.dictionary.to_pylist()]
-    return pa.array(texts, TEXT).take(encoded.indices)
+    return pa.DictionaryArray.from_arrays(encoded.indices, pa.array(texts, TEXT), safe=False)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -227,7 +226,5 @@ def _offsets(ends: Numbers) -> Numbers:
     return np.concatenate([np.zeros(1, np.int32), ends])
 
 
-def _id_lists(ids: Numbers, ends: Numbers, bases: Numbers) -> pa.Array:
-    """Lists of batch ids, each counted from its own base."""
-    offsets = _offsets(ends)
-    return pa.ListArray.from_arrays(offsets, ids - bases.repeat(np.diff(offsets)))
+def _lists(values: Numbers | pa.Array, ends: Numbers) -> pa.Array:
+    return pa.ListArray.from_arrays(_offsets(ends), values)

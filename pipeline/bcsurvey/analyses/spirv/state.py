@@ -1,14 +1,11 @@
 """What lowering works on, and the steps that its rules are written in."""
 
-from collections.abc import Iterable
-
-from bcsurvey.analyses.spirv.pool import Pool, append, discard_last, intern, intern_last
+from bcsurvey.analyses.spirv.pool import Pool, abandon, intern
 from bcsurvey.analyses.spirv.problems import FIRST_FATAL, Problem
-from bcsurvey.analyses.spirv.vocabulary import AVAILABLE, EXTENSIONS, Need, Op, needs_named
+from bcsurvey.analyses.spirv.vocabulary import EXTENSIONS, Op
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.graph.components import ComponentSearch
-from bcsurvey.graph.walk import Mark, Walker
+from bcsurvey.graph.walk import Walker
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 
 
@@ -18,21 +15,15 @@ class Target(Struct):
     enabled: int  # Need: the extensions that are available and configured.
 
 
-def new_target(environment: str, extensions: Iterable[str]) -> Target:
-    available = AVAILABLE[environment]
-    enabled = needs_named(extensions) & available
-    return Target(is_shader=environment == "vulkan", available=available, enabled=enabled)
-
-
 class Lowered(Row):
     """What became of a type. All of it covers the parts held by value, and no pointee."""
 
     needs: I64  # Need
     result: I32  # In the pool; NONE if llc fails or the outcome is not known.
-    culprit: I32  # The type whose own problem is `problem`,
+    culprit: I32  # The type where `problem` arises,
     blamed: I32  # and the position of the part that leads there; NONE if it is this type.
     struct_depth: I32
-    innermost: I32  # What a chain of typed pointers ends in, if it is kept; else the type itself.
+    innermost: I32  # What a chain of typed pointers ends in; else the type itself.
     problem: U8  # Problem: the worst.
     own_problem: U8
     is_done: bool
@@ -56,29 +47,37 @@ class Lowerer(Struct):
     access: int  # AccessQualifier
     replaces_arrays: bool  # As SPIRVLegalizeZeroSizeArrays does.
     omits_valid_functions: bool  # Their instructions are many, and a scan never shows them.
-
     walker: Walker
-    lowered: Vector[Lowered]  # By type; set only for those that the walker has entered.
-    cycles: ComponentSearch
-    is_cyclic: Vector[bool]  # By type, once the search has explored it.
-    forward: Vector[ForwardPointer]  # Whose pointees are still to be lowered.
+
+    types_begin: int  # Of the module that is being lowered,
+    lowered: Vector[Lowered]  # what became of each of its types,
+    forward: Vector[ForwardPointer]  # its pointers that came before their pointees,
+    byte: int  # and its instructions for i8
+    word: int  # and i32.
+
     type: int  # The one that a rule is working on.
 
 
 @inlined
-def current(lowerer: Lowerer) -> Lowered:
-    return lowerer.lowered[lowerer.type]
+def lowered_of(lowerer: Lowerer, type_id: int) -> Lowered:
+    return lowerer.lowered[type_id - lowerer.types_begin]
 
 
 @inlined
-def is_done(lowerer: Lowerer, type_id: int) -> bool:
-    return lowerer.walker.marks[type_id] == Mark.SEEN and lowerer.lowered[type_id].is_done
+def current(lowerer: Lowerer) -> Lowered:
+    return lowered_of(lowerer, lowerer.type)
+
+
+@inlined
+def is_sound(lowerer: Lowerer, type_id: int) -> bool:
+    lowered = lowered_of(lowerer, type_id)
+    return lowered.is_done & (lowered.problem == Problem.NONE)
 
 
 @inlined
 def part_result(lowerer: Lowerer, position: int) -> int:
     """What a sub-element of the current type became, or NONE."""
-    return lowerer.lowered[sub_type(lowerer.batch, lowerer.type, position)].result
+    return lowered_of(lowerer, sub_type(lowerer.batch, lowerer.type, position)).result
 
 
 @kernel
@@ -90,52 +89,39 @@ def report(lowerer: Lowerer, problem: int) -> None:
         lowered.problem, lowered.culprit, lowered.blamed = problem, lowerer.type, NONE
 
 
-@kernel
+@inlined
 def problem_of_needing(target: Target, needs: int) -> int:
     if needs & ~target.available:
         return Problem.UNAVAILABLE
     return Problem.NEEDS_EXTENSION if needs & EXTENSIONS & ~target.enabled else Problem.NONE
 
 
-@kernel
+@inlined
 def require(lowerer: Lowerer, needs: int) -> None:
     current(lowerer).needs |= needs
-    report(lowerer, problem_of_needing(lowerer.target, needs))
+    problem = problem_of_needing(lowerer.target, needs)
+    if problem != Problem.NONE:
+        report(lowerer, problem)
 
 
 @kernel
 def emit(lowerer: Lowerer, opcode: int, needs: int) -> None:
     """Makes the current type the instruction whose operands have been appended to the pool."""
-    pool, lowered, row = lowerer.pool, current(lowerer), lowerer.batch.types[lowerer.type]
+    lowered, row = current(lowerer), lowerer.batch.types[lowerer.type]
     require(lowerer, needs)
-    added = append(pool, opcode, needs)
-    # llc leaves CPacked out of shaders.
-    added.is_packed = opcode == Op.OpTypeStruct and row.is_packed and not lowerer.target.is_shader
-    if opcode == Op.OpTypeOpaque:
-        added.name = row.name
-    is_whole = lowered.problem < FIRST_FATAL
-    for index in range(added.references_begin, added.references_end):
-        is_whole &= pool.references[index] != NONE
-    if is_whole:
-        lowered.result = intern_last(pool)
-    else:
+    if lowered.problem >= FIRST_FATAL:
         lowered.result = NONE
-        discard_last(pool)
-
-
-@kernel
-def plain_integer(pool: Pool, width: int) -> int:
-    """The type of 8 or of 32 bits."""
-    pool.literals.append(width)
-    pool.literals.append(0)
-    return intern(pool, Op.OpTypeInt, Need.Int8 if width == 8 else 0)
+        abandon(lowerer.pool)
+    else:
+        # llc leaves CPacked out of shaders.
+        is_packed = row.is_packed and opcode == Op.OpTypeStruct and not lowerer.target.is_shader
+        lowered.result = intern(lowerer.pool, opcode, needs, is_packed)
 
 
 @kernel
 def constant(lowerer: Lowerer, value: int) -> int:
     """A 32-bit constant for the current type, in the form of the lowerer's stage."""
     current(lowerer).depends_on_stage = True
-    integer = plain_integer(lowerer.pool, 32)
-    lowerer.pool.references.append(integer)
-    lowerer.pool.literals.append(value)
-    return intern(lowerer.pool, lowerer.stage, 0)
+    lowerer.pool.operands.append(lowerer.word)
+    lowerer.pool.operands.append(value)
+    return intern(lowerer.pool, lowerer.stage, 0, False)

@@ -39,6 +39,11 @@ class Op(IntEnum):
         return self >= Op.OpTypeVoid
 
 
+# The head of a stored instruction is its opcode, this bit, and its needs.
+PACKED_BIT = 1 << 5
+NEEDS_SHIFT = 6
+
+
 class Stage(IntEnum):
     """Which side of instruction selection asks for a type. It decides the form of constants."""
 
