@@ -166,11 +166,14 @@ def test_what_llvm_would_refuse_or_damage_is_a_failure(attempt):
     old_debug_info = with_debug_info.replace('"Debug Info Version", i32 3', '"Debug", i32 3')
     cycle = '!0 = !{!1, !1, i64 0}\n!1 = !{!"a", !2}\n!2 = !{!"r"}\n'
     cycle += '!3 = !{!4, !1, i64 0}\n!4 = !{!"s", !1, i64 0, !4, i64 4}'
+    branch = '  br i1 true, label %a, label %a, !prof !{!"branch_weights", i32 1}\na:\n  ret'
+    bad_weights = probe(["!0"], cycle).replace("  ret", branch)
     refused = {
         "summary": compile_source(SIMPLE, "-O2", "-flto=thin"),
         "Offset not zero": assemble((CASES / "tbaa_one_bad_tag.ll").read_text(), "-disable-verify"),
         "debug info": assemble(old_debug_info, "-disable-auto-upgrade-debug-info"),
         "form a cycle": assemble(probe(["!3"], cycle)),
+        "0 of its 1 !prof": assemble(bad_weights, "-disable-verify"),
         "Only PHI nodes": assemble(
             probe(["!0"], cycle).replace("  ret", "  %x = add i8 %x, 1\n  ret"), "-disable-verify"
         ),
@@ -211,12 +214,14 @@ def test_the_command_names_its_outputs(tree, tmp_path):
         member.size = (tree / "a.bc").stat().st_size
         tar.addfile(member, io.BytesIO((tree / "a.bc").read_bytes()))
     (tree / "cut.bc").write_bytes((tree / "a.bc").read_bytes()[:600])
+    (tree / "notes.txt").write_text("no bitcode")
     inputs = tree, CASES / "tbaa_struct_overlap.ll", archive
     done = bcsurvey("convert-tbaa", *inputs, "--to", "size-aware", "-o", output)
     assert set(files(output)) == {
         *("a.bc", "deep/a.bc", "tbaa_struct_overlap.bc", "lib.tar/__/__/up.bc")
     }
     assert "cut.bc: not converted" in done.stderr
+    assert "1 left out: unrelated file" in done.stderr
     assert done.stdout.startswith(
         "4 converted to size-aware, 0 copied with nothing to convert, 1 f"
     )
@@ -232,6 +237,28 @@ def test_collisions_and_inputs_stop_it_before_any_writing(tree, tmp_path):
         with pytest.raises(SurveyError, match="is an input"):
             convert_tbaa(tree, output, to="size-aware")
     assert files(tmp_path) == before
+
+
+def test_no_file_is_overwritten(tree, tmp_path):
+    output = tmp_path / "out"
+    first = convert_tbaa(tree, output, to="size-aware")
+    (output / "a.bc").unlink()
+    assert convert_tbaa(tree, output, to="size-aware") == first  # The same bytes are no obstacle.
+    (output / "a.bc").unlink()
+    (output / "deep/a.bc").write_bytes(b"precious")
+    with pytest.raises(SurveyError, match="Nothing is overwritten"):
+        convert_tbaa(tree, output, to="size-aware")
+    # Nor may an old file pass for the result of a module that failed.
+    (tree / "deep/a.bc").write_bytes(compile_source(SIMPLE, "-O2", "-flto=thin"))
+    with pytest.raises(SurveyError, match="Nothing is overwritten"):
+        convert_tbaa(tree, output, to="size-aware")
+    assert files(output) == {"deep/a.bc": b"precious"}
+
+
+def test_a_tag_on_a_global_variable_is_left_alone(convert):
+    nodes = '!0 = !{!1, !1, i64 0}\n!1 = !{!"a", !2, i64 0}\n!2 = !{!"r"}'
+    module = assemble("@g = global i8 0, !tbaa !0\n" + probe(["!0"], nodes))
+    assert formats(convert(module)) == {"size-aware"}
 
 
 def test_the_output_does_not_depend_on_workers_or_order(tree, tmp_path):

@@ -1,8 +1,11 @@
 """Oracles for TBAA that share no code with the product: they read LLVM's text and ask `opt`."""
 
+import functools
+import operator
 import re
 import subprocess
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,50 +74,59 @@ class Sized(NamedTuple):
     fields: tuple  # Of (offset, size).
 
     @property
-    def identity(self):
-        return self.name, [offset for offset, _ in self.fields]
+    def offsets(self):
+        return [offset for offset, _ in self.fields]
 
 
-def sized(text, node):
-    _, size, name, *fields = text.nodes[node]
-    numbers = [int(operand.split()[1]) for index, operand in enumerate(fields) if index % 3]
-    return Sized(
-        name[2:-1], int(size.split()[1]), tuple(zip(numbers[::2], numbers[1::2], strict=True))
-    )
-
-
-def paired_types(ours, clangs):
-    """Each size-aware node of a converted module with clang's own node for the same type.
-
-    Before optimisation, the tagged accesses of the two pair up in order.
-    """
-    pending = [
-        (ours.nodes[mine][side], clangs.nodes[theirs][side])
-        for mine, theirs in zip(ours.access_tags, clangs.access_tags, strict=True)
-        for side in (0, 1)
-    ]
-    pairs = set()
+@functools.lru_cache(maxsize=2)
+def sized_types(text):
+    """The type nodes that a size-aware module's tags lead to."""
+    found, pending = {}, [node for tag in set(text.tags) for node in text.nodes[tag][:2]]
     while pending:
-        mine, theirs = pair = pending.pop()
-        if pair in pairs or len(ours.nodes[mine]) < 3 or len(clangs.nodes[theirs]) < 3:
-            continue
-        # They differ where clang has typed an array, or kept the path into one.
-        if sized(ours, mine).identity == sized(clangs, theirs).identity:
-            pairs.add(pair)
-            pending += zip(ours.nodes[mine][::3], clangs.nodes[theirs][::3], strict=False)
-    return [(sized(ours, mine), sized(clangs, theirs)) for mine, theirs in sorted(pairs)]
+        if (node := pending.pop()) not in found and len(text.nodes[node]) >= 3:
+            _, size, name, *fields = text.nodes[node]
+            numbers = [[int(each.split()[1]) for each in fields[at::3]] for at in (1, 2)]
+            found[node] = Sized(name[2:-1], int(size.split()[1]), tuple(zip(*numbers, strict=True)))
+            pending += text.nodes[node][::3]
+    return list(found.values())
 
 
-def planned_sizes(bitcode):
-    """By name and offsets: a type's size and those of its fields, each with its basis."""
+def paired(ours, clangs):
+    """Each of our types with clang's own of that name: by layout, if there are several.
+
+    Those that clang leaves out of this format, such as classes with virtual bases, have no pair.
+    """
+    namesakes = defaultdict(list)
+    for node in sized_types(clangs):
+        namesakes[node.name].append(node)
+    for node in ours:
+        alike = [each for each in namesakes[node.name] if each.offsets == node.offsets]
+        yield from ((node, each) for each in alike or namesakes[node.name][:1])
+
+
+def paired_types(converted, clangs):
+    return list(paired(sized_types(converted), clangs))
+
+
+def judged_sizes(bitcode, clangs):
+    """For each size in a module's plan: its type's name, its basis, and whether it is right."""
     tables = tables_of(bitcode, only=["tbaa"])
     if "tbaa_types" not in tables:
         return []
-    size = pl.struct("size", "size_basis")
-    fields = tables["tbaa_fields"].group_by("type_id", maintain_order=True).agg("offset", of=size)
+    fields = tables["tbaa_fields"].group_by("type_id", maintain_order=True)
+    fields = fields.agg("offset", sizes="size", bases="size_basis")
     types = tables["tbaa_types"].filter(pl.col("kind") != "root")
-    rows = types.join(fields, on="type_id", how="left").select("name", "offset", size, "of")
-    return [((name, *(at or ())), [own, *(of or ())]) for name, at, own, of in rows.iter_rows()]
+    rows = types.join(fields, on="type_id", how="left")
+    rows = rows.select("name", "size", "size_basis", "offset", "sizes", "bases")
+    judged = []
+    for name, size, basis, offsets, sizes, bases in rows.iter_rows():
+        node = Sized(name, size, tuple(zip(offsets or (), sizes or (), strict=True)))
+        for _, right in paired([node], clangs):
+            judged.append((name, basis, size == right.size))
+            if node.offsets == right.offsets:
+                are_right = map(operator.eq, node.fields, right.fields)
+                judged += [(name, *each) for each in zip(bases or (), are_right, strict=True)]
+    return judged
 
 
 def linked_output(*modules):

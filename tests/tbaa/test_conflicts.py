@@ -1,6 +1,7 @@
 """Each pair of builds that miscompiles is an error, and its safe twin is not."""
 
 import functools
+import random
 
 import polars as pl
 import pytest
@@ -12,6 +13,7 @@ from bcsurvey.analyses.tbaa.spec import TbaaSettings
 from bcsurvey.config import Config
 from support.surveys import tables_of
 from support.tbaa import CASES, SIZE_AWARE, linked_output
+from support.tbaa_sources import random_source
 from support.tools import compile_source
 
 NO_POINTER_TBAA = ("-fno-pointer-tbaa",)
@@ -128,6 +130,38 @@ def test_a_broken_one_definition_rule_is_a_warning():
     sources = [setter(f"struct s {{ {member} m; int n; }}") for member in ("int", "float")]
     modules = [build(source, language="c++") for source in sources]
     assert causes(*modules) == {("warning", "different-definitions")}
+
+
+@pytest.mark.parametrize("head", ["int main()", "static int f()"])
+def test_local_classes_of_one_name_are_unrelated(head):
+    body = "{ struct s { MEMBER m; int n; } *p = (s *)at; p->n = 1; return 0; }"
+    source = f"extern void *at; {head} {body} auto kept = &{head.split()[-1][:-2]};"
+    modules = [build(source.replace("MEMBER", each), language="c++") for each in ("int", "float")]
+    assert causes(*modules) == {("note", "different-definitions")}
+
+
+@pytest.mark.parametrize(
+    ("member", "flags", "shown"),
+    [
+        ("int *p", (), True),
+        ("void **p", (), True),
+        ("void *p", (), None),
+        ("_Complex double *p", (), None),
+        ("unsigned _BitInt(7) *p", (), None),
+        ("int *p", NO_POINTER_TBAA, False),
+    ],
+)
+def test_what_shows_pointer_tbaa(member, flags, shown):
+    module = build(setter(f"struct s {{ {member}; int n; }}"), "-g", *flags)
+    assert tables_of(module, only=["tbaa"])["tbaa"]["pointer_tbaa"].item() is shown
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+@pytest.mark.parametrize("version", [14, 19])
+def test_every_difference_in_one_source_is_put_down_to_the_compiler(language, version):
+    source = random_source(random.Random(1), language, structs=60)
+    modules = [build(source, version=each, language=language) for each in (22, version)]
+    assert {severity for severity, _ in causes(*modules)} == {"error"}
 
 
 def test_an_unrelated_majority_hides_no_error():

@@ -1,11 +1,14 @@
 """The sizes of a migration plan, against those that clang writes in the size-aware format."""
 
+import random
+
 import pytest
 
 from bcsurvey.analyses.tbaa.model import Basis
 from bcsurvey.analyses.tbaa.targets import BUILTINS, target_facts
 from support.surveys import tables_of
-from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, planned_sizes
+from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, Text, judged_sizes
+from support.tbaa_sources import random_source
 from support.tools import compile_source
 
 LAYOUTS = (CASES / "layouts.cpp").read_text()
@@ -15,14 +18,7 @@ TARGETS = ("x86_64-linux-gnu", "aarch64-linux-gnu", "x86_64-w64-mingw32", "i686-
 def compared(source, *flags, language="c++", optimise=FRONT_END_ONLY):
     """For each size: the name of its type, its basis, and whether it is right."""
     truth = compile_source(source, *FRONT_END_ONLY, *flags, *SIZE_AWARE, language=language)
-    ours = planned_sizes(compile_source(source, *optimise, *flags, language=language))
-    return [
-        (key[0], planned["size_basis"], planned["size"] == right["size"])
-        for key, sizes in ours
-        for other, rights in planned_sizes(truth)
-        if key == other
-        for planned, right in zip(sizes, rights, strict=True)
-    ]
+    return judged_sizes(compile_source(source, *optimise, *flags, language=language), Text(truth))
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -42,6 +38,18 @@ def test_awkward_layouts(target, debug):
 def test_nothing_known_is_wrong_after_optimisation(debug):
     sizes = compared(LAYOUTS, debug, optimise=["-O2"])
     assert {is_right for _, basis, is_right in sizes if basis == "known"} == {True}
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "armv7-linux-gnueabihf"])
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_random_structs(language, target, debug):
+    source = random_source(random.Random(5), language, structs=60)
+    sizes = compared(source, debug, f"--target={target}", language=language)
+    wrong = [basis for _, basis, is_right in sizes if not is_right]
+    assert len(sizes) > 250
+    assert "known" not in wrong
+    assert len(wrong) <= (0 if debug == "-g" else 0.01 * len(sizes))
 
 
 def test_one_old_node_for_two_structs_is_a_guess():

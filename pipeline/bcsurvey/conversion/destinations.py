@@ -31,8 +31,8 @@ def check_destinations(destinations: Mapping[str, Path], sources: Iterable[str])
     """Raises `SurveyError` if two modules would share a path, or one would replace an input."""
     owners: dict[Path, str] = {}
     for source, path in destinations.items():
-        if owners.setdefault(Path(os.path.realpath(path.parent), path.name), source) != source:
-            other = owners[Path(os.path.realpath(path.parent), path.name)]
+        other = owners.setdefault(Path(os.path.realpath(path.parent), path.name), source)
+        if other != source:
             raise SurveyError(f"{other} and {source} would both be written to {path}")
     for path, source in owners.items():
         for folder in filter(owners.__contains__, path.parents):
@@ -44,8 +44,12 @@ def check_destinations(destinations: Mapping[str, Path], sources: Iterable[str])
             raise SurveyError(f"{path} is an input, and is never overwritten: choose another -o")
 
 
-def write_atomically(path: Path, data: bytes | memoryview) -> None:
-    """Readers see the whole file or none, and a link at `path` is replaced and not followed."""
+def write_new(path: Path, data: bytes | memoryview) -> None:
+    """Readers see the whole file or none. One that is there already must have these bytes."""
+    if os.path.lexists(path):
+        if not path.is_file() or path.read_bytes() != data:
+            raise occupied(path)
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     staged = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -53,6 +57,13 @@ def write_atomically(path: Path, data: bytes | memoryview) -> None:
         staged.replace(path)
     finally:
         staged.unlink(missing_ok=True)
+
+
+def occupied(path: Path) -> SurveyError:
+    return SurveyError(
+        f"{path} exists and is not what this conversion gives. Nothing is overwritten:"
+        " remove it, or choose another -o"
+    )
 
 
 def _identity(path: str | Path) -> tuple[int, int] | None:

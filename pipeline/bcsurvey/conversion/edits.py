@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from bcsurvey.analyses.tbaa.formats import Format
-from bcsurvey.bitcode.access import element, is_integer, is_node, length
 from bcsurvey.bitcode.kinds import AttachmentKind, NamedKind
 from bcsurvey.conversion.modules import RefusedError, TaggedModule, rows_of
 from bcsurvey.conversion.rewriting import Edits, Replacement
-from bcsurvey.conversion.trees import Decision, Key, Tree, nodes_of
+from bcsurvey.conversion.trees import Decision, Key, Tree, keys_of
 from bcsurvey.kernels import NONE
 
 _FIRST_NUMBER = 1 << 31  # Above any that LLVM prints.
@@ -24,7 +23,7 @@ class Editor:
         """`trees` has the tree for each format that is to be rewritten."""
         self._module = module
         self._trees = trees
-        self._keys = [entry[0] if entry else b"" for entry in nodes_of(module)]
+        self._keys = keys_of(module)
         self._numbers: dict[object, int] = {}
         self._lines: list[str] = []
         self._pending: list[tuple[Tree, Key]] = []
@@ -58,21 +57,14 @@ class Editor:
         ranges = defaultdict(list)
         for each in rows_of(self._module.model.ranges):
             ranges[each.node].append(each)
-        made = {node: self._copy(node, ranges[node]) for node in dict.fromkeys(nodes)}
+        made = {node: self._copy(ranges[node]) for node in dict.fromkeys(nodes)}
         return [Replacement(node, made[node]) for node in nodes]
 
-    def _copy(self, node: int, ranges: list[Any]) -> int | None:
+    def _copy(self, ranges: list[Any]) -> int | None:
         tags = {each: self._tag(each.tag, each.size) for each in ranges if each.tag != NONE}
         if not any(tags.values()):
             return None
-        batch = self._module.batch
-        items = [element(batch, node, index) for index in range(length(batch, node))]
-        if not (
-            all(tags.values())
-            and len(items) % 3 == 0
-            and all(is_integer(batch, item) for item in items[0::3] + items[1::3])
-            and all(item == NONE or is_node(batch, item) for item in items[2::3])
-        ):
+        if not all(tags.values()) or any(each.is_malformed for each in ranges):
             raise RefusedError("a !tbaa.struct list is malformed, or mixes formats")
         texts = [f"!{tags[each]}" if each in tags else "null" for each in ranges]
         return self._define(

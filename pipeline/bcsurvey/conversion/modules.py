@@ -2,20 +2,23 @@
 
 import collections
 import functools
+import threading
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from bcsurvey.analyses.tbaa.build import build_model
+from bcsurvey.analyses.tbaa.build import ModelBuilder
 from bcsurvey.analyses.tbaa.figures import is_rewritten
 from bcsurvey.analyses.tbaa.formats import Format
+from bcsurvey.analyses.tbaa.model import Model
 from bcsurvey.analyses.tbaa.tag_text import tag_text
 from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
+from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.reader import Reader
-from bcsurvey.bitcode.strings import string_bytes
-from bcsurvey.kernels import Vector
+from bcsurvey.kernels import NONE, Vector
 
 _SANITIZER_TYPES = b"llvm.tysan.globals"
 
@@ -24,20 +27,34 @@ class RefusedError(Exception):
     """Converting a module would fail, or lose something."""
 
 
+class ModuleReader(threading.local):
+    """Each thread reuses its memory, so a module is valid only until that thread reads another."""
+
+    def __init__(self, to: Format) -> None:
+        self._to = to
+        self._reader = Reader()
+        self._builder = ModelBuilder(self._reader.batch)
+
+    def read(self, bitcode: bytes | memoryview, *, from_text: bool = False) -> "TaggedModule":
+        self._reader.clear()
+        self._reader.add(bitcode, from_text=from_text)
+        # Salted by content, so that the output does not depend on where the input lay.
+        model = self._builder.build(np.array([digest_of(bitcode)]))
+        return TaggedModule(self._reader.batch, model, self._to)
+
+
 class TaggedModule:
-    def __init__(self, bitcode: bytes | memoryview, to: Format, *, from_text: bool) -> None:
-        reader = Reader()
-        reader.add(bitcode, from_text=from_text)
-        self.to = to
-        self.batch = reader.batch
-        # By content, so that the output does not depend on where the input lay.
-        self.digest = digest_of(bitcode)
-        self.model = build_model(self.batch, np.array([self.digest]))
-        self.summary = self.model.summaries[0]
+    def __init__(self, batch: Batch, model: Model, to: Format) -> None:
+        self.batch, self.model, self.to = batch, model, to
+        self.summary = model.summaries[0]
 
     @functools.cached_property
     def types(self) -> list[Any]:
         return rows_of(self.model.types)
+
+    @functools.cached_property
+    def fields(self) -> list[Any]:
+        return rows_of(self.model.fields)
 
     @functools.cached_property
     def tags(self) -> list[Any]:
@@ -49,12 +66,22 @@ class TaggedModule:
         present = {Format(tag.format) for tag in self.tags}
         return {each for each in present if is_rewritten(self.summary.formats, each, self.to)}
 
+    @functools.cached_property
+    def names(self) -> list[bytes]:
+        """Those of the types."""
+        return self._strings([row.name for row in self.types])
+
     def contents(self) -> dict[str, int]:
-        """Counts that converting must not change."""
+        """Counts of what LLVM may drop without a word, when it finds it malformed."""
+        batch = self.batch
+        kinds, counts = np.unique(batch.attachments.array["name"], return_counts=True)
+        is_profile = [name == b"prof" for name in self._strings(kinds.tolist())]
         return {
-            "tags": len(self.model.uses),
+            "tags": self.summary.tagged_instructions,
             "!tbaa.struct lists": self.summary.copies,
-            "compile units": int((self.batch.metadata.array["kind"] == Kind.COMPILE_UNIT).sum()),
+            "!prof attachments": int(counts.compress(is_profile).sum()),
+            "debug records": len(batch.records),
+            "compile units": int((batch.metadata.array["kind"] == Kind.COMPILE_UNIT).sum()),
         }
 
     def check(self) -> None:
@@ -77,9 +104,12 @@ class TaggedModule:
             )
         if module.unknown_records:
             raise RefusedError("it has records from a newer LLVM, which would be lost")
-        names = np.unique(self.batch.named.array["name"])
-        if any(string_bytes(self.batch, name) == _SANITIZER_TYPES for name in names):
+        if _SANITIZER_TYPES in self._strings(set(self.batch.named.array["name"].tolist())):
             raise RefusedError("TypeSanitizer has yet to instrument it, and needs its types as is")
+
+    def _strings(self, strings: Iterable[int]) -> list[bytes]:
+        text, offsets = self.batch.text.array, self.batch.string_offsets.array
+        return [b"" if s == NONE else text[offsets[s] : offsets[s + 1]].tobytes() for s in strings]
 
 
 def digest_of(bitcode: bytes | memoryview) -> int:
@@ -88,8 +118,8 @@ def digest_of(bitcode: bytes | memoryview) -> int:
 
 def rows_of(vector: Vector[Any]) -> list[Any]:
     """A vector's rows as named tuples, which Python reads much faster."""
-    row_type = _tuple_type(vector.array.dtype.names)
-    return list(map(row_type._make, vector.array.tolist()))
+    rows = vector.array
+    return list(map(_tuple_type(rows.dtype.names)._make, rows.tolist()))
 
 
 @functools.cache

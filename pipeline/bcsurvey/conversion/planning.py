@@ -18,7 +18,7 @@ from bcsurvey.analyses.tbaa.structures import Cause
 from bcsurvey.bitcode.strings import string_text
 from bcsurvey.config import Config
 from bcsurvey.conversion.destinations import check_destinations, relative_path
-from bcsurvey.conversion.modules import RefusedError, TaggedModule
+from bcsurvey.conversion.modules import ModuleReader, RefusedError, digest_of
 from bcsurvey.conversion.trees import Key, Node, Tree, nodes_of
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources.corpus import read_inputs
@@ -30,15 +30,17 @@ _CONFLICT_TABLES = (census.MODULES, tbaa.SUMMARY, tbaa.TYPES, tbaa.FIELDS)
 
 
 class Job(NamedTuple):
-    destination: Path
     digest: int
+    size: int
     trees: dict[Format, Tree]  # For each format to rewrite. With none, the module is copied.
 
 
 @dataclass
 class Plan:
     jobs: dict[str, Job] = field(default_factory=dict)  # By source,
-    failures: dict[str, str] = field(default_factory=dict)  # and likewise.
+    failures: dict[str, str] = field(default_factory=dict)  # and likewise the reasons.
+    skipped: dict[str, str] = field(default_factory=dict)
+    destinations: dict[str, Path] = field(default_factory=dict)  # Of refused modules too.
 
 
 class _Types(NamedTuple):
@@ -52,7 +54,7 @@ def plan_conversion(inputs: Sequence[Input], output: Path, to: Format, config: C
     # One input at a time, so that a key is the path within that input.
     for items in chunks(item for each in inputs for item in read_inputs(each, config.limits)):
         reading.add(items)
-    check_destinations(reading.destinations, reading.sources)
+    check_destinations(reading.plan.destinations, reading.sources)
     if reading.types:
         _grow_trees(reading.plan, reading.types, _conflicting_builds(reading.tables), to)
     return reading.plan
@@ -62,11 +64,10 @@ class _Reading:
     """What has been learnt from the inputs so far."""
 
     def __init__(self, output: Path, to: Format, config: Config) -> None:
-        self._output, self._to = output, to
+        self._output, self._reader = output, ModuleReader(to)
         self._surveyor = Surveyor(config, graphs=False, analyses=(census.ANALYSIS, tbaa.ANALYSIS))
         self.plan = Plan()
         self.sources: set[str] = set()
-        self.destinations: dict[str, Path] = {}
         self.types: dict[str, _Types] = {}
         self.tables: dict[str, list[pa.Table]] = defaultdict(list)
 
@@ -77,6 +78,7 @@ class _Reading:
             self.tables[table.name].append(chunk.tables.get(table.name, table.schema.empty_table()))
         failures = chunk.tables[census.FAILURES.name].to_pydict()
         self.plan.failures.update(zip(failures["source"], failures["message"], strict=True))
+        self.plan.skipped.update(chunk.skipped)
         unread = {*failures["source"], *(item.source for item in chunk.skipped)}
         for item in items:
             if isinstance(item, ModuleBytes) and item.source not in unread:
@@ -87,23 +89,16 @@ class _Reading:
 
     def _add_module(self, item: ModuleBytes) -> None:
         destination = self._output / relative_path(item)
-        if self.destinations.setdefault(item.source, destination) != destination:
+        if self.plan.destinations.setdefault(item.source, destination) != destination:
             raise SurveyError(f"{item.source} is in two of the inputs")
         if item.dropped_debug_info is not None:
             raise RefusedError(f"LLVM would drop its debug info: {item.dropped_debug_info}")
-        module = TaggedModule(item.data, self._to, from_text=item.from_text)
+        module = self._reader.read(item.data, from_text=item.from_text)
         module.check()
-        self.plan.jobs[item.source] = Job(destination, module.digest, {})
+        self.plan.jobs[item.source] = Job(digest_of(item.data), len(item.data), {})
         if module.rewritten:
-            self.types[item.source] = _types_of(module)
-
-
-def _types_of(module: TaggedModule) -> _Types:
-    nodes: dict[Key, Node] = {}
-    for key, node in filter(None, nodes_of(module)):
-        nodes.setdefault(key, node).absorb(node)
-    triple = string_text(module.batch, module.batch.modules[0].triple)
-    return _Types(target_of(triple), module.rewritten, nodes)
+            target = target_of(string_text(module.batch, module.batch.modules[0].triple))
+            self.types[item.source] = _Types(target, module.rewritten, nodes_of(module))
 
 
 def _conflicting_builds(parts: dict[str, list[pa.Table]]) -> dict[int, tuple[object, ...]]:

@@ -1,14 +1,12 @@
 """Swaps a module's tags, in a child process. llvmlite reaches metadata only through text."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-# LLVM indents every line of a function's body, and no string spans lines. So a match without a
-# quotation mark after it is an attachment, and not part of a string.
-_TAG = r'(?m)^( .*, !tbaa !)(\d+)(?=[^"\n]*$)'
-_COPY = r'(?m)^( .*, !tbaa\.struct !)(\d+)(?=[^"\n]*$)'
-_ERRNO_LIST = r"(?m)^!llvm\.errno\.tbaa = .*"
+# No string spans lines, so a match with no quotation mark after it is not part of one.
+_TAG = r'(, !tbaa !)(\d+)(?=[^"\n]*\n)'
+_COPY = r'(, !tbaa\.struct !)(\d+)(?=[^"\n]*\n)'
+_ERRNO_LIST = r"\n!llvm\.errno\.tbaa = .*"
 
 
 class Replacement(NamedTuple):
@@ -31,12 +29,13 @@ def rewrite(bitcode: bytes, edits: Edits) -> bytes:
     # A second context, since in the first LLVM would rename the structs.
     with llvm.create_context() as context, llvm.parse_bitcode(bitcode, context) as module:
         text = str(module)
-    text = _replace(_TAG, edits.tags, text)
-    text = _replace(_COPY, edits.copies, text) if edits.copies else text
-    text = re.sub(_ERRNO_LIST, lambda line: _replace(r"(!)(\d+)", edits.errno_tags, line[0]), text)
+    start = max(text.find("\ndefine "), 0)  # A tag on a global variable means nothing.
+    head, rest = text[:start], _replace(_TAG, edits.tags, text[start:])
+    rest = _replace(_COPY, edits.copies, rest) if edits.copies else rest
+    rest = re.sub(_ERRNO_LIST, lambda line: _replace(r"(!)(\d+)", edits.errno_tags, line[0]), rest)
     with (
         llvm.create_context() as context,
-        llvm.parse_assembly(f"{text}\n{edits.definitions}", context) as module,
+        llvm.parse_assembly(f"{head}{rest}\n{edits.definitions}", context) as module,
     ):
         module.verify()
         return bytes(module.as_bitcode())
@@ -44,17 +43,12 @@ def rewrite(bitcode: bytes, edits: Edits) -> bytes:
 
 def _replace(pattern: str, replacements: list[Replacement], text: str) -> str:
     """Pairs matches with replacements by order, and checks that the pairing holds together."""
-    pending: Iterator[Replacement] = iter(replacements)
-    printed_as: dict[int, str] = {}
-    changed = ValueError("LLVM adds, drops or moves tags as it upgrades this module")
-
-    def substitute(match: re.Match[str]) -> str:
-        replacement = next(pending, None)
-        if replacement is None or printed_as.setdefault(replacement.old, match[2]) != match[2]:
-            raise changed
-        return match[0] if replacement.new is None else f"{match[1]}{replacement.new}"
-
-    text = re.sub(pattern, substitute, text)
-    if next(pending, None) is not None:
-        raise changed
-    return text
+    pieces = re.split(pattern, text)
+    pairs = list(zip(replacements, pieces[2::3], strict=False))
+    numbers = {(each, printed): str(each.new or printed) for each, printed in set(pairs)}
+    printed_as = {each.old: printed for each, printed in numbers}
+    is_consistent = all(printed_as[each.old] == printed for each, printed in numbers)
+    if len(pieces) != 3 * len(replacements) + 1 or not is_consistent:
+        raise ValueError("LLVM adds, drops or moves tags as it upgrades this module")
+    pieces[2::3] = map(numbers.__getitem__, pairs)
+    return "".join(pieces)

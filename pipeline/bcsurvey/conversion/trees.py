@@ -1,14 +1,13 @@
 """Decides each type once, from all the modules that will share its converted tree."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import xxhash
 
 from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.analyses.tbaa.model import Source, TypeClass
-from bcsurvey.bitcode.strings import string_bytes
 from bcsurvey.conversion.modules import TaggedModule, rows_of
 from bcsurvey.kernels import NONE
 
@@ -35,10 +34,10 @@ class Node:
     is_distinct: bool
     size: Evidence
     field_sizes: list[Evidence]
-    kinds: set[int] = field(default_factory=set)  # What the modules take it for.
-    roots: set[Key] = field(default_factory=set)
-    is_accessed: bool = False
-    is_crossed: bool = False
+    kinds: set[int]  # What the modules take it for.
+    roots: set[Key]
+    is_accessed: bool
+    is_crossed: bool
 
     @property
     def kind(self) -> TypeClass:
@@ -66,39 +65,52 @@ class Decision(NamedTuple):
     is_distinct: bool
 
 
-def nodes_of(module: TaggedModule) -> list[tuple[Key, Node] | None]:
-    """For each of a module's types, its key and what the module knows; None if it is damaged."""
-    model = module.model
-    fields, field_sizes = rows_of(model.fields), rows_of(model.field_sizes)
+def keys_of(module: TaggedModule) -> list[Key]:
+    """For each of a module's types. A damaged one has an empty key."""
     keys: list[Key] = []
-    nodes: list[tuple[Key, Node] | None] = []
-    for row, size in zip(module.types, rows_of(model.type_sizes), strict=True):
+    for row, name in zip(module.types, module.names, strict=True):
         if row.is_damaged:
             keys.append(b"")
-            nodes.append(None)
+        elif row.format == Format.SIZE_AWARE or row.is_distinct or row.name == NONE:
+            keys.append(_hash(row.fingerprint))
+        else:
+            own = module.fields[row.fields_begin : row.fields_end]
+            fields = [(keys[each.type], each.offset) for each in own]
+            keys.append(_hash((name, fields)))
+    return keys
+
+
+def nodes_of(module: TaggedModule) -> dict[Key, Node]:
+    """What a module knows of its sound types."""
+    keys, field_sizes = keys_of(module), rows_of(module.model.field_sizes)
+    nodes: dict[Key, Node] = {}
+    sizes = rows_of(module.model.type_sizes)
+    for key, row, name, size in zip(keys, module.types, module.names, sizes, strict=True):
+        if row.is_damaged:
             continue
         own = slice(row.fields_begin, row.fields_end)
         node = Node(
-            string_bytes(module.batch, row.name),
-            None if row.parent == NONE else keys[row.parent],
-            [(keys[each.type], each.offset) for each in fields[own]],
-            row.is_distinct,
-            Evidence(size.basis, size.source, size.bytes),
-            [
+            name=name,
+            parent=None if row.parent == NONE else keys[row.parent],
+            fields=[(keys[each.type], each.offset) for each in module.fields[own]],
+            is_distinct=row.is_distinct,
+            size=Evidence(size.basis, size.source, size.bytes),
+            field_sizes=[
                 Evidence(known.basis, known.source, known.bytes, each.has_size_of_type)
-                for each, known in zip(fields[own], field_sizes[own], strict=True)
+                for each, known in zip(module.fields[own], field_sizes[own], strict=True)
             ],
-            {row.kind},
+            kinds={row.kind},
+            roots={keys[row.root]} if row.root != NONE and keys[row.root] else set(),
             is_accessed=row.is_accessed,
             is_crossed=row.is_crossed,
         )
-        is_exact = row.format == Format.SIZE_AWARE or row.is_distinct or row.name == NONE
-        keys.append(_hash(row.fingerprint if is_exact else (node.name, node.fields)))
-        nodes.append((keys[-1], node))
-    for row, entry in zip(module.types, nodes, strict=True):
-        if entry and row.root != NONE and keys[row.root]:
-            entry[1].roots.add(keys[row.root])
+        add_node(nodes, key, node)
     return nodes
+
+
+def add_node(nodes: dict[Key, Node], key: Key, node: Node) -> None:
+    if nodes.setdefault(key, node) is not node:
+        nodes[key].absorb(node)
 
 
 class Tree:
@@ -111,7 +123,7 @@ class Tree:
 
     def add(self, nodes: dict[Key, Node]) -> None:
         for key, node in nodes.items():
-            self._nodes.setdefault(key, node).absorb(node)
+            add_node(self._nodes, key, node)
 
     @functools.cached_property
     def decisions(self) -> dict[Key, Decision]:

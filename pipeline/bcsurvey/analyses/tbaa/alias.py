@@ -56,16 +56,16 @@ def count_separated_pairs(aliasing: Aliasing, summary: Summary) -> None:
     tags = summary.tags_end - summary.tags_begin
     aliasing.counts.assign(tags, 0)
     aliasing.answers.assign(tags * tags if tags <= _MOST_REMEMBERED_TAGS else 0, _UNDECIDED)
-    rows = summary.uses_end - summary.uses_begin + summary.types_end - summary.types_begin
+    rows = len(uses) + summary.types_end - summary.types_begin
     aliasing.steps = -(_BUDGET + _BUDGET_PER_ROW * rows)
-    for index in range(summary.uses_begin, summary.uses_end):
+    for index in range(len(uses)):
         use = uses[index]
         if use.is_access:
             tag = use.tag - summary.tags_begin
             if aliasing.counts[tag] == 0:
                 aliasing.present.append(tag)
             aliasing.counts[tag] += 1
-        if index + 1 == summary.uses_end or uses[index + 1].function != use.function:
+        if index + 1 == len(uses) or uses[index + 1].function != use.function:
             _count_in_function(aliasing, summary)
 
 
@@ -73,13 +73,15 @@ def count_separated_pairs(aliasing: Aliasing, summary: Summary) -> None:
 def _count_in_function(aliasing: Aliasing, summary: Summary) -> None:
     while len(aliasing.present) > 0:
         tag = aliasing.present.pop()
+        separated = 0
         for index in range(len(aliasing.present)):
             if aliasing.steps > 0:
                 summary.is_over_budget = True
                 break
             other = aliasing.present[index]
-            if _remembered_answer(aliasing, summary, tag, other) == _NO_ALIAS:
-                summary.separated_pairs += aliasing.counts[tag] * aliasing.counts[other]
+            answer = _remembered_answer(aliasing, summary, tag, other)
+            separated += aliasing.counts[other] * int(answer == _NO_ALIAS)
+        summary.separated_pairs += aliasing.counts[tag] * separated
         aliasing.counts[tag] = 0
 
 

@@ -4,7 +4,7 @@ A size-aware type node can look just like a tag, so only the way to a node says 
 """
 
 from bcsurvey.analyses.tbaa.formats import Format, operand, tag_format
-from bcsurvey.analyses.tbaa.model import Model, Summary
+from bcsurvey.analyses.tbaa.model import Model
 from bcsurvey.analyses.tbaa.type_nodes import (
     TypeReader,
     close_cycles,
@@ -20,10 +20,10 @@ from bcsurvey.analyses.tbaa.verifier import (
     unsigned,
     verify_tag,
 )
-from bcsurvey.bitcode.access import element, is_node, length
+from bcsurvey.bitcode.access import element, is_integer, is_node, length
 from bcsurvey.bitcode.batch import Attachment, Batch
 from bcsurvey.bitcode.kinds import AttachmentKind, NamedKind, Opcode
-from bcsurvey.kernels import NONE, Struct, inlined, kernel
+from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
 
 
@@ -32,7 +32,8 @@ class TagReader(Struct):
     model: Model
     types: TypeReader
     verifier: Verifier
-    tags: IntMap  # Rows, by node.
+    first_node: int  # The module's.
+    tags: Vector[I32]  # Rows, by node of the module.
     copies: IntMap  # The `!tbaa.struct` nodes that have been read.
 
 
@@ -42,17 +43,18 @@ def is_access(opcode: int) -> bool:
 
 
 @kernel
-def read_module(reader: TagReader, module: int, salt: int) -> Summary:
+def read_module(reader: TagReader, module: int, salt: int) -> None:
     batch, model = reader.batch, reader.model
     start_types(reader.types, module, salt)
     start_module(reader.verifier)
-    map_clear(reader.tags)
     map_clear(reader.copies)
-    summary = model.summaries.push()
+    summary = model.summaries[module]
     summary.types_begin, summary.tags_begin = len(model.types), len(model.tags)
-    summary.uses_begin = len(model.uses)
+    model.uses.clear()
 
     row = batch.modules[module]
+    reader.first_node = row.metadata_begin
+    reader.tags.assign(row.metadata_end - row.metadata_begin, NONE)
     for index in range(row.attachments_begin, row.attachments_end):
         attachment = batch.attachments[index]
         if attachment.kind == AttachmentKind.TBAA and attachment.instruction != NONE:
@@ -66,11 +68,10 @@ def read_module(reader: TagReader, module: int, salt: int) -> Summary:
 
     close_cycles(reader.types, summary.types_begin)
     summary.types_end, summary.tags_end = len(model.types), len(model.tags)
-    summary.uses_end = len(model.uses)
-    return summary
+    summary.tagged_instructions = len(model.uses)
 
 
-@kernel
+@inlined
 def _read_use(reader: TagReader, attachment: Attachment) -> None:
     index = _read_tag(reader, attachment.node)
     if index == NONE:
@@ -95,20 +96,27 @@ def _read_copy(reader: TagReader, node: int) -> None:
         return
     map_put(reader.copies, node, 0)
     for position in range(0, length(batch, node) - 2, 3):
+        offset, size = element(batch, node, position), element(batch, node, position + 1)
+        tag = element(batch, node, position + 2)
         row = reader.model.ranges.push()
-        row.module, row.node = reader.types.module, node
-        row.offset = unsigned(batch, element(batch, node, position))
-        row.size = unsigned(batch, element(batch, node, position + 1))
-        row.tag = _read_tag(reader, element(batch, node, position + 2))
+        row.module, row.node, row.tag = reader.types.module, node, _read_tag(reader, tag)
+        row.offset, row.size = unsigned(batch, offset), unsigned(batch, size)
+        has_numbers = is_integer(batch, offset) and is_integer(batch, size)
+        has_tag = tag == NONE or row.tag != NONE
+        row.is_malformed = not (has_numbers and has_tag and length(batch, node) % 3 == 0)
+
+
+@inlined
+def _read_tag(reader: TagReader, node: int) -> int:
+    """The row of a tag, or NONE if it is no node."""
+    index = NONE if node == NONE else reader.tags[node - reader.first_node]
+    return _add_tag(reader, node) if index == NONE and is_node(reader.batch, node) else index
 
 
 @kernel
-def _read_tag(reader: TagReader, node: int) -> int:
+def _add_tag(reader: TagReader, node: int) -> int:
     batch, model = reader.batch, reader.model
-    index = map_get(reader.tags, node)
-    if index != NONE or not is_node(batch, node):
-        return index
-    map_put(reader.tags, node, len(model.tags))
+    reader.tags[node - reader.first_node] = len(model.tags)
     tag = model.tags.push()
     tag.module, tag.node, tag.operands = reader.types.module, node, length(batch, node)
     tag.first_function = NONE

@@ -11,7 +11,7 @@ from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.analyses.tbaa.hierarchy import classify
 from bcsurvey.analyses.tbaa.ir_layout import IrLayout
 from bcsurvey.analyses.tbaa.matching import Matcher
-from bcsurvey.analyses.tbaa.model import Model, Size
+from bcsurvey.analyses.tbaa.model import Model, clear_model
 from bcsurvey.analyses.tbaa.records import Records
 from bcsurvey.analyses.tbaa.sizes import Sizer, index_builtins, infer_sizes
 from bcsurvey.analyses.tbaa.targets import BUILTINS, target_facts
@@ -23,21 +23,44 @@ from bcsurvey.kernels import I32, I64, U8, Vector, entry
 _BUILTIN_NAMES = np.frombuffer("".join(f"{name}\0" for name in BUILTINS).encode(), np.uint8)
 
 
-def build_model(batch: Batch, module_ids: npt.NDArray[np.int64]) -> Model:
-    """`module_ids` keep apart the fingerprints of `distinct` nodes, which links never merge."""
-    model = Model()
-    reader = TagReader(batch=batch, model=model, types=TypeReader(batch=batch, model=model))
-    _build(reader, _sizer(batch, model), Aliasing(model=model), Vector.of(I64, module_ids))
-    return model
+class ModelBuilder:
+    """Reuses its memory, so a model is valid only until the next one is built."""
+
+    def __init__(self, batch: Batch) -> None:
+        model, layout = Model(), IrLayout(batch=batch)
+        records = Records(batch=batch, layout=layout)
+        types = TypeReader(batch=batch, model=model)
+        self._reader = TagReader(batch=batch, model=model, types=types)
+        self._aliasing = Aliasing(model=model)
+        self._sizer = Sizer(
+            batch=batch,
+            model=model,
+            layout=layout,
+            records=records,
+            matcher=Matcher(model=model, records=records),
+            builtin_names=Vector.of(U8, _BUILTIN_NAMES),
+        )
+
+    def build(self, salts: npt.NDArray[np.int64]) -> Model:
+        """The model of what the batch now holds.
+
+        A salt for each module keeps apart the fingerprints of `distinct` nodes, which links never
+        merge.
+        """
+        _describe_targets(self._sizer)
+        _build(self._reader, self._sizer, self._aliasing, Vector.of(I64, salts))
+        return self._reader.model
 
 
 @entry
 def _build(reader: TagReader, sizer: Sizer, aliasing: Aliasing, salts: Vector[I64]) -> None:
     batch, model = reader.batch, reader.model
+    clear_model(model)
     index_builtins(sizer)
     for module in range(len(batch.modules)):
-        summary = read_module(reader, module, salts[module])
-        count_accesses(batch, batch.modules[module], summary)
+        summary = model.summaries.push()
+        count_accesses(batch, batch.modules[module], summary)  # First: it warms the cache.
+        read_module(reader, module, salts[module])
         classify(model, summary, reader.verifier.chain)
         count_tags(batch, model, summary)
         summary.may_be_upgraded &= batch.modules[module].from_text
@@ -51,24 +74,13 @@ def _build(reader: TagReader, sizer: Sizer, aliasing: Aliasing, salts: Vector[I6
             plan_conversion(model, module, to)
 
 
-def _sizer(batch: Batch, model: Model) -> Sizer:
-    modules = batch.modules.array
-    texts = [string_column(batch, modules[name]) for name in ("triple", "data_layout")]
+def _describe_targets(sizer: Sizer) -> None:
+    modules = sizer.batch.modules.array
+    texts = [string_column(sizer.batch, modules[name]) for name in ("triple", "data_layout")]
     targets = pc.binary_join_element_wise(*texts, " ", null_handling="replace").dictionary_encode()
     facts = [target_facts(*text.split(" ", 1)) for text in targets.dictionary.to_pylist()]
-    builtin_sizes: Vector[Size] = Vector(Size)
-    builtin_sizes.resize(len(facts) * len(BUILTINS))
-    builtin_sizes.array[["bytes", "basis"]] = [size for fact in facts for size in fact.builtins]
-    alignments = Vector.of(I32, np.ravel([fact.alignments for fact in facts]))
-    layout = IrLayout(batch=batch, alignments=alignments)
-    records = Records(batch=batch, layout=layout)
-    return Sizer(
-        batch=batch,
-        model=model,
-        layout=layout,
-        records=records,
-        matcher=Matcher(model=model, records=records),
-        builtin_names=Vector.of(U8, _BUILTIN_NAMES),
-        builtin_sizes=builtin_sizes,
-        targets=Vector.of(I32, targets.indices.to_numpy()),
-    )
+    sizes = [size for fact in facts for size in fact.builtins]
+    sizer.targets = Vector.of(I32, targets.indices.to_numpy())
+    sizer.layout.alignments = Vector.of(I32, np.ravel([fact.alignments for fact in facts]))
+    sizer.builtin_sizes.resize(len(sizes))
+    sizer.builtin_sizes.array[["bytes", "basis"]] = sizes

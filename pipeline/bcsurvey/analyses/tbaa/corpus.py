@@ -22,6 +22,8 @@ RunTables = Callable[[str], pl.LazyFrame]
 # and the other types are compared within their `family` of formats.
 _SUBJECT = ("link_group", "root_fingerprint", "name", "family")
 _SIDE = (*_SUBJECT, "fingerprint", "compiler", "pointer_tbaa")
+# Unnamed structs are told apart by layout alone, which needs two kinds of build to suspect.
+_BUILD = pl.struct("compiler", pl.col("pointer_tbaa").fill_null(True))
 _VERDICT = {
     "side": pl.Int64,
     **dict.fromkeys(("severity", "cause", "structure"), pl.String),
@@ -56,6 +58,8 @@ def find_conflicts(
     if names.is_empty():
         return None
     modules = _tagged_modules(run_tables, patterns)
+    if names["name"].to_list() == [""] and modules.select(_BUILD.n_unique()).item() < 2:
+        return None
     uses = _uses(types, names, modules)
     sides = _sides(uses, modules)
     if sides.is_empty():
@@ -125,11 +129,9 @@ def _sides(uses: pl.LazyFrame, modules: pl.DataFrame) -> pl.DataFrame:
         .agg(pl.col("root").first(), modules=pl.len(), example=pl.col("key").min())
         .collect()
     )
-    # Unnamed structs are told apart by layout alone, which needs two kinds of build to suspect.
-    builds = pl.struct("compiler", pl.col("pointer_tbaa").fill_null(True)).n_unique().over(_SUBJECT)
     return (
         sides.filter(pl.col("fingerprint").n_unique().over(_SUBJECT) > 1)
-        .filter((pl.col("name") != "") | (builds > 1))
+        .filter((pl.col("name") != "") | (_BUILD.n_unique().over(_SUBJECT) > 1))
         .sort(-pl.col("modules").cast(pl.Int64), "example", *_SIDE)
         .with_columns(side=pl.int_range(pl.len()))
     )

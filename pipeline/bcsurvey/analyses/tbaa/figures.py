@@ -14,7 +14,7 @@ from bcsurvey.analyses.tbaa.model import (
     Type,
     TypeClass,
 )
-from bcsurvey.analyses.tbaa.names import CHAR, has_prefix, is_pointer_name, names_pointee
+from bcsurvey.analyses.tbaa.names import CHAR, has_prefix, is_pointer_name, is_typed_pointer
 from bcsurvey.analyses.tbaa.verifier import Rule
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.kernels import NONE, inlined, kernel
@@ -58,14 +58,13 @@ def count_types(batch: Batch, model: Model, summary: Summary) -> None:
         row = model.types[index]
         summary.roots += int(row.kind == TypeClass.ROOT)
         summary.depth = max(summary.depth, row.depth)
-        summary.names_pointees |= names_pointee(batch, row.name)
+        summary.has_pointer_tbaa |= is_typed_pointer(batch, row.name)
         for at in range(row.fields_begin, row.fields_end):
             field = model.fields[at]
             if field.declared == Declared.POINTER:
                 name = model.types[field.type].name
-                summary.hides_pointees |= is_pointer_name(batch, name) and not names_pointee(
-                    batch, name
-                )
+                is_vague = is_pointer_name(batch, name) and not is_typed_pointer(batch, name)
+                summary.lacks_pointer_tbaa |= is_vague
 
 
 @kernel

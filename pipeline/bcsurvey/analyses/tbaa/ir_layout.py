@@ -63,7 +63,7 @@ def _extent(layout: IrLayout, type_id: int) -> tuple[int, int]:
         return _struct_extent(layout, type_id)
     if row.kind not in (TypeKind.ARRAY, TypeKind.VECTOR):
         size, primitive = _primitive(layout, row.kind, row.size)
-        return size, layout.alignments[layout.alignments_begin + primitive]
+        return size, _alignment(layout, primitive)
     item = sub_type(batch, type_id, 0)
     size = size_of(layout, item)
     if size == NONE or row.is_scalable or not 0 <= row.size <= LARGEST // max(size, 1):
@@ -71,10 +71,17 @@ def _extent(layout: IrLayout, type_id: int) -> tuple[int, int]:
     if row.kind == TypeKind.ARRAY:
         return size * row.size, layout.extents[item - layout.types_begin].alignment
     bits = batch.types[item].size if batch.types[item].kind == TypeKind.INTEGER else 8 * size
-    alignment = 1
-    while 8 * alignment < bits * row.size:
-        alignment *= 2
-    return alignment, alignment
+    size = 1
+    while 8 * size < bits * row.size:
+        size *= 2
+    if size in (8, 16):
+        return size, _alignment(layout, Primitive.V64 if size == 8 else Primitive.V128)
+    return size, size
+
+
+@inlined
+def _alignment(layout: IrLayout, primitive: int) -> int:
+    return layout.alignments[layout.alignments_begin + primitive]
 
 
 @kernel

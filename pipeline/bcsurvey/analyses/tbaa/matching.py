@@ -176,7 +176,11 @@ def _may_lack_member(matcher: Matcher, at: int, is_strict: bool) -> bool:
     if at > owner.fields_begin:
         before = model.fields[at - 1]
         overlaps |= field.offset < before.offset + model.type_sizes[before.type].bytes
-    return overlaps or (not is_strict and clues_of(matcher, field.type).shape == Shape.NUMBER)
+    # In C, where the name is all but proof, a char may also be an atomic pointer.
+    is_in_c = not has_prefix(matcher.records.batch, owner.name, MANGLED)
+    shape = clues_of(matcher, field.type).shape
+    is_excused = shape == Shape.NUMBER or (shape == Shape.OTHER and is_in_c)
+    return overlaps or (is_excused and not is_strict)
 
 
 @kernel

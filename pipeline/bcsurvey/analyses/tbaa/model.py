@@ -6,7 +6,7 @@ its fields, unless it `is_damaged`.
 
 from enum import IntEnum, auto
 
-from bcsurvey.kernels import I32, I64, U8, Row, Struct, Vector
+from bcsurvey.kernels import I32, I64, U8, Row, Struct, Vector, kernel
 
 
 class TypeClass(IntEnum):
@@ -104,7 +104,7 @@ class Tag(Row):
 
 
 class Use(Row):
-    """A `!tbaa` on an instruction. They are in program order."""
+    """A `!tbaa` on an instruction."""
 
     size: I64  # Bytes accessed, or NONE if the instruction does not show it.
     function: I32
@@ -121,6 +121,7 @@ class Range(Row):
     module: I32
     node: I32
     tag: I32
+    is_malformed: bool  # LLVM's verifier takes anything here.
 
 
 class Summary(Row):
@@ -131,6 +132,7 @@ class Summary(Row):
     char_accesses: I64
     scalar_accesses: I64
     path_accesses: I64
+    tagged_instructions: I64
     copies: I64
     roots: I64
     depth: I64
@@ -142,15 +144,13 @@ class Summary(Row):
     types_end: I32
     tags_begin: I32
     tags_end: I32
-    uses_begin: I32
-    uses_end: I32
     format: U8  # Format
     formats: U8  # A bit for the Format of each tag, wherever it hangs.
     may_be_upgraded: bool  # It is from text, with a tag that LLVM may have made of a scalar one.
     is_over_budget: bool
     has_debug_types: bool
-    names_pointees: bool  # It has a type such as `p1 int`.
-    hides_pointees: bool  # Debug info shows that it would have one, with pointer TBAA on.
+    has_pointer_tbaa: bool  # It has a type such as `p1 int`.
+    lacks_pointer_tbaa: bool  # Debug info shows a pointer that would have such a type.
 
 
 class Plan(Row):
@@ -178,6 +178,18 @@ class Model(Struct):
     fields: Vector[Field]
     field_sizes: Vector[Size]  # One per field.
     tags: Vector[Tag]
-    uses: Vector[Use]
+    uses: Vector[Use]  # In program order. Only the last module's, so that they stay in the cache.
     ranges: Vector[Range]
     plans: Vector[Plan]
+
+
+@kernel
+def clear_model(model: Model) -> None:
+    model.summaries.clear()
+    model.types.clear()
+    model.type_sizes.clear()
+    model.fields.clear()
+    model.field_sizes.clear()
+    model.tags.clear()
+    model.ranges.clear()
+    model.plans.clear()

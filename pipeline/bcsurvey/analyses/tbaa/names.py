@@ -14,8 +14,18 @@ UNNAMED = 0
 """The key of a class without a name."""
 
 # Kernels have no strings, so each word is a row of a table of bytes.
-_WORDS = ("Simple C", "omnipotent char", "any p", "vtable p", "_ZTS", "struct.", "class.", ".base")
-CLANG_ROOT, CHAR, _ANY_POINTER, _VTABLE_POINTER, MANGLED, _STRUCT, _CLASS, _BASE = range(8)
+_WORDS: list[str] = []
+
+
+def _word(text: str) -> int:
+    _WORDS.append(text)
+    return len(_WORDS) - 1
+
+
+CLANG_ROOT, CHAR, MANGLED = map(_word, ("Simple C", "omnipotent char", "_ZTS"))
+_ANY_POINTER, _VTABLE_POINTER = map(_word, ("any p", "vtable p"))
+_STRUCT, _CLASS, _BASE = map(_word, ("struct.", "class.", ".base"))
+_COMPLEX, _BIT_INT, _UNSIGNED_BIT_INT = map(_word, ("complex", "_BitInt", "unsigned _BitInt"))
 _LETTERS = np.array(_WORDS, np.bytes_).view(np.int8).reshape(len(_WORDS), -1)
 _LENGTHS = np.array([len(word) for word in _WORDS])
 
@@ -33,11 +43,13 @@ def has_prefix(batch: Batch, string: int, word: int) -> bool:
 
 
 @kernel
-def names_pointee(batch: Batch, string: int) -> bool:
-    """Whether a type's name is like `p1 int`."""
+def is_typed_pointer(batch: Batch, string: int) -> bool:
+    """Whether a type's name is one of pointer TBAA's, like `p1 int` or `any p2 pointer`."""
     if string == NONE:
         return False
     text, begin, end = batch.text, batch.string_offsets[string], batch.string_offsets[string + 1]
+    if _has_word(text, begin, end, _ANY_POINTER):
+        begin += _LENGTHS[_ANY_POINTER] - 1
     space = _after_digits(text, begin + 1, end)
     return begin + 1 < space < end and text[begin] == _SMALL_P and text[space] == _SPACE
 
@@ -47,7 +59,17 @@ def is_pointer_name(batch: Batch, string: int) -> bool:
     return (
         has_prefix(batch, string, _ANY_POINTER)
         or has_prefix(batch, string, _VTABLE_POINTER)
-        or names_pointee(batch, string)
+        or is_typed_pointer(batch, string)
+    )
+
+
+@kernel
+def is_composed_number(batch: Batch, string: int) -> bool:
+    """Whether a basic type of debug info is one that clang does not count as built in."""
+    return (
+        has_prefix(batch, string, _COMPLEX)
+        or has_prefix(batch, string, _BIT_INT)
+        or has_prefix(batch, string, _UNSIGNED_BIT_INT)
     )
 
 

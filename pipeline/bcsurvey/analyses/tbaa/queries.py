@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bcsurvey.analyses.tbaa.alias import Aliasing, may_alias
-from bcsurvey.analyses.tbaa.build import build_model
+from bcsurvey.analyses.tbaa.build import ModelBuilder
 from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
 from bcsurvey.bitcode.batch import Batch
@@ -43,7 +43,7 @@ class ModuleTbaa:
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._model = model = build_model(batch, np.zeros(1, np.int64))
+        self._model = model = ModelBuilder(batch).build(np.zeros(1, np.int64))
         self._aliasing = Aliasing(model=model)
         self.tags = [self._tag(index) for index in range(len(model.tags))]
         self._rows = {tag.tag_id: index for index, tag in enumerate(self.tags)}

@@ -7,7 +7,13 @@ from enum import IntEnum, auto
 
 from bcsurvey.analyses.tbaa.ir_layout import LARGEST, IrLayout, place, size_of
 from bcsurvey.analyses.tbaa.model import Declared, Model, Source, Summary
-from bcsurvey.analyses.tbaa.names import ir_key, is_ir_base, is_ir_record, plain_key
+from bcsurvey.analyses.tbaa.names import (
+    ir_key,
+    is_composed_number,
+    is_ir_base,
+    is_ir_record,
+    plain_key,
+)
 from bcsurvey.bitcode.access import (
     element,
     kind_of,
@@ -234,8 +240,9 @@ def _has_named_pointee(batch: Batch, pointer: int) -> bool:
             break
         node = _without_aliases(batch, reference(batch, node, Field.BASE_TYPE))
     tag = scalar(batch, node, Field.TAG)
-    is_nameable = tag in _CLASSES or tag in (Tag.UNION_TYPE, Tag.BASE_TYPE)
-    return is_nameable and name_of(batch, node) != NONE
+    if tag == Tag.BASE_TYPE:
+        return not is_composed_number(batch, name_of(batch, node))
+    return (tag in _CLASSES or tag == Tag.UNION_TYPE) and name_of(batch, node) != NONE
 
 
 @kernel

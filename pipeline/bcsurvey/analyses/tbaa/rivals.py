@@ -1,5 +1,6 @@
 """Judges the nodes that share a root and a name in one link group."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -21,6 +22,9 @@ _CAUSES = {
     Cause.COMPILER_VERSION: "the compiler versions describe this type differently",
     Cause.DIFFERENT_DEFINITIONS: "different definitions, which is harmless if they are unrelated",
 }
+
+# In a mangled name: an unnamed namespace or type, or a class local to `main` or a static function.
+_INTERNAL = re.compile(r"_GLOBAL__N|\$_\d|Z4main|ZL\d")
 
 _Build = tuple[Dialect, str | None]  # With the format.
 
@@ -50,8 +54,8 @@ class Verdict(NamedTuple):
 def judge(nodes: Nodes, sides: Sequence[Side], group: str, root: str) -> Iterator[Verdict]:
     """A verdict for each side that conflicts with another. The commonest sides come first."""
     name = nodes[sides[0].fingerprint].name
-    # The one-definition rule makes a C++ name one type. In C, only a like layout suggests it.
-    is_global = name.startswith("_ZTS") and "_GLOBAL__N" not in name
+    # The one-definition rule makes a C++ name one type. Otherwise only a like layout suggests it.
+    is_global = name.startswith("_ZTS") and not _INTERNAL.search(name)
     suspects: dict[object, dict[_Build, list[Side]]] = defaultdict(lambda: defaultdict(list))
     for side in sides:
         suspects[is_global or outline(nodes, side.fingerprint)][_build(nodes, side)].append(side)

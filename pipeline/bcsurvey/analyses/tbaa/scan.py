@@ -12,7 +12,7 @@ from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import COSTS, Finding, finding_rows
 from bcsurvey.analyses.tbaa import spec
 from bcsurvey.analyses.tbaa.advice import ADVICE, REASONS, choose_reasons
-from bcsurvey.analyses.tbaa.build import build_model
+from bcsurvey.analyses.tbaa.build import ModelBuilder
 from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.analyses.tbaa.model import Basis, Declared, Model, Source, TypeClass
 from bcsurvey.analyses.tbaa.tag_text import tag_text
@@ -31,7 +31,7 @@ _MOST_FINDINGS = 100  # For the invalid tags of one module. `tbaa.invalid_tags` 
 
 
 def analyse(context: Context) -> Iterator[Rows]:
-    model = build_model(context.batch, context.module_ids)
+    model = ModelBuilder(context.batch).build(context.module_ids)
     yield _summaries(context, model)
     if len(model.tags) + len(model.ranges) == 0:
         return
@@ -48,18 +48,16 @@ def analyse(context: Context) -> Iterator[Rows]:
 
 def _summaries(context: Context, model: Model) -> Rows:
     rows = model.summaries.array
-    uses = rows["uses_end"] - rows["uses_begin"]
     formats = np.where(rows["may_be_upgraded"], NONE, rows["format"].astype(int))
-    is_pointer_tbaa_shown = rows["names_pointees"] | rows["hides_pointees"]
+    is_pointer_tbaa_shown = rows["has_pointer_tbaa"] | rows["lacks_pointer_tbaa"]
     return spec.SUMMARY.rows(
         module_id=context.module_ids,
         format=labels(formats, _names(Format)),
-        tagged_instructions=uses,
         type_nodes=rows["types_end"] - rows["types_begin"] - rows["roots"],
         tags=rows["tags_end"] - rows["tags_begin"],
-        dropped_tags=np.where(rows["invalid_tags"] > 0, uses, 0),
+        dropped_tags=np.where(rows["invalid_tags"] > 0, rows["tagged_instructions"], 0),
         exact=~rows["is_over_budget"],
-        pointer_tbaa=pa.array(rows["names_pointees"].copy(), mask=~is_pointer_tbaa_shown),
+        pointer_tbaa=pa.array(rows["has_pointer_tbaa"].copy(), mask=~is_pointer_tbaa_shown),
         **_same_names(rows, spec.SUMMARY.schema.names, but="format"),
     )
 
@@ -161,7 +159,7 @@ def _invalid_tags(context: Context, model: Model) -> Iterator[Finding]:
             rule, text = MESSAGES[Rule(tag.rule)], tag_text(batch, tag.node)
             message = (
                 f"In function {function}, the tag {text} breaks a rule: {rule}. LLVM drops all"
-                f" {summary.uses_end - summary.uses_begin} of the module's tags when it reads it."
+                f" {summary.tagged_instructions} of the module's tags when it reads it."
             )
             yield Finding(context.module_ids[module], spec.INVALID_TAG, f"{text}: {rule}", message)
 

@@ -63,6 +63,7 @@ class Sizer(Struct):
 
 @kernel
 def index_builtins(sizer: Sizer) -> None:
+    map_clear(sizer.builtins)
     begin = 0
     for end in range(len(sizer.builtin_names)):
         if sizer.builtin_names[end] == 0:
@@ -80,7 +81,7 @@ def needs_size(row: Type) -> bool:
 def infer_sizes(sizer: Sizer, module: int) -> None:
     model, matcher, summary = sizer.model, sizer.matcher, sizer.model.summaries[module]
     _start(sizer, module, summary)
-    for index in range(summary.uses_begin, summary.uses_end):
+    for index in range(len(model.uses)):
         _measure_use(sizer, index)
     for index in range(summary.types_begin, summary.types_end):
         if needs_size(model.types[index]):
@@ -224,7 +225,7 @@ def _complete_field(sizer: Sizer, at: int) -> None:
         is_clear = data == held_size.bytes or 0 < room < held_size.bytes
         basis = min(held_size.basis, Basis.INFERRED) if is_clear else Basis.GUESSED
         size.bytes, size.basis, size.source = data, basis, Source.OFFSETS
-    elif held_size.basis >= size.basis:
+    elif held.kind == TypeClass.SCALAR or held_size.basis >= size.basis:
         # A mangled name may be that of a base, whose size only looks like its type's.
         may_be_base = held.kind == TypeClass.AGGREGATE and has_prefix(
             sizer.batch, held.name, MANGLED

@@ -21,11 +21,15 @@ class Primitive(IntEnum):
     F64 = auto()
     F80 = auto()
     F128 = auto()
+    V64 = auto()
+    V128 = auto()
     POINTER = auto()
 
 
-_DEFAULT_LAYOUT = "p:64:64-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f80:128-f128:128"
-_ENTRY = re.compile(r"(?:^|-)([pif]\d{0,8}):(\d{1,4})(?::(\d{1,4}))?")
+_DEFAULT_LAYOUT = (
+    "p:64:64-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f80:128-f128:128-v64:64-v128:128"
+)
+_ENTRY = re.compile(r"(?:^|-)([pifv]\d{0,8}):(\d{1,4})(?::(\d{1,4}))?")
 _X86_QUALIFIED_POINTERS = ("p270", "p271", "p272")  # Only for `__ptr32` and `__ptr64`.
 
 # Clang's names for its built-in types. The sizes of these are the same on every target.

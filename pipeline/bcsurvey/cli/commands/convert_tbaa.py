@@ -27,15 +27,29 @@ def command(
     """Convert modules to another TBAA format.
 
     Give all the modules of a program at once, so that they share their converted types.
+    No file is ever overwritten. The output is bitcode of the LLVM in llvmlite.
     """
+    from bcsurvey.cli.progress import shown_progress
     from bcsurvey.conversion.convert import convert_tbaa
+    from bcsurvey.execution.progress import Progress
 
-    results = convert_tbaa(inputs, output, to=to, workers=workers, config=config)
+    with shown_progress() as show:
+        results = convert_tbaa(
+            inputs,
+            output,
+            to=to,
+            workers=workers,
+            config=config,
+            progress=lambda *figures: show(Progress(*figures)),
+        )
     for result in results:
         if result.status == "failed":
             click.echo(printable(f"{result.source}: not converted: {result.message}"), err=True)
     counts = Counter(result.status for result in results)
-    if counts["failed"] == len(results):
+    skipped = Counter(result.message for result in results if result.status == "skipped")
+    for reason, count in sorted(skipped.items()):
+        click.echo(f"{count} left out: {reason}", err=True)
+    if counts["converted"] + counts["copied"] == 0:
         raise SurveyError("no module could be converted")
     click.echo(
         f"{counts['converted']} converted to {to}, {counts['copied']} copied with nothing to"
