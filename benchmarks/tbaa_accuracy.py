@@ -1,12 +1,14 @@
 """Checks the TBAA analysis and converter against LLVM 22 and clang, on the reference corpus.
 
-    python benchmarks/tbaa_accuracy.py CORPUS WORK [validity|sizes|aliases|conversions]...
+    python benchmarks/tbaa_accuracy.py CORPUS WORK [CHECK]...
 
-CORPUS has the parts `c`, `cxx`, their `-newtbaa` twins, `cxx-opt` and `c-clang14`.
+CORPUS is what `corpus.py` builds, and WORK a new folder. The checks are `validity`, `aliases`,
+`sizes`, `conversions` and `program`. The pairs of builds that miscompile are all in the tests.
 """
 
 import itertools
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -14,14 +16,23 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from bcsurvey.analyses.tbaa.queries import read_tbaa
-from bcsurvey.conversion.convert import convert_tbaa
+from bcsurvey import convert_tbaa, read_tbaa
 from support.surveys import tables_of
-from support.tbaa import Text, opt_answers, paired_types, planned_sizes, probe
+from support.tbaa import (
+    FRONT_END_ONLY,
+    SIZE_AWARE,
+    Text,
+    judged_sizes,
+    opt_answers,
+    paired_types,
+    probe,
+)
+from support.tbaa_sources import random_source
 from support.tbaa_trees import FORMATS, Hierarchy
-from support.tools import assemble, run_tool
+from support.tools import assemble, compile_source, run_tool
 
 OLD_PARTS, NEW_PARTS = ("c", "c-clang14", "cxx", "cxx-opt"), ("c-newtbaa", "cxx-newtbaa")
+UNTAGGED_PARTS = ("postgres", "rust")
 TAGS_PER_PROBE = 100
 
 
@@ -40,30 +51,32 @@ def without_debug_info(folder, work):
     return stripped
 
 
-def score_plan(bitcode, truth, tally):
-    truths = {}
-    for key, sizes in planned_sizes(truth):
-        truths.setdefault(key, []).append([each["size"] for each in sizes])
-    for key, sizes in planned_sizes(bitcode):
-        for right in truths.get(key, ()):
-            is_right = [each["size"] == size for each, size in zip(sizes, right, strict=True)]
-            if len(sizes) > 1:
-                tally["aggregates, one module at a time", all(is_right)] += 1
-            tally.update(
-                (f"sizes labelled {each['size_basis']}", outcome)
-                for each, outcome in zip(sizes, is_right, strict=True)
-            )
+def generated(language, work):
+    """A folder of awkward random structs, and its twin in the size-aware format."""
+    folders = [work / f"random-{language}{suffix}" for suffix in ("", "-newtbaa")]
+    for folder, flags in zip(folders, ((), SIZE_AWARE), strict=True):
+        folder.mkdir(exist_ok=True)
+        for seed in range(10):
+            source = random_source(random.Random(1000 + seed), language, structs=60)
+            module = compile_source(source, *FRONT_END_ONLY, "-g", *flags, language=language)
+            (folder / f"{seed}.bc").write_bytes(module)
+    return folders[0]
 
 
 def sizes(corpus, work):
-    for part in ("c", "cxx"):
-        for folder in (corpus / part, without_debug_info(corpus / part, work)):
+    """Each module is converted alone, so that none profits from what another knows."""
+    for part in (corpus / "c", corpus / "cxx", generated("c", work), generated("c++", work)):
+        paths = sorted(part.iterdir())
+        truths = [Text(Path(f"{part}-newtbaa", path.name).read_bytes()) for path in paths]
+        for folder in (part, without_debug_info(part, work)):
             tally = Counter()
-            for source, output in converted(folder, work, "size-aware"):
-                truth = (corpus / f"{part}-newtbaa" / source.name).read_bytes()
-                score_plan(source.read_bytes(), truth, tally)
-                for ours, clangs in paired_types(Text(output.read_bytes()), Text(truth)):
+            for path, truth in zip(paths, truths, strict=True):
+                source = folder / path.name
+                (result,) = convert_tbaa(source, work / f"{folder.name}-alone", to="size-aware")
+                for ours, clangs in paired_types(Text(result.output.read_bytes()), truth):
                     tally["aggregates" if clangs.fields else "scalars", ours == clangs] += 1
+                for _, basis, is_right in judged_sizes(source.read_bytes(), truth):
+                    tally[f"sizes labelled {basis}", is_right] += 1
             show(folder.name, tally)
 
 
@@ -106,6 +119,9 @@ def aliases(corpus, work):
 
 
 def conversions(corpus, work):
+    for part in UNTAGGED_PARTS:
+        pairs = converted(corpus / part, work, "size-aware")
+        show(part, Counter(("copied", is_copy(source, output)) for source, output in pairs))
     for part in OLD_PARTS + NEW_PARTS:
         to, tally = "struct-path" if part in NEW_PARTS else "size-aware", Counter()
         for source, output in converted(corpus / part, work, to):
@@ -124,6 +140,27 @@ def conversions(corpus, work):
         show(f"{part} to {to}", tally)
 
 
+def is_copy(source, output):
+    return source.read_bytes().startswith(output.read_bytes())  # Less any trailing padding.
+
+
+def program(corpus, work):
+    """GoogleTest and its samples, linked with LTO from modules of each origin in turn."""
+    origins = [
+        [(path, path) for path in sorted((corpus / "cxx").iterdir())],
+        converted(corpus / "cxx", work, "size-aware"),
+        converted(corpus / "cxx-newtbaa", work, "struct-path"),
+    ]
+    modules = [
+        choices[number % len(origins)][1]
+        for number, choices in enumerate(zip(*origins, strict=True))
+        if re.match(r"gtest|sample[3678]", choices[0][0].name)
+    ]
+    flags = ("-flto", "-O2", "-fuse-ld=lld", "-Wl,--strip-debug")
+    run_tool("clang++-22", *flags, *modules, "-o", work / "samples")
+    print(len(modules), "modules:", run_tool(work / "samples").decode().splitlines()[-1])
+
+
 def sample(items):
     return random.Random(0).sample(items, min(len(items), TAGS_PER_PROBE))
 
@@ -140,7 +177,7 @@ def show(title, tally):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (validity, sizes, aliases, conversions)}
+    checks = {check.__name__: check for check in (validity, aliases, sizes, conversions, program)}
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
     for name in sys.argv[3:] or checks:
         checks[name](Path(sys.argv[1]), Path(sys.argv[2]))
