@@ -4,21 +4,38 @@ A read is one unaligned load, so the data must be followed by PADDING zero bytes
 must see that the position has not passed the end. Zeros end any VBR.
 """
 
+import itertools
+
+import numpy as np
+
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.kernels import I64, U8, Vector, inlined, kernel
-from bcsurvey.kernels.bits import gather_bits, trailing_zeros
+from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
 
 PADDING = 64
 WIDEST_FIELD = 32
+_PEEKED = 57
 
-# Of nine VBR6 chunks.
-_CONTINUATION_BITS = 0x20820820820820
-_PAYLOAD_BITS = 0x1F7DF7DF7DF7DF
+# A load is taken as eight VBR6 chunks. These bits say that a value goes on, and these hold it.
+_CHUNKS = 8
+_CONTINUATION_BITS = 0x820820820820
+_PAYLOAD_BITS = 0x7DF7DF7DF7DF
+
+# For each set of chunks that end a value: how many values there are, and for each of them where
+# it lies among the payload bits and after which bit it ends.
+_VALUES = np.zeros(1 << _CHUNKS, np.int8)
+_SHIFTS, _WIDTHS, _ENDS = np.zeros((3, 1 << _CHUNKS, _CHUNKS), np.int8)
+for _set in range(1 << _CHUNKS):
+    _bounds = [0, *(chunk + 1 for chunk in range(_CHUNKS) if _set >> chunk & 1)]
+    _VALUES[_set] = len(_bounds) - 1
+    for _place, (_begin, _end) in enumerate(itertools.pairwise(_bounds)):
+        _SHIFTS[_set, _place], _WIDTHS[_set, _place] = 5 * _begin, 5 * (_end - _begin)
+        _ENDS[_set, _place] = 6 * _end
 
 
 @inlined
 def _peek(data: Vector[U8], position: int) -> int:
-    """At least 57 bits, from `position` on."""
+    """At least _PEEKED bits, from `position` on."""
     return data.word_at(position >> 3) >> (position & 7)
 
 
@@ -38,27 +55,42 @@ def read_vbr6(data: Vector[U8], position: int) -> tuple[int, int]:
 
 
 @inlined
-def read_vbr6_run(data: Vector[U8], position: int, end: int, into: Vector[I64], count: int) -> int:
-    """Appends `count` of them, or stops once past `end`. Gives the position.
+def read_vbr6_pair(data: Vector[U8], position: int) -> tuple[int, int, int]:
+    """Each load must wait for the position from the one before, so this tries to need only one."""
+    word = _peek(data, position)
+    last_chunks = ~word & _CONTINUATION_BITS
+    later_chunks = last_chunks & (last_chunks - 1)
+    if later_chunks == 0:
+        first, position = _read_long_vbr(data, position, 6)
+        second, position = _read_long_vbr(data, position, 6)
+        return first, second, position
+    width = trailing_zeros(last_chunks) + 1
+    second = _first_vbr6(word >> width, later_chunks >> width)
+    return _first_vbr6(word, last_chunks), second, position + trailing_zeros(later_chunks) + 1
 
-    Each load must wait for the position from the one before, so it takes two values from each.
-    """
+
+@inlined
+def read_vbr6_run(data: Vector[U8], position: int, end: int, into: Vector[I64], count: int) -> int:
+    """Appends `count` of them, or stops once past `end`. Gives the position."""
     index = len(into)
     size = index + count
-    into.resize(size + 1)
+    into.resize(size + _CHUNKS)
     while index < size and position <= end:
         word = _peek(data, position)
-        last_chunks = ~word & _CONTINUATION_BITS
-        later_chunks = last_chunks & (last_chunks - 1)
-        if later_chunks == 0:
-            into[index], position = read_vbr6(data, position)
+        last_chunks = gather_bits(~word, _CONTINUATION_BITS)
+        if last_chunks == 0:
+            into[index], position = _read_long_vbr(data, position, 6)
             index += 1
-        else:
-            first_width = trailing_zeros(last_chunks) + 1
-            into[index] = _first_vbr6(word, last_chunks)
-            into[index + 1] = _first_vbr6(word >> first_width, later_chunks >> first_width)
-            index += 2
-            position += trailing_zeros(later_chunks if index <= size else last_chunks) + 1
+            continue
+        payload = gather_bits(word, _PAYLOAD_BITS)
+        for place in range(_CHUNKS):  # Always as many, which makes it a few vector instructions.
+            mask = (1 << _WIDTHS[last_chunks, place]) - 1
+            into[index + place] = payload >> _SHIFTS[last_chunks, place] & mask
+        if index + _VALUES[last_chunks] >= size:
+            position += _ENDS[last_chunks, size - index - 1]
+            break
+        index += _VALUES[last_chunks]
+        position += bit_length(~word & _CONTINUATION_BITS)
     into.resize(size)
     return position
 
@@ -70,10 +102,15 @@ def _first_vbr6(word: int, last_chunks: int) -> int:
 
 @inlined
 def read_vbr(data: Vector[U8], position: int, width: int) -> tuple[int, int]:
-    chunk, after = read_fixed(data, position, width)
-    if chunk >> (width - 1) == 0:
-        return chunk, after
-    return _read_long_vbr(data, position, width)
+    """Lines and ids take one to three chunks, unpredictably, so those take no branch."""
+    word, more = _peek(data, position), 1 << (width - 1)
+    last_chunks = ~word & (more | more << width | more << 2 * width) if 3 * width <= _PEEKED else 0
+    if last_chunks == 0:
+        return _read_long_vbr(data, position, width)
+    word &= last_chunks ^ (last_chunks - 1)
+    first, second, third = more - 1, (more - 1) << width, (more - 1) << 2 * width
+    value = word & first | (word & second) >> 1 | (word & third) >> 2
+    return value, position + trailing_zeros(last_chunks) + 1
 
 
 @kernel

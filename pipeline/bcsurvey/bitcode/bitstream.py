@@ -10,7 +10,14 @@ from enum import IntEnum
 import numpy as np
 
 from bcsurvey.bitcode.abbreviations import define_abbreviation
-from bcsurvey.bitcode.bits import WIDEST_FIELD, read_fixed, read_vbr, read_vbr6, read_vbr6_run
+from bcsurvey.bitcode.bits import (
+    WIDEST_FIELD,
+    read_fixed,
+    read_vbr,
+    read_vbr6,
+    read_vbr6_pair,
+    read_vbr6_run,
+)
 from bcsurvey.bitcode.cursor import (
     KNOWN_BLOCKS,
     Abbreviation,
@@ -86,6 +93,12 @@ def next_entry(cursor: Cursor, wanted: int) -> bool:
 
     An array of fixed width is cut to `wanted` elements.
     """
+    return next_entry_inlined(cursor, wanted)
+
+
+@inlined
+def next_entry_inlined(cursor: Cursor, wanted: int) -> bool:
+    """For the two loops that read most records, where the call would take a tenth of the time."""
     while True:
         check_inside(cursor.position + cursor.width, cursor.end)
         entry, cursor.position = read_fixed(cursor.data, cursor.position, cursor.width)
@@ -145,16 +158,21 @@ def _aligned(position: int) -> int:
 @inlined
 def _read_count(cursor: Cursor, bits_each: int) -> int:
     count, cursor.position = read_vbr6(cursor.data, cursor.position)
-    room = cursor.end - cursor.position
-    if not 0 <= count <= room or count * bits_each > room:
-        raise DamagedBitcodeError("a record that claims more operands than its block can hold")
+    _check_count(cursor, count, bits_each)
     return count
 
 
 @inlined
+def _check_count(cursor: Cursor, count: int, bits_each: int) -> None:
+    room = cursor.end - cursor.position
+    if not 0 <= count <= room or count * bits_each > room:
+        raise DamagedBitcodeError("a record that claims more operands than its block can hold")
+
+
+@inlined
 def _read_unabbreviated(cursor: Cursor) -> int:
-    code, cursor.position = read_vbr6(cursor.data, cursor.position)
-    count = _read_count(cursor, 6)
+    code, count, cursor.position = read_vbr6_pair(cursor.data, cursor.position)
+    _check_count(cursor, count, 6)
     cursor.record.clear()
     cursor.position = read_vbr6_run(cursor.data, cursor.position, cursor.end, cursor.record, count)
     return code

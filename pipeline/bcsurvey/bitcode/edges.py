@@ -1,10 +1,10 @@
 """Builds a module's metadata graph, once all its nodes are known."""
 
-from bcsurvey.bitcode.access import kind_of, length, reference
+from bcsurvey.bitcode.access import element, kind_of, length, reference
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
-from bcsurvey.bitcode.layouts import FIELD_AT, POSITION_OF, ROLE_AT, WIDTH, Role
-from bcsurvey.bitcode.state import State, current_module
+from bcsurvey.bitcode.layouts import FIELD_AT, POSITION_OF, WIDTH
+from bcsurvey.bitcode.state import Reference, State, current_module
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_clear, map_get, map_put
 
@@ -23,29 +23,31 @@ _TYPE_FIELDS = (
 def add_edges(state: State) -> None:
     if state.has_type_identifiers:
         _resolve_type_identifiers(state)
-    batch, module = state.batch, current_module(state)
-    edges = len(batch.edge_fields)
-    _resize_edges(batch, edges + len(batch.operands) - state.operands_begin + 1)
-    for node in range(module.metadata_begin, len(batch.metadata)):
-        edges = _add_edges_of(batch, node, edges)
-        batch.metadata_graph.offsets.append(edges)
-    _resize_edges(batch, edges)
+    batch, offsets = state.batch, state.batch.metadata_graph.offsets
+    begin, edge = current_module(state).metadata_begin, len(batch.edge_fields)
+    _resize_edges(batch, edge + len(state.references))
+    offsets.resize(len(batch.metadata) + 1)
+    for item in range(begin, len(batch.metadata)):
+        offsets[item + 1] = 0
+    for index in range(len(state.references)):
+        edge = _add_edge(batch, state.references[index], edge)
+    _resize_edges(batch, edge)
+    end = offsets[begin]
+    for item in range(begin, len(batch.metadata)):  # What has no references ends where it begins.
+        offsets[item + 1] = end = max(end, offsets[item + 1])
 
 
 @inlined
-def _add_edges_of(batch: Batch, node: int, edge: int) -> int:
-    """Every operand is written as an edge, and then kept or not: a branch would be mispredicted."""
-    row = batch.metadata[node]
-    first, layout = row.first, row.layout
-    for position in range(row.count):
-        column = min(position, WIDTH - 1)
-        target = batch.operands[first + position]
-        is_reference = (ROLE_AT[layout, column] >= Role.REFERENCE) & (target != NONE)
-        batch.metadata_graph.targets[edge] = target
-        batch.edge_sources[edge] = node
-        batch.edge_fields[edge] = FIELD_AT[layout, column]
-        batch.edge_positions[edge] = position
-        edge += is_reference & (batch.metadata[target & -is_reference].kind >= Kind.TUPLE)
+def _add_edge(batch: Batch, operand: Reference, edge: int) -> int:
+    """Writes an edge, and keeps it if it leads to a node: a branch would be mispredicted."""
+    node, position = operand.node, operand.position
+    target = element(batch, node, position)
+    batch.metadata_graph.targets[edge] = target
+    batch.edge_sources[edge] = node
+    batch.edge_fields[edge] = FIELD_AT[batch.metadata[node].layout, min(position, WIDTH - 1)]
+    batch.edge_positions[edge] = position
+    edge += batch.metadata[target].kind >= Kind.TUPLE
+    batch.metadata_graph.offsets[node + 1] = edge
     return edge
 
 

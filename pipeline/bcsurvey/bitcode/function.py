@@ -5,7 +5,14 @@ import numpy as np
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.attachments import read_attachment_block
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Global
-from bcsurvey.bitcode.bitstream import ALL, BLOCK, enter_block, next_entry, operand, skip_block
+from bcsurvey.bitcode.bitstream import (
+    ALL,
+    BLOCK,
+    enter_block,
+    next_entry_inlined,
+    operand,
+    skip_block,
+)
 from bcsurvey.bitcode.calls import read_callee
 from bcsurvey.bitcode.codes import BlockId, FunctionCode
 from bcsurvey.bitcode.constants import read_constants
@@ -57,7 +64,7 @@ def read_function(state: State, function: int) -> None:
     shared_values = len(state.values)
     _begin(state, function)
     enter_block(state.cursor)
-    while next_entry(state.cursor, ALL):
+    while next_entry_inlined(state.cursor, ALL):
         code = state.cursor.code
         if code == BLOCK:
             _read_inner_block(state)
@@ -80,7 +87,7 @@ def _begin(state: State, function: int) -> None:
     state.function = function
     state.declared_blocks = 0
     state.has_lost_values = False
-    state.local_offset = len(batch.metadata) - state.shared_ids
+    state.local_gap = len(batch.metadata) - state.shared_offset - state.shared_ids
     state.last_location.scope = state.last_location.inlined_at = NONE
     state.instruction_rows.clear()
     arguments = sub_type_count(batch, row.value_type) - 1

@@ -181,8 +181,10 @@ LAYOUTS: tuple[Layout, ...] = (
 # The same, as tables for kernels.
 
 ABSENT = -1
-WIDTH = max(len(layout.operands) for layout in LAYOUTS) + 1
-"""Columns in the tables by position. The last one stands for every later position too."""
+LANES = 8
+"""How many operands the reader takes at once."""
+WIDTH = (max(len(layout.operands) for layout in LAYOUTS) // LANES + 2) * LANES
+"""Columns in the tables by position. The last LANES stand for every later position too."""
 
 FIELD_AT = np.full((len(LAYOUTS), WIDTH), ABSENT, np.int8)
 ROLE_AT = np.zeros((len(LAYOUTS), WIDTH), np.int8)

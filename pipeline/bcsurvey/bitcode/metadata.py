@@ -1,8 +1,15 @@
 """Reads a metadata block, of the module or of a function."""
 
 from bcsurvey.bitcode.attachments import read_attachments, read_kind
-from bcsurvey.bitcode.bits import read_vbr6, unrotate_sign
-from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
+from bcsurvey.bitcode.bits import read_vbr6
+from bcsurvey.bitcode.bitstream import (
+    ALL,
+    BLOCK,
+    enter_block,
+    next_entry_inlined,
+    operand,
+    skip_block,
+)
 from bcsurvey.bitcode.codes import MetadataCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.globals import global_at
@@ -15,11 +22,9 @@ from bcsurvey.bitcode.layouts import (
     LONGEST,
     MASK,
     MASKED,
-    ROLE_AT,
     SHORTEST,
-    WIDTH,
-    Role,
 )
+from bcsurvey.bitcode.node_operands import store_operands
 from bcsurvey.bitcode.state import (
     MOST_METADATA,
     State,
@@ -28,13 +33,11 @@ from bcsurvey.bitcode.state import (
     count_unknown,
     metadata_id,
     type_at,
-    unchecked_metadata_id,
 )
 from bcsurvey.bitcode.type_table import type_kind
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _IS_NOT_USED_IN_TYPE_REF = 2
-_LARGEST_NARROW = 0x7FFFFFFF
 
 
 @kernel
@@ -42,10 +45,12 @@ def read_metadata(state: State) -> None:
     cursor = state.cursor
     state.pending_name = NONE
     enter_block(cursor)
-    while next_record(cursor, ALL):
+    while next_entry_inlined(cursor, ALL):
         code = cursor.code
         kind = Kind.TUPLE if code == MetadataCode.DISTINCT_NODE else code
-        if kind != Kind.UNKNOWN and kind < len(FIRST_LAYOUT) and FIRST_LAYOUT[kind] != ABSENT:
+        if code == BLOCK:
+            skip_block(cursor)
+        elif kind != Kind.UNKNOWN and kind < len(FIRST_LAYOUT) and FIRST_LAYOUT[kind] != ABSENT:
             _read_node(state, kind, code)
         elif code == MetadataCode.VALUE:
             _add(
@@ -61,7 +66,7 @@ def read_metadata(state: State) -> None:
 def finish_scope(state: State) -> None:
     """Completes the metadata of the module, or of a function, once its values are all known."""
     batch = state.batch
-    if unchecked_metadata_id(state, state.highest_reference) >= len(batch.metadata):
+    if not state.highest_reference < len(batch.metadata) < MOST_METADATA:
         raise DamagedBitcodeError("a reference to metadata that does not exist")
     state.highest_reference = NONE
     for index in range(len(state.loose_values)):
@@ -120,26 +125,7 @@ def _read_node(state: State, kind: int, code: int) -> None:
         node.is_distinct = bits & 1 != 0
     if kind == Kind.COMPOSITE_TYPE and not bits & _IS_NOT_USED_IN_TYPE_REF:
         state.has_type_identifiers = True
-    _store_operands(state, layout)
-
-
-@inlined
-def _store_operands(state: State, layout: int) -> None:
-    """Which references are null cannot be predicted, so this selects and does not branch."""
-    record, operands = state.cursor.record, state.batch.operands
-    first, highest = len(operands), NONE
-    operands.resize(first + len(record))
-    for index in range(len(record)):
-        value, role = record[index], ROLE_AT[layout, min(index, WIDTH - 1)]
-        if (value & -MOST_METADATA) | (role == Role.SIGNED):
-            operands[first + index] = _store_unusual(state, value, role)
-        else:
-            number = value - (role == Role.REFERENCE)
-            reference_mask = -(role >= Role.REFERENCE)
-            item = unchecked_metadata_id(state, number) | number >> 63  # NONE stays so.
-            operands[first + index] = item & reference_mask | value & ~reference_mask
-            highest = max(highest, number | ~reference_mask)
-    state.highest_reference = max(state.highest_reference, highest)
+    store_operands(state, layout)
 
 
 @inlined
@@ -150,19 +136,6 @@ def _choose_layout(kind: int, bits: int, count: int) -> int:
             return layout
         layout += 1
     raise DamagedBitcodeError("a debug-info record that fits no layout of its kind")
-
-
-@kernel
-def _store_unusual(state: State, value: int, role: int) -> int:
-    """What `batch.operands` holds for an operand that is signed or large."""
-    if role >= Role.REFERENCE:
-        raise DamagedBitcodeError("a reference to metadata that does not exist")
-    if role == Role.SIGNED:
-        value = unrotate_sign(value)
-    if 0 <= value <= _LARGEST_NARROW:
-        return value
-    state.batch.wide_scalars.append(value)
-    return -len(state.batch.wide_scalars)
 
 
 @kernel
@@ -238,6 +211,9 @@ def _read_old_node(state: State) -> None:
         type_id, value = type_at(state, index), operand(state.cursor, index + 1)
         is_metadata = type_kind(state, type_id) == TypeKind.METADATA
         operands.append(metadata_id(state, value) if is_metadata else NONE)
+        if is_metadata:
+            reference = state.references.push()
+            reference.node, reference.position = len(state.batch.metadata) - 1, index // 2
         state.batch.metadata.last().count += 1
         if not is_metadata and type_kind(state, type_id) != TypeKind.VOID:
             loose = state.loose_values.push()

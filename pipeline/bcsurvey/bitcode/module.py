@@ -62,21 +62,22 @@ def _begin(state: State, from_text: bool) -> None:
     module.producer = module.triple = module.data_layout = module.source_filename = NONE
     module.from_text = from_text
     module.types_begin = state.types_begin = len(batch.types)
-    module.metadata_begin = state.shared_offset = state.local_offset = len(batch.metadata)
+    module.metadata_begin = state.shared_offset = len(batch.metadata)
     module.named_begin = len(batch.named)
     module.globals_begin = len(batch.globals)
     module.instructions_begin = len(batch.instructions)
     module.records_begin = len(batch.records)
     module.attachments_begin = len(batch.attachments)
 
-    state.version = state.type_count = state.shared_ids = state.alloca_address_space = 0
+    state.version = state.type_count = state.shared_ids = state.local_gap = 0
+    state.alloca_address_space = 0
     state.strtab_begin = state.strtab_end = state.cursor.blob_begin = state.cursor.blob_end = 0
     state.function = state.highest_reference = NONE
-    state.operands_begin = len(batch.operands)
     state.resolved_values = len(batch.values)
     state.has_type_table = state.lacks_types = state.has_type_identifiers = False
     state.has_opaque_pointers = state.has_pointer_vectors = state.has_lost_values = False
     state.put_off.clear()
+    state.references.clear()
     state.attribute_lists.clear()
     state.values.clear()
     state.loose_values.clear()

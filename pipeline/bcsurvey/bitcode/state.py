@@ -26,6 +26,13 @@ class LooseValue(Row):
     value: I32
 
 
+class Reference(Row):
+    """An operand of a node that refers to metadata."""
+
+    node: I32
+    position: I32
+
+
 class KindName(Row):
     name: I32
     kind: U8  # AttachmentKind
@@ -66,10 +73,11 @@ class State(Struct):
 
     # Metadata ids below `shared_ids` are the module's. The others are the current function's.
     shared_ids: int
-    shared_offset: int  # What makes each into an id in the batch.
-    local_offset: int
-    highest_reference: int  # As the file numbers it.
-    operands_begin: int
+    shared_offset: int  # What makes each into an id in the batch,
+    local_gap: int  # and what the function's need on top: the metadata of those before it.
+    highest_reference: int
+    targets: Vector[I32]  # Of each operand of the node being read, or NONE.
+    references: Vector[Reference]  # Those that lead to nodes become the module's edges.
     loose_values: Vector[LooseValue]
     pending_name: int  # String: for the next named metadata or struct.
     has_type_identifiers: bool  # Types may be referred to by string, as before LLVM 3.9.
@@ -118,14 +126,14 @@ def metadata_id(state: State, number: int) -> int:
     """The batch's id for one in the file. `finish_scope` checks that it came to exist."""
     if not 0 <= number < MOST_METADATA:
         raise DamagedBitcodeError("a reference to metadata that does not exist")
-    state.highest_reference = max(state.highest_reference, number)
-    return unchecked_metadata_id(state, number)
+    item = unchecked_metadata_id(state, number)
+    state.highest_reference = max(state.highest_reference, item)
+    return item
 
 
 @inlined
 def unchecked_metadata_id(state: State, number: int) -> int:
-    shared_offset, local_offset = state.shared_offset, state.local_offset
-    return number + (shared_offset if number < state.shared_ids else local_offset)
+    return number + state.shared_offset + (state.local_gap & -(number >= state.shared_ids))
 
 
 @inlined

@@ -10,3 +10,8 @@ def gather_bits(word: int, mask: int) -> int:
     """The bits of `word` that a constant `mask` selects, moved together at the low end."""
     places = [place for place in range(64) if mask >> place & 1]
     return sum((word >> place & 1) << index for index, place in enumerate(places))
+
+
+def bit_length(word: int) -> int:
+    """How many bits there are up to the highest one that is set. `word` must be above 0."""
+    return word.bit_length()

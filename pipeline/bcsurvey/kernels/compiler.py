@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 from numba.core import compiler, ir, typed_passes, types, untyped_passes
 from numba.core.cgutils import normalize_ir_text
 from numba.core.codegen import CodeLibrary
@@ -26,6 +27,7 @@ from bcsurvey.kernels import intrinsics  # noqa: F401  Importing it registers th
 from bcsurvey.kernels.cache import SYMBOL, target_machine
 from bcsurvey.kernels.functions import Kernel
 from bcsurvey.kernels.lowering import numba_type
+from bcsurvey.kernels.tables import Table
 
 _RUNTIME = ("llvm.", "PyMem_RawRealloc")
 
@@ -42,7 +44,9 @@ def compile_entry(entry: Kernel) -> bytes:
 
     machine = target_machine()
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.slp_vectorization = True
+    builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     for value in (*module.functions, *module.global_variables):
         if value.is_declaration and not value.name.startswith(_RUNTIME):
@@ -129,7 +133,7 @@ def _without_garbage_collection() -> Iterator[None]:
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _FoldConstants(FunctionPass):
-    """Makes `NONE` or `Kind.TUPLE` a plain integer, which numba can mix with any other."""
+    """Makes `NONE` or `Kind.TUPLE` a plain integer, and an array a table."""
 
     _name = "bcsurvey_fold_constants"
 
@@ -147,6 +151,8 @@ class _FoldConstants(FunctionPass):
                     assignment.value = ir.Const(_plain(value), assignment.loc)
                 elif isinstance(value, tuple) and all(isinstance(part, int) for part in value):
                     assignment.value = ir.Const(tuple(map(_plain, value)), assignment.loc)
+                elif isinstance(value, np.ndarray):
+                    assignment.value = ir.Global("table", Table(value), assignment.loc)
                 elif isinstance(value, enum.EnumType):
                     assignment.value = ir.Const(None, assignment.loc)
         return True

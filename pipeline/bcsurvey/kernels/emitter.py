@@ -106,6 +106,17 @@ class Emitter:
         address, _, place = self._element(element, vector, index)
         return self._load(address, ctypes.c_int64, place)
 
+    def look_up(
+        self, table: ir.Value, stored: Any, shape: tuple[int, ...], indices: list[ir.Value]
+    ) -> ir.Value:
+        """An element of a constant table."""
+        builder, place = self._builder, _WORD(0)
+        for size, index in zip(shape, indices, strict=True):
+            self._check_below(index, _WORD(size))
+            place = builder.add(builder.mul(place, _WORD(size)), index)
+        offset = builder.mul(place, _WORD(ctypes.sizeof(stored)))
+        return self._load(self._offset(table, offset), stored, "table")
+
     def _lengthen(self, element: Any, vector: ir.Value, count: ir.Value) -> ir.Value:
         size = self.size(element, vector)
         self.resize(element, vector, self._builder.add(size, count))
@@ -189,7 +200,11 @@ class Emitter:
 
     def _check_index(self, vector: ir.Value, index: ir.Value) -> None:
         if CHECKS_BOUNDS:
-            inside = self._builder.icmp_unsigned("<", index, self.size(None, vector))
+            self._check_below(index, self.size(None, vector))
+
+    def _check_below(self, index: ir.Value, size: ir.Value) -> None:
+        if CHECKS_BOUNDS:
+            inside = self._builder.icmp_unsigned("<", index, size)
             self._raise_unless(inside, IndexError, "index out of range")
 
     def _raise_unless(self, holds: ir.Value, error: type[Exception], message: str) -> None:

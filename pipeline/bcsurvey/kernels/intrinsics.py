@@ -7,21 +7,27 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
-from bcsurvey.kernels.bits import gather_bits, trailing_zeros
+from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
 from bcsurvey.kernels.cache import processor
 
 _WORD = ir.IntType(64)
 _SLOW_AT_PEXT = ("bdver4", "znver1", "znver2")  # They have it only as microcode.
 
 
+@type_callable(bit_length)
 @type_callable(trailing_zeros)
-def _type_trailing_zeros(_context: Any) -> Callable[[Any], Any]:
+def _type_count(_context: Any) -> Callable[[Any], Any]:
     return lambda word: types.int64 if word == types.int64 else None
 
 
 @lower_builtin(trailing_zeros, types.int64)
 def _lower_trailing_zeros(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
     return builder.cttz(arguments[0], cgutils.true_bit)
+
+
+@lower_builtin(bit_length, types.int64)
+def _lower_bit_length(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    return builder.sub(_WORD(64), builder.ctlz(arguments[0], cgutils.true_bit))
 
 
 @type_callable(gather_bits)

@@ -42,10 +42,12 @@ def is_reference(annotation: Any) -> bool:
     return get_origin(annotation) is Vector or _derives(annotation, Struct)
 
 
+@functools.cache
 def is_row(annotation: Any) -> bool:
     return _derives(annotation, Row)
 
 
+@functools.cache
 def c_type(annotation: Any) -> Any:
     """The ctypes type that stores a field or an element."""
     if is_reference(annotation):
@@ -67,14 +69,20 @@ class Record:
     annotations: ClassVar[dict[str, Any]]
     c_struct: ClassVar[Any]
     memory: ClassVar[Any]
+    _empties: ClassVar[dict[str, Callable[[], Any]]]  # What makes each vector or struct in it.
 
     def __init_subclass__(cls) -> None:
         hints = hints_of(cls, include_extras=True).items()
         cls.annotations = {name: hint for name, hint in hints if get_origin(hint) is not ClassVar}
         members = [(name, c_type(hint)) for name, hint in cls.annotations.items()]
         cls.c_struct = type(cls.__name__, (ctypes.Structure,), {"_fields_": members})
-        for name, hint in cls.annotations.items():
-            setattr(cls, name, _reference(name) if is_reference(hint) else _scalar(name))
+        cls._empties = {
+            name: functools.partial(Vector, *get_args(hint)) if get_args(hint) else hint
+            for name, hint in cls.annotations.items()
+            if is_reference(hint)
+        }
+        for name in cls.annotations:
+            setattr(cls, name, _reference(name) if name in cls._empties else _scalar(name))
 
 
 def _scalar(name: str) -> property:
@@ -108,14 +116,14 @@ class Struct(Record):
     """Scalars, vectors and other structs. A field that is not given is zero, or empty."""
 
     def __init__(self, **values: object) -> None:
+        if unknown := values.keys() - self.annotations.keys():
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(unknown)}")
         vars(self)["memory"] = self.c_struct()
-        for name, hint in self.annotations.items():
-            if name in values:
-                setattr(self, name, values.pop(name))
-            elif is_reference(hint):
-                setattr(self, name, Vector(*get_args(hint)) if get_args(hint) else hint())
-        if values:
-            raise TypeError(f"{type(self).__name__} has no field {', '.join(values)}")
+        for name, value in values.items():
+            setattr(self, name, value)
+        for name, empty in self._empties.items():
+            if name not in values:
+                setattr(self, name, empty())
 
 
 class Header(ctypes.Structure):
@@ -133,7 +141,8 @@ class Vector(Generic[T]):
         self._c_type = c_type(element)
 
     def __del__(self, free: Callable[[int], None] = _free) -> None:
-        free(self.memory.data)
+        if self.memory.data:
+            free(self.memory.data)
 
     @staticmethod
     def of(element: Any, values: npt.ArrayLike) -> "Vector[Any]":

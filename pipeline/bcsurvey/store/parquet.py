@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 MIN_GROUP_ROWS = 1 << 17
 MAX_GROUP_ROWS = 1 << 20
 
-# Plain values are five times quicker to write than any encoding of them, so only these get one.
-_ASCENDING = ("src", "node_id", "type_id")
-_INCOMPRESSIBLE = ("src", "dst")
+_PAGE_ROWS = 1 << 16
+
+# Ids that lie near the one before. For other numbers, plain values and LZ4 are the quickest.
+_NEARBY = ("src", "dst", "node_id", "type_id")
 
 
 def stored_schema(schema: pa.Schema) -> pa.Schema:
@@ -25,20 +26,24 @@ def _stored_type(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
+def _path(name: str, kind: pa.DataType) -> str:
+    """What the writer's options call a column."""
+    return _path(f"{name}.list.element", kind.value_type) if pa.types.is_list(kind) else name
+
+
 class PartWriter:
     """One Parquet file, whose rows arrive in pieces of any size."""
 
     def __init__(self, file: Path | IO[bytes], schema: pa.Schema) -> None:
-        names = schema.names
+        columns = {_path(column.name, column.type): column.type for column in schema}
         self._writer = pq.ParquetWriter(
             file,
             schema,
-            compression={name: "none" if name in _INCOMPRESSIBLE else "lz4" for name in names},
-            use_dictionary=[
-                column.name for column in schema if pa.types.is_dictionary(column.type)
-            ],
-            column_encoding={name: "DELTA_BINARY_PACKED" for name in names if name in _ASCENDING},
-            write_batch_size=1 << 16,
+            compression={path: "none" if path in _NEARBY else "lz4" for path in columns},
+            use_dictionary=[path for path, kind in columns.items() if _stored_type(kind) != kind],
+            column_encoding={path: "DELTA_BINARY_PACKED" for path in columns if path in _NEARBY},
+            max_rows_per_page=_PAGE_ROWS,
+            write_batch_size=_PAGE_ROWS,
             write_statistics=["module_id"],  # Enough to find one module's rows quickly.
             store_schema=False,  # Or labels would be read back as categories.
         )

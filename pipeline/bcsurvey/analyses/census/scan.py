@@ -17,6 +17,7 @@ from bcsurvey.bitcode.dwarf import language_name
 from bcsurvey.bitcode.kinds import Opcode, TypeKind
 from bcsurvey.bitcode.labels import field_labels, kind_labels, tag_labels, type_kind_labels
 from bcsurvey.bitcode.strings import string_column
+from bcsurvey.graph.adjacency import Graph
 from bcsurvey.kernels import Vector
 from bcsurvey.schema import Rows, labels, nullable
 
@@ -37,7 +38,7 @@ def analyse(context: Context) -> Iterator[Rows]:
     yield finding_rows(list(_findings(context)))
     if context.wants_graphs:
         columns = Columns(batch=context.batch)
-        lay_out(columns)
+        lay_out(columns, int(counts.array["nodes"].sum()))
         yield _nodes(context, columns.nodes, counts.array["nodes"])
         yield from _edges(context, columns)
         yield _named_metadata(context)
@@ -108,24 +109,18 @@ def _nodes(context: Context, nodes: Nodes, counts: npt.NDArray[Any]) -> Rows:
 
 
 def _edges(context: Context, columns: Columns) -> Iterator[Rows]:
-    def ends(edges: Edges) -> dict[str, Any]:
+    def common(edges: Edges, graph: Graph, vector: str) -> dict[str, Any]:
+        ends = graph.offsets.array[context.batch.modules.array[f"{vector}_end"]]
         return {
-            "module_id": context.module_ids.repeat(np.diff(edges.ends.array, prepend=0)),
-            "src": pa.array(edges.src.array),
-            "dst": pa.array(edges.dst.array),
+            "module_id": context.module_ids.repeat(np.diff(ends, prepend=0)),
+            **{name: pa.array(getattr(edges, name).array) for name in ("src", "dst", "position")},
         }
 
-    batch, offsets = context.batch, context.batch.type_graph.offsets.array
     yield spec.METADATA_EDGES.rows(
-        **ends(columns.metadata_edges),
-        field=field_labels(batch.edge_fields.array),
-        position=batch.edge_positions.array,
+        **common(columns.metadata_edges, context.batch.metadata_graph, "metadata"),
+        field=field_labels(columns.metadata_edges.field.array),
     )
-    yield spec.TYPE_EDGES.rows(
-        **ends(columns.type_edges),
-        position=np.arange(offsets[-1], dtype=np.int32)
-        - offsets.take(batch.type_edge_sources.array),
-    )
+    yield spec.TYPE_EDGES.rows(**common(columns.type_edges, context.batch.type_graph, "types"))
 
 
 def _named_metadata(context: Context) -> Rows:
