@@ -62,7 +62,9 @@ class Table:
 
 def labels(codes: npt.NDArray[Any], names: Iterable[str]) -> pa.Array:
     """A LABEL column from indices into `names`; a negative index becomes null."""
-    return pa.DictionaryArray.from_arrays(nullable(codes.astype(np.int8)), _texts(tuple(names)))
+    return pa.DictionaryArray.from_arrays(
+        nullable(codes.astype(np.int8)), _texts(tuple(names)), safe=False
+    )
 
 
 def nullable(values: npt.NDArray[Any]) -> pa.Array:

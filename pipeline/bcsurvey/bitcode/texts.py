@@ -3,6 +3,8 @@
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, inlined
 
+_LOOKAHEAD = 16
+
 
 class Texts(Struct):
     """Arrow's layout. `offsets` must begin with 0."""
@@ -28,6 +30,8 @@ def gather_strings(texts: Texts, batch: Batch, strings: Vector[I32]) -> None:
     """One text for each string, empty for NONE."""
     end_text(texts)
     for index in range(len(strings)):
+        coming = strings[min(index + _LOOKAHEAD, len(strings) - 1)]
+        batch.text.prefetch(batch.string_offsets[max(coming, 0)])
         if strings[index] != NONE:
             write_string(texts, batch, strings[index])
         end_text(texts)

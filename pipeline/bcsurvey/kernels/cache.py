@@ -10,7 +10,6 @@ import functools
 import hashlib
 import importlib.metadata
 import os
-import re
 import stat
 import sys
 import tempfile
@@ -25,8 +24,6 @@ from bcsurvey.kernels.functions import Entry
 SYMBOL = "bcsurvey_entry"
 CHECKS_BOUNDS = os.environ.get("BCSURVEY_CHECK_BOUNDS") == "1"
 
-_SOURCE_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^\s*from (bcsurvey[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _lock = threading.Lock()
@@ -104,7 +101,8 @@ def _stored(entry: Entry) -> bytes | None:
 
 def _path(entry: Entry) -> Path:
     module, name = entry.function.__module__, entry.function.__name__
-    return _folder() / f"{module}.{name}-{_fingerprint(module)}.o"
+    digest = hashlib.sha256(_toolchain() + entry.fingerprint).hexdigest()[:24]
+    return _folder() / f"{module}.{name}-{digest}.o"
 
 
 @functools.cache
@@ -138,29 +136,3 @@ def processor() -> tuple[str, str]:
 def _toolchain() -> bytes:
     versions = sys.version, importlib.metadata.version("numba"), llvm.llvm_version_info
     return repr((versions, processor(), CHECKS_BOUNDS)).encode()
-
-
-@functools.cache
-def _fingerprint(module: str) -> str:
-    """A hash of the toolchain, a module's source, and the source of all that it imports from us."""
-    start = Path(str(sys.modules[module].__file__))
-    seen, pending = {start}, [start]
-    digest = hashlib.sha256(_toolchain())
-    while pending:
-        source, imported = _source_and_imports(pending.pop())
-        digest.update(source)
-        pending += [path for path in imported if path not in seen]
-        seen.update(imported)
-    return digest.hexdigest()[:24]
-
-
-@functools.cache
-def _source_and_imports(path: Path) -> tuple[bytes, list[Path]]:
-    source = path.read_bytes()
-    candidates = []
-    for package, names in _IMPORT.findall(source.decode()):
-        base = _SOURCE_ROOT.joinpath(*package.split("."))
-        candidates += [base.with_suffix(".py"), base / "__init__.py"]
-        if base.is_dir():
-            candidates += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
-    return source, [candidate for candidate in dict.fromkeys(candidates) if candidate.is_file()]

@@ -8,10 +8,11 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from bcsurvey.kernels.cache import CHECKS_BOUNDS
-from bcsurvey.kernels.memory import MAX_ELEMENTS, Header, c_type, is_reference, is_row
+from bcsurvey.kernels.memory import MAX_ELEMENTS, SLACK, Header, c_type, is_reference, is_row
 
 _BIT, _BYTE, _WORD = ir.IntType(1), ir.IntType(8), ir.IntType(64)
 _ADDRESS = _BYTE.as_pointer()
+_READ_DATA_AND_KEEP_IT = (0, 3, 1)  # The arguments of `llvm.prefetch`.
 _UNSIGNED = (ctypes.c_uint8, ctypes.c_uint16, ctypes.c_uint32)
 
 
@@ -99,7 +100,19 @@ class Emitter:
                 self._address(element, vector, start),
                 self._address(element, source, begin),
             )
-            cgutils.raw_memcpy(builder, target, origin, count, ctypes.sizeof(c_type(element)))
+            # Most runs are short, and a call of `memcpy` would mispredict on their length.
+            size = builder.mul(count, _WORD(ctypes.sizeof(c_type(element))))
+            with cgutils.for_range_slice(builder, _WORD(0), size, _WORD(SLACK)) as (done, _):
+                block = builder.load(self._block(origin, done), align=1)
+                builder.store(block, self._block(target, done), align=1)
+
+    def prefetch(self, element: Any, vector: ir.Value, index: ir.Value) -> None:
+        builder, number = self._builder, ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [_ADDRESS, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        offset = builder.mul(index, _WORD(ctypes.sizeof(c_type(element))))
+        address = builder.gep(self._load(*self._header(vector, "data")), [offset])
+        builder.call(hint, [address, *map(number, _READ_DATA_AND_KEEP_IT)])
 
     def word_at(self, element: Any, vector: ir.Value, index: ir.Value) -> ir.Value:
         self._check_index(vector, self._builder.add(index, _WORD(7)))
@@ -145,7 +158,9 @@ class Emitter:
         signature = ir.FunctionType(_ADDRESS, [_ADDRESS, _WORD])
         reallocate = cgutils.get_or_insert_function(builder.module, signature, "PyMem_RawRealloc")
         old = self._load(*self._header(vector, "data"))
-        data = builder.call(reallocate, [old, builder.mul(capacity, width)])
+        data = builder.call(
+            reallocate, [old, builder.add(builder.mul(capacity, width), _WORD(SLACK))]
+        )
         with builder.if_then(cgutils.is_null(builder, data)):
             builder.ret(_BIT(0))
         self._store(*self._header(vector, "data"), data)
@@ -177,6 +192,10 @@ class Emitter:
 
     def _offset(self, address: ir.Value, offset: ir.Value) -> ir.Value:
         return self._builder.gep(address, [offset], inbounds=True)
+
+    def _block(self, address: ir.Value, offset: ir.Value) -> ir.Value:
+        block = ir.VectorType(_BYTE, SLACK)
+        return self._builder.bitcast(self._offset(address, offset), block.as_pointer())
 
     def _load(self, address: ir.Value, stored: Any, place: str) -> ir.Value:
         builder = self._builder

@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_type_hints
 
+from bcsurvey.kernels.fingerprint import fingerprint
 from bcsurvey.kernels.memory import c_type, is_reference
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,6 +33,11 @@ class Kernel:
 
 class Entry(Kernel):
     """A kernel that Python calls in its compiled form, without the GIL."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Taken at import, or a file edited meanwhile would give its name to the old code.
+        self.fingerprint = fingerprint(function.__module__)
 
     def __call__(self, *arguments: Any) -> Any:
         result_type = self.signature[1]

@@ -109,6 +109,7 @@ _OPERATIONS: dict[Any, tuple[Callable[..., Any], tuple[Any, ...], Any]] = {
     "resize": (Emitter.resize, (int,), _NOTHING),
     "assign": (Emitter.assign, (int, _ELEMENT), _NOTHING),
     "extend": (Emitter.extend, (_SAME_VECTOR, int, int), _NOTHING),
+    "prefetch": (Emitter.prefetch, (int,), _NOTHING),
     "word_at": (Emitter.word_at, (int,), int),
 }
 

@@ -27,6 +27,9 @@ NONE = -1
 MAX_ELEMENTS = 2**31 - 1
 """The most that a vector holds, so that an index always fits `I32`."""
 
+SLACK = 64
+"""Bytes allocated past a vector's capacity, so that kernels can copy in whole blocks of them."""
+
 T = TypeVar("T")
 
 # Python's raw allocator needs no GIL, so kernels can call it too.
@@ -194,7 +197,7 @@ class Vector(Generic[T]):
         """Cuts or grows the vector. New elements are not initialised."""
         if size > self.memory.capacity or size < 0:
             capacity = min(max(size, 2 * self.memory.capacity), MAX_ELEMENTS)
-            size_bytes = capacity * ctypes.sizeof(self._c_type)
+            size_bytes = capacity * ctypes.sizeof(self._c_type) + SLACK
             data = 0 <= size <= capacity and _reallocate(self.memory.data, size_bytes)
             if not data:
                 raise MemoryError(f"no room for a vector of {size} elements")
@@ -211,6 +214,9 @@ class Vector(Generic[T]):
         size = len(self)
         self.resize(size + end - begin)
         self.array[size:] = source.array[begin:end]
+
+    def prefetch(self, index: int) -> None:
+        """Hints that an element is needed soon. Any index will do."""
 
     def word_at(self, index: int) -> int:
         """The eight bytes from `index` of a vector of bytes, as a little-endian integer."""

@@ -12,7 +12,8 @@ MAX_GROUP_ROWS = 1 << 20
 _PAGE_ROWS = 1 << 16
 
 # Ids that lie near the one before. For other numbers, plain values and LZ4 are the quickest.
-_NEARBY = ("src", "dst", "node_id", "type_id")
+_NEARBY = ("src", "node_id", "type_id")
+_INCOMPRESSIBLE = (*_NEARBY, "dst")
 
 
 def stored_schema(schema: pa.Schema) -> pa.Schema:
@@ -39,7 +40,7 @@ class PartWriter:
         self._writer = pq.ParquetWriter(
             file,
             schema,
-            compression={path: "none" if path in _NEARBY else "lz4" for path in columns},
+            compression={path: "none" if path in _INCOMPRESSIBLE else "lz4" for path in columns},
             use_dictionary=[path for path, kind in columns.items() if _stored_type(kind) != kind],
             column_encoding={path: "DELTA_BINARY_PACKED" for path in columns if path in _NEARBY},
             max_rows_per_page=_PAGE_ROWS,

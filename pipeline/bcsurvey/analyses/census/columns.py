@@ -38,6 +38,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
 
 ON_FUNCTION, ON_VARIABLE = len(Opcode), len(Opcode) + 1
 _ACCESSES = (Opcode.LOAD, Opcode.STORE, Opcode.CMPXCHG, Opcode.ATOMICRMW, Opcode.VA_ARG)
+_LOOKAHEAD = 12
 _KINDS, _FIELDS = max(Kind) + 1, len(Field)
 
 
@@ -135,6 +136,9 @@ def _add_nodes(columns: Columns, module: Module, row: int) -> int:
     for item in range(begin, end):
         columns.by_kind[buckets.place(columns.buckets, batch.metadata[item].kind)] = item
     for place in range(first_node, end - begin):
+        coming = batch.metadata[columns.by_kind[min(place + _LOOKAHEAD, end - begin - 1)]]
+        batch.operands.prefetch(coming.first)
+        batch.operands.prefetch(coming.first + coming.count)
         _add_node(batch, columns.nodes, row, columns.by_kind[place], begin)
         row += 1
     return row

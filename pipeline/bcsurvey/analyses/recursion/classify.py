@@ -60,7 +60,7 @@ def _search_module(search: Recursion, begin: int, end: int) -> None:
         types += is_type(search, node)
         admit(found, node)
     search.totals[search.module].types = types
-    # Every cycle has an edge to a node that comes no earlier, and writers make few of those.
+    # Every cycle has a forward edge, to a node that comes no earlier, and writers make few.
     for edge in range(graph.offsets[begin], graph.offsets[end]):
         if graph.targets[edge] >= search.edge_sources[edge]:
             explore(found, graph.targets[edge], Level.COMPILE_UNIT)
@@ -72,6 +72,7 @@ def _search_module(search: Recursion, begin: int, end: int) -> None:
 def _classify(search: Recursion, index: int) -> None:
     found, totals = search.components, search.totals[search.module]
     begin, end = found.components[index].begin, found.components[index].end
+    _prefetch_names(search, begin, end)
     row = search.found.push()
     row.module = search.module
     row.number = totals.components
@@ -95,12 +96,20 @@ def _classify(search: Recursion, index: int) -> None:
     describe_component(search, row, describe_types(search, row, begin, end))
 
 
+@inlined
+def _prefetch_names(search: Recursion, begin: int, end: int) -> None:
+    if search.is_metadata:
+        for index in range(begin, end):
+            node = search.batch.metadata[search.components.members[index]]
+            search.batch.operands.prefetch(node.first + 2)
+
+
 @kernel
 def _take_apart(search: Recursion, row: FoundComponent, begin: int, end: int, limit: int) -> None:
     """Takes the cause of `members[begin:end]`, which edges up to `limit` hold together."""
     found = search.components
     _mark_region(search, begin, end)
-    source, edge = _highest_edge(search, begin, end, limit)
+    source, edge, lowest_forward = _survey_edges(search, begin, end, limit)
     level = found.layers.levels[edge]
     cause = _cause(search, begin, end, edge)
     if cause < row.cause or row.kinds == 0:
@@ -110,7 +119,7 @@ def _take_apart(search: Recursion, row: FoundComponent, begin: int, end: int, li
     for index in range(begin, end):
         search.levels[found.members[index]] = level
         search.causes[found.members[index]] = cause
-    if level > Level.DATA:
+    if lowest_forward < level:
         for index in range(begin, end):
             admit(found, found.members[index])
         for index in range(begin, end):
@@ -125,20 +134,22 @@ def _mark_region(search: Recursion, begin: int, end: int) -> None:
 
 
 @inlined
-def _highest_edge(search: Recursion, begin: int, end: int, limit: int) -> tuple[int, int]:
-    """An edge of the highest level in the marked region, preferably a `scope`, and its source."""
+def _survey_edges(search: Recursion, begin: int, end: int, limit: int) -> tuple[int, int, int]:
+    """In the marked region: an edge of the highest level, preferably a `scope`, after its source;
+    and the lowest level of a forward edge, below which there can be no cycle."""
     layers = search.components.layers
     best = source = best_rank = NONE
+    lowest_forward = limit
     for index in range(begin, end):
         node = search.components.members[index]
         for edge in range(layers.graph.offsets[node], layers.graph.offsets[node + 1]):
-            rank = 2 * layers.levels[edge] + _is_scope(search, edge)
-            if (
-                best_rank < rank <= 2 * limit + 1
-                and search.paths.regions[layers.graph.targets[edge]] == search.region
-            ):
+            level, target = layers.levels[edge], layers.graph.targets[edge]
+            is_inside = (search.paths.regions[target] == search.region) & (level <= limit)
+            rank = 2 * level + _is_scope(search, edge) | is_inside - 1  # NONE if it is not.
+            if rank > best_rank:
                 best, source, best_rank = edge, node, rank
-    return source, best
+            lowest_forward = min(lowest_forward, level if is_inside & (target >= node) else limit)
+    return source, best, lowest_forward
 
 
 @inlined
