@@ -87,7 +87,7 @@ def test_unknown_records_are_counted_and_reported():
     tables = tables_of(data)
     assert tables["modules"]["unknown_records"].to_list() == [4]
     assert "unknown-records" in tables["findings"]["code"]
-    assert tables["metadata_nodes"]["kind"].to_list() == ["unknown", "MDTuple"]
+    assert tables["metadata_nodes"].sort("node_id")["kind"].to_list() == ["unknown", "MDTuple"]
     instructions = batch_of(data).instructions.array
     stores = instructions[instructions["opcode"] == Opcode.STORE]
     assert stores["operand_type"].tolist() == [I32, NONE]
