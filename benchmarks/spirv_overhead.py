@@ -1,47 +1,69 @@
 """Measures what the SPIR-V analysis adds to a scan, the encoding of its tables included.
 
 usage: python benchmarks/spirv_overhead.py FOLDER...
+
+It is timed inside the scan, since the difference of two scans is mostly noise. Start-up is left
+out, and tables are written to memory.
 """
 
 import io
 import sys
 import time
+from unittest import mock
 
-from bcsurvey.analyses.registry import ANALYSES
+from bcsurvey.analyses.spirv import scan
 from bcsurvey.config import Config
-from bcsurvey.schema import Analysis
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.store.parquet import PartWriter
 from bcsurvey.survey import survey
 
-ROUNDS = 9
-OTHERS = [analysis for analysis in ANALYSES if analysis.name != "spirv"]
+ROUNDS = 5
 
 
-def cpu_seconds(folder: str, analyses: list[Analysis]) -> float:
-    config, writers, start = Config(), {}, time.process_time()
-    for chunk in survey(read_inputs([folder], config.limits), config, analyses=analyses):
-        for name, table in chunk.tables.items():
-            if name not in writers:
-                writers[name] = PartWriter(io.BytesIO(), table.schema)
-            writers[name].write(table)
-    for writer in writers.values():
-        writer.close()
+class Parts:
+    def __init__(self):
+        self._writers = {}
+
+    def write(self, tables):
+        for name, table in tables:
+            if name not in self._writers:
+                self._writers[name] = PartWriter(io.BytesIO(), table.schema)
+            self._writers[name].write(table)
+
+    def close(self):
+        for writer in self._writers.values():
+            writer.close()
+
+
+def cpu_seconds(work):
+    start = time.process_time()
+    work()
     return time.process_time() - start
 
 
-def main(folders: list[str]) -> None:
-    times = {}
-    for folder in folders:
-        rounds = [
-            (cpu_seconds(folder, OTHERS), cpu_seconds(folder, list(ANALYSES)))
-            for _ in range(ROUNDS)
-        ]
-        times[folder] = tuple(map(min, zip(*rounds, strict=True)))
+def measure(folder):
+    """The seconds of the rest of a scan, and those of the analysis."""
+    config, analyse, ours, others, spans = Config(), scan.analyse, Parts(), Parts(), []
+
+    def timed_analyse(context):
+        spans.append(cpu_seconds(lambda: ours.write(analyse(context))))
+        return []
+
+    def scan_folder():
+        for chunk in survey(read_inputs([folder], config.limits), config):
+            others.write(chunk.tables.items())
+        others.close()
+
+    with mock.patch.object(scan, "analyse", timed_analyse):
+        whole = cpu_seconds(scan_folder)
+    return whole - sum(spans), sum(spans) + cpu_seconds(ours.close)
+
+
+def main(folders):
+    times = {folder: min((measure(folder) for _ in range(ROUNDS)), key=sum) for folder in folders}
     times["all"] = tuple(map(sum, zip(*times.values(), strict=True)))
-    for name, (without, with_spirv) in times.items():
-        added = with_spirv / without - 1
-        print(f"{name}: {without:.3f} s without, {with_spirv:.3f} s with: {added:+.1%}")
+    for name, (rest, own) in times.items():
+        print(f"{name}: {own * 1000:.1f} ms on top of {rest * 1000:.0f} ms: {own / rest:+.1%}")
 
 
 if __name__ == "__main__":

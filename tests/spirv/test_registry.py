@@ -1,5 +1,4 @@
 import itertools
-import subprocess
 from random import Random
 
 import pytest
@@ -8,8 +7,16 @@ from bcsurvey.analyses.spirv.assembly import SpirvType
 from bcsurvey.analyses.spirv.registry import TypeRegistry
 from bcsurvey.analyses.spirv.vocabulary import AccessQualifier, Op, Stage
 from bcsurvey.errors import SurveyError
-from support.spirv import assert_valid, config_of, nested_type, spirv_tables, stored_module, taking
-from support.tools import assemble, run_tool, tool
+from support.spirv import (
+    assert_valid,
+    config_of,
+    copy_is_valid,
+    nested_type,
+    spirv_tables,
+    stored_module,
+    taking,
+)
+from support.tools import assemble
 
 SELECTED = {"stage": Stage.AFTER_SELECTION, "access": AccessQualifier.ReadWrite}
 
@@ -126,6 +133,7 @@ RECURSIVE = {
     "pointer to an array": ("%t = type { [2 x %t]* }", 0),
     "function pointer": ("%t = type { void (%t*)* }", 0),
     "invalid pointee": ("%t = type { %u* }\n%u = type { %t*, fp128 }", 0),
+    "changed pointee": ("%t = type { %u* }\n%u = type { %t*, i7 }", 1),
     "no cycle": ("%t = type { %u*, %o* }\n%u = type <{ double }>\n%o = type opaque", 0),
 }
 
@@ -169,22 +177,6 @@ def test_random_typed_pointer_graphs_give_valid_assembly(registry_of, seed, envi
     texts = random.sample(sorted(registry.type_ids), len(registry.type_ids))
     lowerings = [registry.lower(text, **SELECTED) for text in texts]
     assert_valid(registry.assembly(*(each.type for each in lowerings if each.outcome == "valid")))
-
-
-def copy_is_valid(registry, source, result):
-    module = registry.assembly(source, result)
-    module += f"""%void = OpTypeVoid
-        %signature = OpTypeFunction %void %{source.instruction.result_id}
-        %f = OpFunction %void None %signature
-        %x = OpFunctionParameter %{source.instruction.result_id}
-        %entry = OpLabel
-        %y = OpCopyLogical %{result.instruction.result_id} %x
-        OpReturn
-        OpFunctionEnd"""
-    binary = run_tool("spirv-as", "--target-env", "spv1.4", "-", "-o", "-", stdin=module.encode())
-    done = subprocess.run([tool("spirv-val"), "-"], input=binary, capture_output=True)
-    assert done.returncode == 0 or b"OpCopyLogical" in done.stdout + done.stderr
-    return done.returncode == 0
 
 
 def test_logical_matching_agrees_with_spirv_val(registry_of):

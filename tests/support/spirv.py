@@ -1,5 +1,7 @@
 """Generated LLVM types, and their forecasts set against llc and spirv-val."""
 
+import subprocess
+
 import polars as pl
 
 from bcsurvey.analyses.spirv.explanation import StoredModule
@@ -60,6 +62,22 @@ def assert_agreement(comparisons):
 def assert_valid(assembly):
     binary = run_tool("spirv-as", "--target-env", "spv1.4", "-", "-o", "-", stdin=assembly.encode())
     run_tool("spirv-val", "-", stdin=binary)
+
+
+def copy_is_valid(registry, source, result):
+    module = registry.assembly(source, result)
+    module += f"""%void = OpTypeVoid
+        %signature = OpTypeFunction %void %{source.instruction.result_id}
+        %f = OpFunction %void None %signature
+        %x = OpFunctionParameter %{source.instruction.result_id}
+        %entry = OpLabel
+        %y = OpCopyLogical %{result.instruction.result_id} %x
+        OpReturn
+        OpFunctionEnd"""
+    binary = run_tool("spirv-as", "--target-env", "spv1.4", "-", "-o", "-", stdin=module.encode())
+    done = subprocess.run([tool("spirv-val"), "-"], input=binary, capture_output=True)
+    assert done.returncode == 0 or b"OpCopyLogical" in done.stdout + done.stderr
+    return done.returncode == 0
 
 
 def nested_type(random, depth=3):

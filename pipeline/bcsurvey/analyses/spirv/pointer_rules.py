@@ -7,13 +7,13 @@ The instruction keeps a typed pointer's pointee wherever the result is still val
 import numpy as np
 
 from bcsurvey.analyses.spirv.pool import append
-from bcsurvey.analyses.spirv.problems import FIRST_FATAL, Problem
+from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, FIRST_FATAL, Problem
 from bcsurvey.analyses.spirv.rules import STRUCTS
 from bcsurvey.analyses.spirv.state import (
+    Lowered,
     Lowerer,
     current,
     emit,
-    is_sound,
     lowered_of,
     report,
     require,
@@ -73,7 +73,7 @@ def _emit_with_pointee(lowerer: Lowerer, pointee: int, needs: int) -> None:
         forward = lowerer.forward.push()
         forward.result, forward.pointee = lowered.result, pointee
         return
-    if is_sound(lowerer, pointee) and kind != TypeKind.FUNCTION:
+    if _is_valid(target) and kind != TypeKind.FUNCTION:
         pool.operands[pool.taken] = target.result
     emit(lowerer, Op.OpTypePointer, needs)
     if kind == TypeKind.HALF and is_kernel:
@@ -85,10 +85,16 @@ def resolve_forward_pointers(lowerer: Lowerer) -> None:
     pool = lowerer.pool
     for index in range(len(lowerer.forward)):
         forward = lowerer.forward[index]
-        if is_sound(lowerer, forward.pointee):
-            operand = pool.entries[forward.result].begin
-            pool.operands[operand] = lowered_of(lowerer, forward.pointee).result
+        target = lowered_of(lowerer, forward.pointee)
+        if _is_valid(target):
+            pool.operands[pool.entries[forward.result].begin] = target.result
     lowerer.forward.clear()
+
+
+@inlined
+def _is_valid(target: Lowered) -> bool:
+    """Even if changed. Any worse, and it would spoil the assembly of a valid pointer."""
+    return target.is_done and target.problem < FIRST_BLOCKING
 
 
 @inlined

@@ -94,7 +94,7 @@ _ADVICE = {
     Problem.UNDECLARED_CAPABILITY: "It needs a capability that llc does not declare in this "
     "environment. Use another address space, image format or type.",
     Problem.BAD_PARAMETER: "A parameter of this target extension type is not valid in SPIR-V.",
-    Problem.ZERO_LENGTH_ARRAY: "Kernels have no arrays whose length, cut to 32 bits, is zero. "
+    Problem.ZERO_LENGTH_ARRAY: "A kernel has no array of length zero, or of a multiple of 2^32. "
     "Give it a length, or reach the elements through a pointer.",
     Problem.VARIADIC: "SPIR-V has no variadic functions. Pass the arguments in a struct or an "
     "array.",

@@ -69,12 +69,6 @@ def current(lowerer: Lowerer) -> Lowered:
 
 
 @inlined
-def is_sound(lowerer: Lowerer, type_id: int) -> bool:
-    lowered = lowered_of(lowerer, type_id)
-    return lowered.is_done & (lowered.problem == Problem.NONE)
-
-
-@inlined
 def part_result(lowerer: Lowerer, position: int) -> int:
     """What a sub-element of the current type became, or NONE."""
     return lowered_of(lowerer, sub_type(lowerer.batch, lowerer.type, position)).result

@@ -10,7 +10,7 @@ from bcsurvey.analyses.spirv.lowering import holds_parts, lower_with_parts
 from bcsurvey.analyses.spirv.pointer_rules import CONSTANT_SPACE
 from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.rules import POINTERS, STRUCTS, emit_function
-from bcsurvey.analyses.spirv.state import Lowerer, is_sound, lowered_of, problem_of_needing
+from bcsurvey.analyses.spirv.state import Lowerer, lowered_of, problem_of_needing
 from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Batch, Global, Instruction, Module
@@ -65,7 +65,7 @@ def begin_uses(uses: Uses, module: Module) -> None:
         usage.last_user = usage.listed_for = NONE
         # A typed pointer that is a value counts as a use of its pointee. One in a struct does not.
         pointee = lowered_of(lowerer, type_id).innermost
-        pointee = pointee if is_sound(lowerer, pointee) & is_listed(lowerer, pointee) else NONE
+        pointee = pointee if _is_sound(lowerer, pointee) & is_listed(lowerer, pointee) else NONE
         usage.listed_as = type_id if is_listed(lowerer, type_id) else pointee
         if (row.size != 0) & (row.kind in POINTERS):
             key = _pointer_key(sub_type(uses.batch, type_id, 0), row.size)
@@ -83,6 +83,11 @@ def is_listed(lowerer: Lowerer, type_id: int) -> bool:
     """Whether a used type gets a row of its own, however it is used."""
     is_listed_kind = bool(_IS_LISTED_KIND[lowerer.batch.types[type_id].kind])
     return is_listed_kind | (lowered_of(lowerer, type_id).problem != Problem.NONE)
+
+
+@inlined
+def _is_sound(lowerer: Lowerer, type_id: int) -> bool:
+    return lowered_of(lowerer, type_id).problem == Problem.NONE
 
 
 @inlined
@@ -217,7 +222,7 @@ def _use_needing(uses: Uses, signature: int, needs: int, if_not_enabled: int) ->
 @kernel
 def _blame_use(uses: Uses, type_id: int, problem: int) -> None:
     usage, lowerer = usage_of(uses, type_id), uses.plain
-    if usage.problem == Problem.NONE and is_sound(lowerer, type_id):
+    if usage.problem == Problem.NONE and _is_sound(lowerer, type_id):
         lowerer.type = type_id  # It now gets a row, and so needs the instruction that was omitted.
         emit_function(lowerer)
     if problem > usage.problem:
