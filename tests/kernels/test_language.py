@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from bcsurvey.kernels import I8, I32, I64, NONE, U8, U32, Row, Struct, Vector, entry, kernel
+from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault
 
 
@@ -108,3 +109,51 @@ def test_map_agrees_with_dict():
     places, expected = Vector(I32), {}
     assert first_places(IntMap(), Vector.of(I64, keys), places) == NONE
     assert places.array.tolist() == [expected.setdefault(key, i) for i, key in enumerate(keys)]
+
+
+GRID = np.arange(6, dtype=np.uint8).reshape(2, 3) * 50
+
+
+@entry
+def look_up(row: int, column: int) -> int:
+    return GRID[row, column] - 300 * len(GRID)
+
+
+def test_tables_give_signed_words_and_have_their_bounds_checked():
+    assert look_up(1, 2) == 250 - 600
+    for place in ((0, 3), (2, 0), (0, -1)):
+        with pytest.raises(IndexError):
+            look_up(*place)
+
+
+@entry
+def copy_run(target: Vector[U8], source: Vector[U8], begin: int, end: int) -> None:
+    source.prefetch(end + 1000)
+    target.extend(source, begin, end)
+
+
+def test_runs_of_every_length_are_copied_whole_even_within_one_vector():
+    rng = random.Random(2)
+    expected = bytearray(rng.randbytes(200))
+    vector = Vector.of(U8, expected)
+    for length in range(200):
+        begin = len(expected) - length - rng.randrange(2)
+        copy_run(vector, vector, begin, begin + length)
+        expected += expected[begin : begin + length]
+    assert vector.array.tobytes() == expected
+
+
+@pytest.mark.parametrize("has_instruction", [True, False])
+def test_bit_operations_agree_with_their_plain_forms(has_instruction, monkeypatch):
+    @entry
+    def probe(word: int) -> int:
+        return (
+            gather_bits(word, 0x7DF7DF7DF7DF) << 16 | trailing_zeros(word) << 8 | bit_length(word)
+        )
+
+    if not has_instruction:
+        monkeypatch.setattr("bcsurvey.kernels.intrinsics.processor", lambda: ("generic", ""))
+        probe.fingerprint += b"generic"
+    rng = random.Random(3)
+    for word in (rng.randrange(1, 1 << 40) << rng.randrange(23) for _ in range(500)):
+        assert probe(word) == probe.function(word)
