@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from bcsurvey.analyses.mlir.attributes import Recursion
-from bcsurvey.analyses.mlir.exporter import Mark
 from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast, forecast, verdicts
 from bcsurvey.analyses.mlir.plan import NULL_TYPE
 from bcsurvey.analyses.mlir.profiles import PROFILES
@@ -59,7 +58,7 @@ def translation_of(result: Forecast) -> Translation:
         "recursion_id": nullable(np.where(recursion == Recursion.NONE, NONE, made_from)),
         "is_self_reference": recursion == Recursion.SELF_REFERENCE,
     }
-    used = np.setdiff1d(np.flatnonzero(exporter.marks.array == Mark.USED), [NULL_TYPE])
+    used = np.setdiff1d(np.flatnonzero(exporter.is_used.array), [NULL_TYPE])
     nodes = {
         "node_id": used,
         **_described(result, used),

@@ -1,12 +1,14 @@
-"""Immutable attributes, interned by content. A cycle is a definition plus self references."""
+"""Immutable attributes, interned by content. A cycle is a definition plus self references.
+
+Each is filed under its newest operand, in a search tree on the bits of a hash. Most such trees are
+tiny and have just been used, where one large hash table would miss the processor's cache.
+"""
 
 from enum import IntEnum
 
 from bcsurvey.analyses.mlir.plan import NULL_TYPE, Node, Plan
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
-
-_FEWEST_SLOTS = 256
+from bcsurvey.kernels.hashing import mix
 
 
 class Recursion(IntEnum):
@@ -18,32 +20,42 @@ class Recursion(IntEnum):
 class Attribute(Row):
     """Its operands are older than it is. It has one for each edge of its node, NONE for null."""
 
-    first_user_content: I64
-    first_user: I32  # NULL_TYPE until there is one.
+    users: I32  # The root of its tree.
     node: I32  # The first that gave it. That is also its recursion id, if it has one.
     operands_begin: I32
     operands_end: I32
     recursion: U8
     flaw: U8  # A Problem.
     is_printed: bool
+    # Copied from its node, which the export then seldom has to fetch.
+    kind: U8
+    last_round: U8
+    has_identity: bool
+    is_exported_distinct: bool
+
+
+class _User(Row):
+    """Row 0 stands for none."""
+
+    content: I64  # Only this hash is compared: ten million collide once in 300,000 runs.
+    attribute: I32
+    even: I32  # The subtrees, by the next bit of the hash.
+    odd: I32
 
 
 class Attributes(Struct):
     rows: Vector[Attribute]
     operands: Vector[I32]
-    by_content: IntMap  # Keyed by a 64-bit hash alone: ten million collide once in 300,000 runs.
+    users: Vector[_User]
 
 
-@kernel
-def clear_attributes(attributes: Attributes, expected: int) -> None:
+@inlined
+def clear_attributes(attributes: Attributes) -> None:
     attributes.rows.clear()
     attributes.operands.clear()
-    # A map as large as the last module needed would miss the processor's cache for a small one.
-    slots = attributes.by_content.slots
-    while len(slots) > max(2 * expected, _FEWEST_SLOTS):
-        slots.resize(len(slots) // 2)
-    map_clear(attributes.by_content)
+    attributes.users.clear()
     attributes.rows.push().node = NULL_TYPE
+    attributes.users.push()
 
 
 @inlined
@@ -53,62 +65,79 @@ def intern(
     """The attribute of a node whose edges gave the last of `operands`."""
     node = plan.nodes[row]
     begin = len(operands) - (node.edges_end - node.edges_begin)
-    shape = node.shape if recursion == Recursion.NONE else mix(node.shape, ~row)
-    found = first_with(attributes, plan, node, shape, operands, begin, len(attributes.rows))
+    content, newest = content_of(plan, node, operands, begin)
+    if recursion != Recursion.NONE:
+        content = mix(content, ~row)
+    found = first_with(attributes, content, newest, len(attributes.rows))
     if found == len(attributes.rows):
-        attribute = attributes.rows.push()
-        attribute.node = row
-        attribute.recursion = recursion
+        attribute = _add(attributes, plan, row, recursion)
         attribute.flaw = node.flaw
         attribute.operands_begin = len(attributes.operands)
-        for index in range(begin, len(operands)):
-            attributes.operands.append(operands[index])
+        attributes.operands.extend(operands, begin, len(operands))
         attribute.operands_end = len(attributes.operands)
     return found
 
 
 @inlined
-def first_with(
-    attributes: Attributes,
-    plan: Plan,
-    node: Node,
-    shape: int,
-    operands: Vector[I32],
-    begin: int,
-    candidate: int,
-) -> int:
-    """The attribute that has this shape and these operands; `candidate` if none had so far.
-
-    Most are the first user of their newest operand. Those are noted in that operand's row, which
-    is still in the processor's cache, and stay out of the map.
-    """
-    content, newest = shape, NONE
+def content_of(plan: Plan, node: Node, operands: Vector[I32], begin: int) -> tuple[int, int]:
+    """The hash of a node that has these operands, and the newest of them."""
+    content, newest = node.shape, NULL_TYPE
     for index in range(node.edges_end - node.edges_begin):
         operand, edge = operands[begin + index], plan.edges[node.edges_begin + index]
         if operand != NONE:
-            content = mix(content + (edge.position << 8 | edge.field), operand)
+            content += mix(edge.position << 39 | edge.field << 31, operand)
             newest = max(newest, operand)
-    if newest != NONE:
-        used = attributes.rows[newest]
-        if used.first_user == NULL_TYPE:
-            used.first_user = candidate
-            used.first_user_content = content
-        if used.first_user_content == content:
-            return used.first_user
-    return map_setdefault(attributes.by_content, content, candidate)
+    return content, newest
+
+
+@inlined
+def first_with(attributes: Attributes, content: int, newest: int, candidate: int) -> int:
+    """The attribute that `content_of` describes; `candidate` if none was so described before."""
+    users = attributes.users
+    parent, at, bits = 0, attributes.rows[newest].users, content
+    while at != 0:
+        if users[at].content == content:
+            return users[at].attribute
+        bits >>= 1
+        parent, even, odd = at, users[at].even, users[at].odd
+        at = odd if bits & 1 else even
+    if parent == 0:
+        attributes.rows[newest].users = len(users)
+    elif bits & 1:
+        users[parent].odd = len(users)
+    else:
+        users[parent].even = len(users)
+    user = users.push()
+    user.content = content
+    user.attribute = candidate
+    return candidate
+
+
+@inlined
+def _add(attributes: Attributes, plan: Plan, row: int, recursion: int) -> Attribute:
+    attribute, node = attributes.rows.push(), plan.nodes[row]
+    attribute.node = row
+    attribute.recursion = recursion
+    attribute.kind = node.kind
+    attribute.last_round = node.last_round
+    attribute.has_identity = node.has_identity
+    attribute.is_exported_distinct = node.is_exported_distinct
+    return attribute
 
 
 @kernel
-def new_self_reference(attributes: Attributes, row: int) -> int:
-    attribute = attributes.rows.push()
-    attribute.node = row
-    attribute.recursion = Recursion.SELF_REFERENCE
+def new_self_reference(attributes: Attributes, plan: Plan, row: int) -> int:
+    _add(attributes, plan, row, Recursion.SELF_REFERENCE)
     return len(attributes.rows) - 1
 
 
 @kernel
-def spread_printed(attributes: Attributes) -> None:
-    """Marks all that the marked attributes refer to. One sweep does, as operands are older."""
+def spread_printed(attributes: Attributes) -> int:
+    """Marks all that the marked attributes refer to, and counts those references.
+
+    One sweep does, as operands are older.
+    """
+    references = 0
     for index in range(len(attributes.rows) - 1, -1, -1):
         attribute = attributes.rows[index]
         if attribute.is_printed:
@@ -116,3 +145,5 @@ def spread_printed(attributes: Attributes) -> None:
                 operand = attributes.operands[place]
                 if operand != NONE:
                     attributes.rows[operand].is_printed = True
+                    references += 1
+    return references

@@ -1,7 +1,7 @@
 """Names the most copied types, each with a cycle that is the cause."""
 
 from bcsurvey.analyses.mlir.importer import Importer
-from bcsurvey.analyses.mlir.plan import Plan
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, index_of
 from bcsurvey.bitcode.access import file_of, name_of, scalar
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.graph.cycles import PathSearch, reset, shortest_path
@@ -39,10 +39,9 @@ def rank_copies(blamer: Blamer, importer: Importer, least_copies: int) -> None:
     first = len(blamer.copied)
     for node in range(len(importer.translations)):
         translations = importer.translations[node].count
-        if translations < 2 or plan.nodes[node].kind != Kind.COMPOSITE_TYPE:
-            continue
-        is_named = name_of(batch, plan.nodes[node].metadata) != NONE
-        if is_named and blamer.copies[node] >= least_copies:
+        is_copied = (translations > 1) & (blamer.copies[node] >= least_copies)
+        is_type = plan.nodes[node].kind == Kind.COMPOSITE_TYPE
+        if is_copied & is_type and name_of(batch, plan.nodes[node].metadata) != NONE:
             _insert(blamer.copied, first, node, blamer.copies[node], translations)
     for index in range(first, len(blamer.copied)):
         row = blamer.copied[index]
@@ -101,13 +100,13 @@ def add_cycle(blamer: Blamer, plan: Plan, node: int, other: int) -> int:
 @inlined
 def _build_graph(blamer: Blamer, plan: Plan) -> None:
     layers = blamer.search.layers
-    layers.graph.offsets.assign(1, 0)
-    layers.graph.targets.clear()
+    layers.graph.offsets.assign(1 + len(plan.nodes), 0)
     for row in range(len(plan.nodes)):
-        node = plan.nodes[row]
-        for edge in range(node.edges_begin, node.edges_end):
-            layers.graph.targets.append(plan.edges[edge].target)
-        layers.graph.offsets.append(len(layers.graph.targets))
+        layers.graph.offsets[row + 1] = plan.nodes[row].edges_end
+    layers.graph.targets.resize(len(plan.edges))
+    for edge in range(len(plan.edges)):
+        target = plan.node_of[index_of(plan, plan.edges[edge].target)]
+        layers.graph.targets[edge] = max(target, NULL_TYPE)  # One that is not read leads nowhere.
     layers.levels.assign(len(layers.graph.targets), 0)
     blamer.search.regions.assign(len(plan.nodes), 0)
     reset(blamer.search)

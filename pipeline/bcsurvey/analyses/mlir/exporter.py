@@ -8,18 +8,24 @@ takes the temporary's id. Nothing here depends on which kind or field closes the
 
 from enum import IntEnum
 
-from bcsurvey.analyses.mlir.attributes import Attributes, Recursion, first_with
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
+from bcsurvey.analyses.mlir.attributes import (
+    Attribute,
+    Attributes,
+    Recursion,
+    content_of,
+    first_with,
+)
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Edge, Plan
+from bcsurvey.analyses.mlir.recipes import Action
 from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, inlined, kernel
 
 _NEEDS_FRAME = -2
 
 
-class Mark(IntEnum):
-    UNUSED = 0
-    QUEUED = 1
-    ON_PATH = 2
-    USED = 3
+class _Mark(IntEnum):
+    UNSEEN = 0
+    ON_PATH = 1
+    LEFT = 2
 
 
 class _Frame(Row):
@@ -37,11 +43,12 @@ class Exporter(Struct):
     temporaries: Vector[I32]  # By recursion id, while it is open.
     identities: Vector[I32]  # By planned node: the one node that all its copies become.
     stack: Vector[_Frame]
+    uniqued_definitions: Vector[I32]  # Only these can close an unresolved cycle.
     is_distinct: Vector[U8]  # By node,
+    is_used: Vector[U8]  # whether it is in the module,
     marks: Vector[U8]  # and likewise.
     queue: Vector[I32]
     unbound: int  # A self reference that was met outside its definition, or NONE.
-    unresolved: int  # A node on a cycle of uniqued nodes, or NONE.
 
 
 @kernel
@@ -50,15 +57,16 @@ def start_export(exporter: Exporter) -> None:
     exporter.node_of.assign(attributes, NONE)
     exporter.node_of[NULL_TYPE] = NULL_TYPE
     exporter.is_distinct.assign(attributes, False)
-    exporter.marks.assign(attributes, Mark.UNUSED)
+    exporter.is_used.assign(attributes, False)
+    exporter.uniqued_definitions.clear()
     exporter.operands.clear()
     exporter.operands.extend(exporter.attributes.operands, 0, len(exporter.attributes.operands))
     exporter.temporaries.assign(nodes, NONE)
     exporter.identities.assign(nodes, NONE)
-    exporter.unbound = exporter.unresolved = NONE
+    exporter.unbound = NONE
 
 
-@kernel
+@inlined
 def export_root(exporter: Exporter, root: int) -> int:
     """The node of an attribute; NONE if it is an unbound self reference."""
     stack = exporter.stack
@@ -85,10 +93,13 @@ def _look_up(exporter: Exporter, index: int) -> int:
     if attribute.recursion == Recursion.SELF_REFERENCE:
         exporter.unbound = index
         return NONE
-    if exporter.identities[attribute.node] != NONE:
-        exporter.node_of[index] = exporter.identities[attribute.node]
-        return exporter.node_of[index]
-    return _NEEDS_FRAME
+    exporter.node_of[index] = _exported_copy(exporter, attribute)
+    return _NEEDS_FRAME if exporter.node_of[index] == NONE else exporter.node_of[index]
+
+
+@inlined
+def _exported_copy(exporter: Exporter, attribute: Attribute) -> int:
+    return exporter.identities[attribute.node] if attribute.has_identity else NONE
 
 
 @inlined
@@ -104,27 +115,35 @@ def _begin(exporter: Exporter, index: int) -> None:
 @inlined
 def _advance(exporter: Exporter, frame: _Frame) -> int:
     """Takes operands up to one that needs a new frame, and gives that attribute, or NONE."""
-    attributes, plan = exporter.attributes, exporter.plan
+    attributes = exporter.attributes
     attribute = attributes.rows[frame.attribute]
-    planned = plan.nodes[attribute.node]
-    shift, end = planned.edges_begin - attribute.operands_begin, attribute.operands_end
     while True:
-        for place in range(frame.operand, end):
+        for place in range(frame.operand, attribute.operands_end):
             operand = attributes.operands[place]
-            if operand != NONE and plan.edges[shift + place].export_round == frame.round:
+            if operand == NONE or exporter.node_of[operand] == operand:  # Nothing to replace.
+                continue
+            is_due = attribute.last_round == 0  # That spares fetching the edge.
+            if is_due or _edge(exporter, attribute, place).export_round == frame.round:
                 node = _look_up(exporter, operand)
                 if node == _NEEDS_FRAME:
                     frame.operand = place
                     return operand
                 _put(exporter, frame, place, node)
         # MLIR looks once more, after the first round, whether that has exported a copy of it.
-        if frame.round == 0 and exporter.identities[attribute.node] != NONE:
-            exporter.node_of[frame.attribute] = exporter.identities[attribute.node]
+        if frame.round == 0 and _exported_copy(exporter, attribute) != NONE:
+            exporter.node_of[frame.attribute] = _exported_copy(exporter, attribute)
             return NONE
-        if frame.round == planned.last_round:
+        if frame.round == attribute.last_round:
             return NONE
         frame.round += 1
         frame.operand = attribute.operands_begin
+
+
+@inlined
+def _edge(exporter: Exporter, attribute: Attribute, place: int) -> Edge:
+    """The one that gave an operand."""
+    plan = exporter.plan
+    return plan.edges[plan.nodes[attribute.node].edges_begin + place - attribute.operands_begin]
 
 
 @inlined
@@ -138,81 +157,96 @@ def _finish(exporter: Exporter) -> int:
     index, has_changed = exporter.stack.last().attribute, exporter.stack.last().has_changed
     exporter.stack.drop()
     attribute = exporter.attributes.rows[index]
-    planned = exporter.plan.nodes[attribute.node]
     is_definition = attribute.recursion == Recursion.DEFINITION
     if is_definition:
         exporter.temporaries[attribute.node] = NONE
     if exporter.node_of[index] != NONE:
         return exporter.node_of[index]
     node = index
-    is_distinct = planned.is_exported_distinct or (is_definition and _names_itself(exporter, index))
+    is_distinct = attribute.is_exported_distinct or (
+        is_definition and _names_itself(exporter, index)
+    )
     exporter.is_distinct[index] = is_distinct
     # If it is just as it was imported, interning has made it unique already.
     if (has_changed or is_definition) and not is_distinct:
-        node = first_with(
-            exporter.attributes,
-            exporter.plan,
-            planned,
-            planned.shape,
-            exporter.operands,
-            attribute.operands_begin,
-            index,
-        )
+        node = _uniqued(exporter, index)
         exporter.node_of[node] = node
-    elif planned.has_identity and exporter.identities[attribute.node] == NONE:
+        if is_definition:
+            exporter.uniqued_definitions.append(node)
+    elif attribute.has_identity and exporter.identities[attribute.node] == NONE:
         exporter.identities[attribute.node] = index
     exporter.node_of[index] = node
     return node
 
 
-@inlined
+@kernel
+def _uniqued(exporter: Exporter, index: int) -> int:
+    attribute, plan = exporter.attributes.rows[index], exporter.plan
+    planned = plan.nodes[attribute.node]
+    content, newest = content_of(plan, planned, exporter.operands, attribute.operands_begin)
+    return first_with(exporter.attributes, content, newest, index)
+
+
+@kernel
 def _names_itself(exporter: Exporter, index: int) -> bool:
     """LLVM makes a node distinct when it becomes its own operand."""
-    attribute, plan = exporter.attributes.rows[index], exporter.plan
-    shift = plan.nodes[attribute.node].edges_begin - attribute.operands_begin
+    attribute, steps = exporter.attributes.rows[index], exporter.plan.rules.steps
     for place in range(attribute.operands_begin, attribute.operands_end):
-        if exporter.operands[place] == index and not plan.edges[shift + place].is_in_list:
+        is_itself = exporter.operands[place] == index
+        if is_itself and steps[_edge(exporter, attribute, place).step].action != Action.FOLLOW_LIST:
             return True
     return False
 
 
 @kernel
-def use_node(exporter: Exporter, root: int) -> None:
-    """Puts a node in the module, with all that it reaches, and replaces the temporaries there.
+def spread_used(exporter: Exporter) -> None:
+    """Marks all that the used nodes reach, and replaces the temporaries there.
 
-    It also looks for unresolved cycles. A distinct node is resolved, so it starts a new path.
+    Most operands are older, so this is one sweep, with a queue for those that it has passed.
     """
-    stack, marks, rows = exporter.stack, exporter.marks, exporter.attributes.rows
-    if root != NONE and marks[root] == Mark.UNUSED:
-        exporter.queue.append(root)
-    while len(exporter.queue) > 0 or len(stack) > 0:
-        if len(stack) == 0:
-            _enter(exporter, exporter.queue.pop())
-        frame = stack.last()
-        if frame.operand == rows[frame.attribute].operands_end:
-            marks[frame.attribute] = Mark.USED
-            stack.drop()
-            continue
-        frame.operand += 1
-        if exporter.operands[frame.operand - 1] == NONE:
-            continue
-        node = exporter.node_of[exporter.operands[frame.operand - 1]]
-        exporter.operands[frame.operand - 1] = node
-        if marks[node] == Mark.USED:
-            continue
-        if not exporter.is_distinct[node]:
-            if marks[node] == Mark.ON_PATH:
-                exporter.unresolved = node
-            else:
-                _enter(exporter, node)
-        elif marks[node] == Mark.UNUSED:
-            marks[node] = Mark.QUEUED
-            exporter.queue.append(node)
+    is_used, operands, queue = exporter.is_used, exporter.operands, exporter.queue
+    for swept in range(len(is_used) - 1, -1, -1):
+        user = swept if is_used[swept] else NONE
+        while user != NONE:
+            attribute = exporter.attributes.rows[user]
+            for place in range(attribute.operands_begin, attribute.operands_end):
+                if operands[place] != NONE:
+                    operands[place] = node = exporter.node_of[operands[place]]
+                    if (node > swept) & (is_used[node] == 0):
+                        queue.append(node)
+                    is_used[node] = True
+            user = queue.pop() if len(queue) > 0 else NONE
+
+
+@kernel
+def find_unresolved(exporter: Exporter) -> int:
+    """A used node on a cycle that has no distinct node, or NONE."""
+    stack, marks = exporter.stack, exporter.marks
+    marks.assign(len(exporter.is_used), _Mark.UNSEEN)
+    for index in range(len(exporter.uniqued_definitions)):
+        node = exporter.uniqued_definitions[index]
+        if exporter.is_used[node] and marks[node] == _Mark.UNSEEN:
+            _enter(exporter, node)
+        while len(stack) > 0:
+            frame = stack.last()
+            if frame.operand == exporter.attributes.rows[frame.attribute].operands_end:
+                marks[frame.attribute] = _Mark.LEFT
+                stack.drop()
+                continue
+            node = exporter.operands[frame.operand]
+            frame.operand += 1
+            if node == NONE or exporter.is_distinct[node] or marks[node] == _Mark.LEFT:
+                continue
+            if marks[node] == _Mark.ON_PATH:
+                stack.clear()
+                return node
+            _enter(exporter, node)
+    return NONE
 
 
 @inlined
 def _enter(exporter: Exporter, node: int) -> None:
-    exporter.marks[node] = Mark.ON_PATH
+    exporter.marks[node] = _Mark.ON_PATH
     frame = exporter.stack.push()
     frame.attribute = node
     frame.operand = exporter.attributes.rows[node].operands_begin

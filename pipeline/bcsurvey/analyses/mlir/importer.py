@@ -7,8 +7,6 @@ MLIR keeps a set of such frames for each frame, and hands it to the caller. So a
 an outer one exactly if that was referred to since the frame began, and a time stamp does instead.
 """
 
-from enum import IntEnum
-
 from bcsurvey.analyses.mlir.attributes import (
     Attributes,
     Recursion,
@@ -17,24 +15,19 @@ from bcsurvey.analyses.mlir.attributes import (
     new_self_reference,
 )
 from bcsurvey.analyses.mlir.ledger import Problem, lose
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, read_node
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, index_of, read_node
 from bcsurvey.analyses.mlir.profiles import OnNull
-from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
 
 _EDGES_PER_STEP = 8
 """A step may look at this many edges on average, so that long lists cannot outrun the budget."""
 
 _NO_FRAME = 2**31 - 1
-
-
-class Cached(IntEnum):
-    NO = 0
-    FOR_GOOD = 1
-    WHILE_FRAME_LASTS = 2
+_NO_RESULT = -2
 
 
 class Translation(Row):
-    """What the importer knows of a node."""
+    """What the importer knows of a node, besides a closed result."""
 
     frame_began: I64  # Tells the frame that the result depends on from later ones in its place.
     count: I64
@@ -43,7 +36,6 @@ class Translation(Row):
     open_frames: I32  # One past the innermost frame that is translating it; 0 if none is.
     self_reference: I32  # 0 until there is one.
     needed: I32  # The node of a frame that a result has depended on.
-    cached: U8
 
 
 class _Frame(Row):
@@ -64,6 +56,7 @@ class _Frame(Row):
 class Importer(Struct):
     plan: Plan
     attributes: Attributes
+    closed: Vector[I32]  # By `index_of`: the results that depend on no frame, and so last.
     translations: Vector[Translation]  # By node.
     stack: Vector[_Frame]
     pending: Vector[I32]  # The operands that the frames have so far.
@@ -79,24 +72,24 @@ class Importer(Struct):
 
 @kernel
 def start_import(importer: Importer, budget: int, room: int) -> None:
-    clear_attributes(importer.attributes, len(importer.plan.node_of) // 2)
+    clear_attributes(importer.attributes)
     importer.stack.clear()
     importer.pending.clear()
     importer.translations.clear()
-    importer.translations.push().cached = Cached.FOR_GOOD
-    importer.translations[NULL_TYPE].attribute = NULL_TYPE
+    importer.translations.push().attribute = NULL_TYPE
+    importer.closed.assign(len(importer.plan.node_of), _NO_RESULT)
+    importer.closed[index_of(importer.plan, NONE)] = NULL_TYPE
     importer.budget = budget
     importer.room = room
     importer.steps = importer.edges = importer.depth = 0
     importer.stopped_by = Problem.NONE
 
 
-@kernel
+@inlined
 def import_root(importer: Importer, root: int) -> None:
     """Translates a node, unless `stopped_by` comes to say why not."""
     stack = importer.stack
-    _cover_new_nodes(importer)
-    target = root if importer.translations[root].cached != Cached.FOR_GOOD else NONE
+    target = root if importer.closed[index_of(importer.plan, root)] == _NO_RESULT else NONE
     while target != NONE or len(stack) > 0:
         if target == NONE:
             _finish(importer)
@@ -106,45 +99,41 @@ def import_root(importer: Importer, root: int) -> None:
 
 
 @inlined
-def result_of(importer: Importer, node: int) -> int:
+def result_of(importer: Importer, root: int) -> int:
     """The attribute of a root; NONE if it is null, or if the import stopped before it."""
-    if not 0 <= node < len(importer.translations):
-        return NONE
-    known = importer.translations[node]
-    return known.attribute if known.cached == Cached.FOR_GOOD else NONE
+    return NONE if root == NONE else max(importer.closed[index_of(importer.plan, root)], NONE)
 
 
 @inlined
 def _advance(importer: Importer) -> int:
-    """Takes the top frame's edges up to one that needs a new frame, and gives its node, or NONE."""
-    stack, plan = importer.stack, importer.plan
-    frame = stack.last()
+    """Takes the top frame's edges up to one that needs a new frame; gives its target, or NONE."""
+    plan, frame = importer.plan, importer.stack.last()
     while frame.edge < frame.end:
         target = plan.edges[frame.edge].target
-        known = importer.translations[target]
-        if known.cached == Cached.FOR_GOOD:
-            attribute = known.attribute
-        elif _is_still_cached(stack, known):
-            attribute = known.attribute
-            _depend(importer, frame, known.frame)
-        elif known.open_frames != 0 and plan.nodes[target].is_recursive:
-            if known.self_reference == 0:
-                known.self_reference = new_self_reference(importer.attributes, target)
-            attribute = known.self_reference
-            _depend(importer, frame, known.open_frames - 1)
-        else:
-            return target
+        attribute = importer.closed[index_of(plan, target)]
+        if attribute == _NO_RESULT:
+            attribute = _dependent_result(importer, frame, plan.node_of[index_of(plan, target)])
+            if attribute == _NO_RESULT:
+                return target
         _accept(importer, frame, attribute)
     return NONE
 
 
 @inlined
-def _is_still_cached(stack: Vector[_Frame], known: Translation) -> bool:
-    return (
-        known.cached == Cached.WHILE_FRAME_LASTS
-        and known.frame < len(stack)
-        and stack[known.frame].began == known.frame_began
-    )
+def _dependent_result(importer: Importer, frame: _Frame, node: int) -> int:
+    """One whose frame still lasts, or else a self reference; `_NO_RESULT` if there is neither."""
+    if node == NONE:
+        return _NO_RESULT
+    stack, known = importer.stack, importer.translations[node]
+    if known.frame < len(stack) and stack[known.frame].began == known.frame_began:
+        _depend(importer, frame, known.frame)
+        return known.attribute
+    if known.open_frames == 0 or not importer.plan.nodes[node].is_recursive:
+        return _NO_RESULT
+    if known.self_reference == 0:
+        known.self_reference = new_self_reference(importer.attributes, importer.plan, node)
+    _depend(importer, frame, known.open_frames - 1)
+    return known.self_reference
 
 
 @inlined
@@ -160,16 +149,23 @@ def _accept(importer: Importer, frame: _Frame, attribute: int) -> None:
     frame.edge += 1
     if attribute == NONE:
         frame.has_null = True
-        if importer.plan.edges[frame.edge - 1].on_null == OnNull.FAIL:
+        plan = importer.plan
+        on_null = plan.rules.steps[plan.edges[frame.edge - 1].step].on_null
+        is_array = plan.nodes[frame.node].is_array
+        if on_null == OnNull.FAIL or (on_null == OnNull.FAIL_IF_ARRAY and is_array):
             frame.has_failed = True
             frame.edge = frame.end
 
 
 @inlined
-def _begin(importer: Importer, target: int) -> bool:
+def _begin(importer: Importer, metadata: int) -> bool:
     """Pushes a frame, or else stops the import."""
     stack, plan = importer.stack, importer.plan
-    depth = len(stack)
+    depth, target = len(stack), plan.node_of[index_of(plan, metadata)]
+    if target == NONE:
+        target = len(plan.nodes)
+        read_node(plan, metadata)
+        importer.translations.push()
     known, node = importer.translations[target], plan.nodes[target]
     breaker = stack[depth - 1].breaker if depth > 0 else NONE
     is_endless = known.open_frames - 1 > breaker  # It would come the same way round for ever.
@@ -177,9 +173,6 @@ def _begin(importer: Importer, target: int) -> bool:
         importer.stopped_by = Problem.UNBREAKABLE_CYCLE if is_endless else Problem.OVER_BUDGET
         importer.stopped_at = target
         return False
-    if not node.is_read:
-        read_node(plan, target)
-        _cover_new_nodes(importer)
     importer.steps += 1
     importer.edges += node.edges_end - node.edges_begin
     frame = stack.push()
@@ -227,11 +220,10 @@ def _finish(importer: Importer) -> None:
         lose(plan.ledger, node.null_loss, node.metadata)
 
     outer = _innermost_outer(importer, top) if frame.innermost == top else frame.innermost
+    index = index_of(plan, plan.nodes[frame.node].metadata)
     if outer == NONE:
-        known.cached = Cached.FOR_GOOD
-        known.attribute = attribute
-    elif known.cached != Cached.FOR_GOOD:
-        known.cached = Cached.WHILE_FRAME_LASTS
+        importer.closed[index] = known.attribute = attribute
+    elif importer.closed[index] == _NO_RESULT:
         known.attribute = attribute
         known.frame = outer
         known.frame_began = stack[outer].began
@@ -271,22 +263,16 @@ def _spread_nulls(importer: Importer, frame: _Frame) -> int:
         edge = plan.edges[index]
         if pending[shift + index] != NONE or edge.field == handled:
             continue
-        handled = edge.field
-        if edge.on_null == OnNull.FAIL_AT_END:
+        handled, step = edge.field, plan.rules.steps[edge.step]
+        if step.on_null == OnNull.FAIL_AT_END:
             frame.has_failed = True
-        elif edge.on_null == OnNull.CRASH:
+        elif step.on_null == OnNull.CRASH:
             flaw = Problem.MISSING_FIELD
         elif importer.translations[frame.node].count == 1:
-            lose(plan.ledger, edge.loss, node.metadata)
-        if edge.on_null == OnNull.CLEAR_LIST:
+            lose(plan.ledger, step.loss, node.metadata)
+        if step.on_null == OnNull.CLEAR_LIST:
             flaw = Problem.EMPTY_VECTOR if node.is_vector else flaw
             for other in range(node.edges_begin, node.edges_end):
                 if plan.edges[other].field == edge.field:
                     pending[shift + other] = NONE
     return flaw
-
-
-@inlined
-def _cover_new_nodes(importer: Importer) -> None:
-    for _ in range(len(importer.translations), len(importer.plan.nodes)):
-        importer.translations.push()

@@ -2,10 +2,15 @@
 
 from enum import IntEnum
 
-from bcsurvey.bitcode.access import is_node, kind_of, reference
+from bcsurvey.bitcode.access import element, is_node, kind_of
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
+from bcsurvey.bitcode.layouts import FIRST_LAYOUT, POSITION_OF
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, inlined, kernel
+
+# A location has one layout, and there are many.
+_SCOPE = int(POSITION_OF[FIRST_LAYOUT[Kind.LOCATION], Field.SCOPE])
+_INLINED_AT = int(POSITION_OF[FIRST_LAYOUT[Kind.LOCATION], Field.INLINED_AT])
 
 
 class Need(IntEnum):
@@ -17,7 +22,7 @@ class Need(IntEnum):
 class Order(Struct):
     nodes: Vector[I32]  # One comes again if its need rises.
     base: int
-    needs: Vector[U8]  # By metadata, from `base`; for locations too.
+    needs: Vector[U8]  # For NONE, and then by metadata from `base`; for locations too.
     need: int  # That of what is added now.
     scopes: Vector[I32]  # Those of one location.
     is_export: bool
@@ -27,37 +32,55 @@ class Order(Struct):
 def start_order(order: Order, begin: int, end: int) -> None:
     order.nodes.clear()
     order.base = begin
-    order.needs.assign(end - begin, Need.NONE)
+    order.needs.assign(1 + end - begin, Need.NONE)
+    order.needs[0] = Need.KEPT  # So that NONE is never new.
     order.need = Need.KEPT
 
 
 @inlined
 def is_kept(order: Order, node: int) -> bool:
-    return node != NONE and order.needs[node - order.base] == Need.KEPT
+    return node != NONE and _need_of(order, node) == Need.KEPT
 
 
-@kernel
+@inlined
 def add_root(order: Order, batch: Batch, node: int) -> None:
-    if is_node(batch, node) and _raise_need(order, node):
+    if _raise_need(order, node) and is_node(batch, node):
         order.nodes.append(node)
 
 
-@kernel
+@inlined
+def is_new_location(order: Order, scope: int, inlined_at: int) -> bool:
+    return min(_need_of(order, scope), _need_of(order, inlined_at)) < order.need
+
+
+@inlined
 def add_location(order: Order, batch: Batch, scope: int, inlined_at: int) -> None:
+    if is_new_location(order, scope, inlined_at):
+        _add_new_location(order, batch, scope, inlined_at)
+
+
+@kernel
+def _add_new_location(order: Order, batch: Batch, scope: int, inlined_at: int) -> None:
     """The import goes from a location's own scope out to its callers, and the export inwards."""
     scopes = order.scopes
     scopes.clear()
+    while _raise_need(order, inlined_at) and kind_of(batch, inlined_at) == Kind.LOCATION:
+        scopes.append(scope)
+        scope = element(batch, inlined_at, _SCOPE)
+        inlined_at = element(batch, inlined_at, _INLINED_AT)
     scopes.append(scope)
-    while kind_of(batch, inlined_at) == Kind.LOCATION and _raise_need(order, inlined_at):
-        scopes.append(reference(batch, inlined_at, Field.SCOPE))
-        inlined_at = reference(batch, inlined_at, Field.INLINED_AT)
     for index in range(len(scopes)):
         add_root(order, batch, scopes[len(scopes) - 1 - index if order.is_export else index])
 
 
 @inlined
+def _need_of(order: Order, node: int) -> int:
+    return order.needs[max(1 + node - order.base, 0)]
+
+
+@inlined
 def _raise_need(order: Order, node: int) -> bool:
-    if order.needs[node - order.base] >= order.need:
+    if _need_of(order, node) >= order.need:
         return False
-    order.needs[node - order.base] = order.need
+    order.needs[1 + node - order.base] = order.need
     return True

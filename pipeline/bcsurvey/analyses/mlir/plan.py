@@ -5,8 +5,7 @@ a shape, which is a hash of all else that is kept. What is lost goes to the ledg
 """
 
 from bcsurvey.analyses.mlir.ledger import Ledger, Problem, lose
-from bcsurvey.analyses.mlir.profiles import OnNull
-from bcsurvey.analyses.mlir.recipes import Action, Recipe, Rules, Step, is_among
+from bcsurvey.analyses.mlir.recipes import SLOTS, Action, Recipe, Rules, Step, is_among
 from bcsurvey.bitcode.access import (
     element,
     integer,
@@ -20,7 +19,7 @@ from bcsurvey.bitcode.access import (
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.dwarf import Tag
 from bcsurvey.bitcode.kinds import Field, Kind
-from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels import I16, I32, I64, NONE, U8, U32, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.bits import trailing_zeros
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, mix
 
@@ -38,27 +37,31 @@ class Node(Row):
     metadata: I32
     edges_begin: I32
     edges_end: I32
-    string_bytes: I32
     null_loss: I16
     kind: U8
     flaw: U8  # The Problem that any attribute made of it has.
-    last_round: U8
-    is_read: bool
+    last_round: U8  # Of its edges, on export.
     is_null: bool  # Whatever its edges give.
     is_recursive: bool
+    is_array: bool
     is_vector: bool
     is_exported_distinct: bool
     has_identity: bool
 
 
 class Edge(Row):
-    target: I32
+    target: I32  # Metadata; NONE for `void`.
     position: I32  # In the list, or else in the record.
-    loss: I16  # That of its field.
-    field: U8
-    on_null: U8
+    step: I16  # The one that made it,
+    field: U8  # and what is often needed of that.
     export_round: U8
-    is_in_list: bool
+
+
+class Text(Row):
+    """A name or the like that a node keeps."""
+
+    node: I32
+    metadata: I32
 
 
 class _LocalImport(Row):
@@ -73,8 +76,11 @@ class Plan(Struct):
     ledger: Ledger
     nodes: Vector[Node]
     edges: Vector[Edge]
+    texts: Vector[Text]
+    operands: Vector[I32]  # Those of the node in hand, filled up to `SLOTS` with defaults.
     base: int  # The module's first metadata.
-    node_of: Vector[I32]  # By metadata, from `base`.
+    node_of: Vector[I32]  # By `index_of`; NONE until it is read.
+    filled: Vector[U32]  # By slot: the nodes in which it does not have its default.
     invalid: int  # Metadata for which LLVM would strip all debug info, or NONE.
     local_imports: Vector[_LocalImport]
     first_local_import: IntMap  # By subprogram.
@@ -85,8 +91,10 @@ class Plan(Struct):
 def start_plan(plan: Plan, begin: int, end: int) -> None:
     plan.base = begin
     plan.invalid = NONE
-    plan.node_of.assign(end - begin, NONE)
+    plan.node_of.assign(1 + end - begin, NONE)
+    plan.filled.assign(len(plan.rules.defaults), 0)
     plan.edges.clear()
+    plan.texts.clear()
     plan.local_imports.clear()
     map_clear(plan.first_local_import)
     map_clear(plan.lists_taken)
@@ -94,14 +102,18 @@ def start_plan(plan: Plan, begin: int, end: int) -> None:
     plan.nodes.push().metadata = NONE  # NULL_TYPE
 
 
+@kernel
+def finish_plan(plan: Plan) -> None:
+    """Enters what the slots lost in the ledger."""
+    for slot in range(len(plan.filled)):
+        if plan.filled[slot] != 0:
+            plan.ledger.counts[plan.rules.slot_losses[slot]] += plan.filled[slot]
+
+
 @inlined
-def node_for(plan: Plan, metadata: int) -> int:
-    """The row of a metadata node. It is not read yet if it is new."""
-    index = metadata - plan.base
-    if plan.node_of[index] == NONE:
-        plan.node_of[index] = len(plan.nodes)
-        plan.nodes.push().metadata = metadata
-    return plan.node_of[index]
+def index_of(plan: Plan, metadata: int) -> int:
+    """Numbers the module's metadata from 1, and NONE as 0."""
+    return max(1 + metadata - plan.base, 0)
 
 
 @kernel
@@ -132,31 +144,34 @@ def move_local_imports(plan: Plan, unit: int) -> None:
             map_put(plan.first_local_import, scope, len(plan.local_imports) - 1)
 
 
-@kernel
-def read_node(plan: Plan, row: int) -> None:
-    node = plan.nodes[row]
-    record = plan.batch.metadata[node.metadata]
+@inlined
+def read_node(plan: Plan, metadata: int) -> None:
+    """Adds its row to `nodes`."""
+    record = plan.batch.metadata[metadata]
     recipe = plan.rules.recipes[record.layout]
-    node.is_read = True
+    plan.node_of[index_of(plan, metadata)] = len(plan.nodes)
+    node = plan.nodes.push()
+    node.metadata = metadata
     node.kind = record.kind
     node.null_loss = recipe.null_loss
-    node.last_round = recipe.last_round
     node.is_recursive = recipe.is_recursive
-    node.has_identity = recipe.has_identity and record.is_distinct
-    node.is_exported_distinct = recipe.is_always_distinct or node.has_identity
+    node.has_identity = recipe.has_identity & record.is_distinct
+    node.is_exported_distinct = recipe.is_always_distinct | node.has_identity
     if not plan.rules.is_lossless:
         _heed_tag(plan.batch, node)
 
     node.edges_begin = len(plan.edges)
     size = record.count if record.kind in (Kind.TUPLE, Kind.EXPRESSION) else 0
-    shape, present = _take_slots(plan, node, recipe)
-    shape = _take_steps(plan, node, recipe, mix(shape, size << 8 | record.kind), present)
-    if record.kind == Kind.SUBPROGRAM and len(plan.local_imports) > 0:
-        _retain_local_imports(plan, node, recipe.steps_begin, recipe.steps_end)
-    node.shape = mix(shape, node.metadata) if node.has_identity else shape
+    shape, present, due = _take_slots(plan, node, recipe)
+    shape = _take_steps(plan, node, recipe, mix(shape, size << 8 | record.kind), due)
+    if len(plan.local_imports) > 0 and record.kind == Kind.SUBPROGRAM:
+        _retain_local_imports(plan, node, recipe)
+    node.shape = mix(shape, metadata) if node.has_identity else shape
     lacks_extent = recipe.null_without != 0 and present & recipe.null_without == 0
     node.is_null = lacks_extent or not recipe.is_supported
-    node.edges_end = node.edges_begin if node.is_null else len(plan.edges)
+    if node.is_null:
+        plan.edges.resize(node.edges_begin)
+    node.edges_end = len(plan.edges)
     if present & recipe.needed != recipe.needed:
         node.flaw = Problem.MISSING_FIELD
     elif present & recipe.after_list != 0:
@@ -169,54 +184,62 @@ def read_node(plan: Plan, row: int) -> None:
 def _heed_tag(batch: Batch, node: Node) -> None:
     if node.kind == Kind.COMPOSITE_TYPE:
         node.is_vector = scalar(batch, node.metadata, Field.FLAGS) & _VECTOR_FLAG != 0
-        node.is_exported_distinct = scalar(batch, node.metadata, Field.TAG) in _DISTINCT_TAGS
+        tag = scalar(batch, node.metadata, Field.TAG)
+        node.is_array = tag == Tag.ARRAY_TYPE
+        node.is_exported_distinct = tag in _DISTINCT_TAGS
     elif node.kind == Kind.DERIVED_TYPE and scalar(batch, node.metadata, Field.TAG) == Tag.VARIABLE:
         node.flaw = Problem.STATIC_MEMBER
 
 
 @inlined
-def _take_slots(plan: Plan, node: Node, recipe: Recipe) -> tuple[int, int]:
-    """Gives a hash of what they keep, and the set of positions that do not have their default."""
-    batch, counts = plan.batch, plan.ledger.counts
+def _take_slots(plan: Plan, node: Node, recipe: Recipe) -> tuple[int, int, int]:
+    """Gives a hash of what they keep, those that do not have their default, and the steps due."""
+    batch, rules = plan.batch, plan.rules
     record = batch.metadata[node.metadata]
-    first, slots_begin = record.first, recipe.slots_begin
-    shape = present = negative = 0
-    for position in range(min(record.count, recipe.slots_end - slots_begin)):
-        slot, operand = plan.rules.slots[slots_begin + position], batch.operands[first + position]
-        differs = int(operand != slot.default)
-        shape += slot.weight * (operand - slot.default)
-        counts[slot.loss] += differs
+    first, slots, count = record.first, recipe.slots_begin, min(record.count, recipe.slot_count)
+    operands = plan.operands
+    operands.clear()
+    operands.extend(batch.operands, first, first + count)
+    operands.extend(rules.defaults, slots + count, slots + SLOTS)
+    shape = present = negative = due = 0
+    for position in range(SLOTS):  # With no branch and a fixed length, LLVM vectorises this.
+        operand, default = operands[position], rules.defaults[slots + position]
+        differs = int(operand != default)
+        shape += rules.weights[slots + position] * (operand - default)
+        due |= rules.triggers[slots + position] & -differs
+        plan.filled[slots + position] += differs
         present |= differs << position
         negative |= int(operand < 0) << position
     wide = negative & recipe.numbers
     while wide != 0:  # These were indices, where equal numbers must hash alike.
         position = trailing_zeros(wide)
-        operand = batch.operands[first + position]
-        shape += plan.rules.slots[slots_begin + position].weight * (
-            mix(0, batch.wide_scalars[~operand]) - operand
-        )
+        operand = operands[position]
+        shape += rules.weights[slots + position] * (mix(0, batch.wide_scalars[~operand]) - operand)
         wide &= wide - 1
     texts = present & recipe.texts
     while texts != 0:
-        string = string_of(batch, batch.operands[first + trailing_zeros(texts)])
-        if string != NONE:
-            node.string_bytes += batch.string_offsets[string + 1] - batch.string_offsets[string]
+        text = plan.texts.push()  # Measured later, in a loop that need not wait for each.
+        text.node = len(plan.nodes) - 1
+        text.metadata = operands[trailing_zeros(texts)]
         texts &= texts - 1
-    return shape, present
+    return shape, present, due | recipe.always_due
 
 
 @inlined
-def _take_steps(plan: Plan, node: Node, recipe: Recipe, shape: int, present: int) -> int:
+def _take_steps(plan: Plan, node: Node, recipe: Recipe, shape: int, due: int) -> int:
     """Adds what they keep to the shape."""
-    batch, steps, begin = plan.batch, plan.rules.steps, recipe.steps_begin
+    batch = plan.batch
     record = batch.metadata[node.metadata]
-    due = 0
-    for index in range(recipe.steps_end - begin):
-        step = steps[begin + index]
-        due |= (present >> step.position & 1 | step.repeats) << index
     while due != 0:
-        step = steps[begin + trailing_zeros(due)]
+        step = plan.rules.steps[recipe.steps_begin + trailing_zeros(due)]
         due &= due - 1
+        if step.action == Action.FOLLOW:  # Half of all steps, so it goes the shortest way.
+            item = batch.operands[record.first + step.position]
+            if is_among(step.mask, batch.metadata[item].kind):
+                _follow(plan, node, step, item, step.position)
+            else:
+                _refuse(plan, node, item)
+            continue
         for position in range(step.position, record.count if step.repeats else step.position + 1):
             operand, kept = batch.operands[record.first + position], 0
             if step.action <= Action.LOSE_NUMBER:
@@ -251,12 +274,9 @@ def _take_reference(plan: Plan, node: Node, step: Step, item: int, position: int
     elif not is_among(step.mask, kind):
         if action == Action.KEEP_CONSTANT:
             lose(plan.ledger, step.loss, node.metadata)
-        # Before LLVM 3.9 a string could stand for a type.
-        elif action == Action.FOLLOW and kind != Kind.STRING:
-            plan.invalid = node.metadata
     elif action == Action.KEEP_LEAF:
         return item + 1
-    elif action >= Action.FOLLOW:
+    elif action == Action.FOLLOW_SOME:
         _follow(plan, node, step, item, position)
     elif action == Action.KEEP_CONSTANT:
         return integer(batch, item)
@@ -287,8 +307,14 @@ def _follow_list(plan: Plan, node: Node, step: Step, items: int) -> None:
             item == NONE and step.field == Field.TYPES
         ):
             _follow(plan, node, step, item, index)
-        elif kind_of(batch, item) != Kind.STRING:
-            plan.invalid = node.metadata
+        else:
+            _refuse(plan, node, item)
+
+
+@inlined
+def _refuse(plan: Plan, node: Node, item: int) -> None:
+    if kind_of(plan.batch, item) != Kind.STRING:  # Before LLVM 3.9 one could stand for a type.
+        plan.invalid = node.metadata
 
 
 @inlined
@@ -296,30 +322,23 @@ def _is_text_pair(batch: Batch, item: int) -> bool:
     return length(batch, item) == 2 and string_of(batch, element(batch, item, 1)) != NONE
 
 
-@kernel
+@inlined
 def _follow(plan: Plan, node: Node, step: Step, item: int, position: int) -> None:
-    target = NULL_TYPE if item == NONE else node_for(plan, item)
     edge = plan.edges.push()
-    edge.target = target
+    edge.target = item
     edge.position = position
-    edge.loss = step.loss
+    edge.step = step.number
     edge.field = step.field
-    edge.on_null = step.on_null
     edge.export_round = step.export_round
-    edge.is_in_list = step.action == Action.FOLLOW_LIST
-    if step.on_null == OnNull.FAIL_IF_ARRAY:
-        is_array = scalar(plan.batch, node.metadata, Field.TAG) == Tag.ARRAY_TYPE
-        edge.on_null = OnNull.FAIL if is_array else OnNull.LOSE
-    elif step.field == Field.SCOPE and is_among(
-        plan.rules.unreadable_scopes, kind_of(plan.batch, item)
-    ):
+    node.last_round = max(node.last_round, step.export_round)
+    if is_among(step.unreadable, kind_of(plan.batch, item)):
         node.flaw = Problem.UNREADABLE_SCOPE
 
 
 @kernel
-def _retain_local_imports(plan: Plan, node: Node, begin: int, end: int) -> None:
+def _retain_local_imports(plan: Plan, node: Node, recipe: Recipe) -> None:
     position = length(plan.batch, reference(plan.batch, node.metadata, Field.RETAINED_NODES))
-    for index in range(begin, end):
+    for index in range(recipe.steps_begin, recipe.steps_end):
         step = plan.rules.steps[index]
         if step.field == Field.RETAINED_NODES and step.action == Action.FOLLOW_LIST:
             moved = map_get(plan.first_local_import, node.metadata)

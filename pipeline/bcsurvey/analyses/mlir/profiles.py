@@ -245,7 +245,7 @@ _EVERYTHING = Rule(
     is_recursive=True,
     has_identity=True,
 )
-LOSSLESS = Profile("lossless", dict.fromkeys(NODES, _EVERYTHING), is_lossless=True)
+LOSSLESS = Profile("lossless", dict.fromkeys(NODES, _EVERYTHING), scopes=NODES, is_lossless=True)
 
 PROFILES = {profile.name: profile for profile in (MLIR_22, MLIR_19, LOSSLESS)}
 

@@ -4,20 +4,16 @@ from enum import IntEnum, auto
 
 from bcsurvey.bitcode.access import string_hash
 from bcsurvey.bitcode.batch import Batch
+from bcsurvey.bitcode.layouts import WIDTH
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_get, map_put
 
-
-class Slot(Row):
-    """What is done with one operand of a record, whatever it holds. This takes no branch."""
-
-    weight: I64  # In the hash of what is kept; 0 if it is not kept just as it is.
-    default: I32
-    loss: I32  # If it is not the default. `Lost.NOTHING` unless it is simply lost.
+SLOTS = -(-WIDTH // 8) * 8
+"""The operands of a record that are looked at all at once: all that have a name, rounded up."""
 
 
 class Action(IntEnum):
-    """What else to do with an operand that does not have its default."""
+    """What a step does with an operand."""
 
     KEEP_NUMBER = 0  # The bits in `mask`.
     KEEP_FLAGS = auto()  # Unless MLIR does not know one of them; then none.
@@ -32,8 +28,12 @@ class Action(IntEnum):
 
 
 class Step(Row):
+    """Work on an operand that depends on what it holds, so that its slot cannot do it."""
+
     mask: I64
+    unreadable: I64  # The kinds that MLIR cannot parse back in this field.
     default: I64  # Of a number that is lost.
+    number: I16  # Its row.
     position: U8
     repeats: bool  # For every later operand too.
     loss: I16
@@ -51,13 +51,13 @@ class Recipe(Row):
     after_list: I64  # and those that are ambiguous after the field `ambiguous_list`.
     numbers: I64  # The slots with a weight that hold numbers,
     texts: I64  # and strings.
+    always_due: I64  # A set of its steps.
     slots_begin: I32
-    slots_end: I32
+    slot_count: I32
     steps_begin: I32  # At most 63.
     steps_end: I32
     null_loss: I16
     ambiguous_list: U8
-    last_round: U8
     is_supported: bool
     is_recursive: bool
     is_always_distinct: bool
@@ -88,12 +88,15 @@ class Rules(Struct):
     """See `profiles.Profile`. Threads share it, so kernels only read it."""
 
     recipes: Vector[Recipe]  # By layout.
-    slots: Vector[Slot]
+    # `SLOTS` for each recipe, one for each operand. As columns, they suit vector instructions.
+    defaults: Vector[I32]
+    weights: Vector[I64]  # In the hash of what is kept; 0 unless it is kept just as it is.
+    triggers: Vector[I64]  # The steps that are due unless it has its default,
+    slot_losses: Vector[I16]  # and what is then simply lost; or `Lost.NOTHING`.
     steps: Vector[Step]
     words: Vector[Word]
     text: Vector[U8]
     debug_kinds: int
-    unreadable_scopes: int
     loss_count: int
     max_depth: int
     converts_records: bool

@@ -13,11 +13,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
 
 # The places that records go to. Then come one for each instruction and one for each constant.
 _ARGUMENTS, _UNDEFINED, _INSTRUCTIONS = range(3)
-
-
-class _Block(Row):
-    first_record: I32
-    top: I32  # Its last phi, or its landing pad.
+_AT_THE_TOP = (Opcode.PHI, Opcode.LANDINGPAD)
 
 
 class _Placed(Row):
@@ -30,8 +26,10 @@ class Records(Struct):
     blocks: Blocks
     variables: Vector[I32]  # Of each record of the module that is kept if its variable is.
     # The rest is about the function in hand.
-    first_block: int
-    by_block: Vector[_Block]
+    met_at: Vector[I32]  # By instruction: the first record before it, or NONE.
+    tops: Vector[
+        I32
+    ]  # By a block's first instruction, once known: its last phi, or its landing pad.
     postponed: Vector[I32]
     placed: Vector[_Placed]
     first_at: Vector[I32]  # By place. Each record goes in front of those already there.
@@ -45,27 +43,22 @@ def start_function(records: Records, function: Global) -> None:
     records.placed.clear()
     map_clear(records.constants)
     records.first_at.assign(_INSTRUCTIONS + len(records.blocks.block_of), NONE)
-    records.first_block = function.blocks_begin
-    records.by_block.clear()
-    record = function.records_begin
-    for index in range(function.blocks_begin, function.blocks_end):
-        begin, end = batch.blocks[index].instructions_begin, batch.blocks[index].instructions_end
-        while record < function.records_end and batch.records[record].instruction < begin:
-            record += 1
-        top = begin - 1
-        while top + 1 < end and batch.instructions[top + 1].opcode in (
-            Opcode.PHI,
-            Opcode.LANDINGPAD,
-        ):
-            top += 1
-        block = records.by_block.push()
-        block.first_record = record
-        block.top = top
+    records.tops.assign(len(records.blocks.block_of), NONE)
+    records.met_at.assign(len(records.blocks.block_of), NONE)
+    for record in range(function.records_end - 1, function.records_begin - 1, -1):
+        instruction = batch.records[record].instruction
+        if function.instructions_begin <= instruction < function.instructions_end:
+            records.met_at[instruction - records.blocks.base] = record
 
 
 @inlined
-def first_record(records: Records, block: int) -> int:
-    return records.by_block[block - records.first_block].first_record
+def meet_records(records: Records, order: Order, instruction: int) -> None:
+    """Takes those that stand before an instruction."""
+    batch = records.plan.batch
+    record = records.met_at[instruction - records.blocks.base]
+    while NONE < record < len(batch.records) and batch.records[record].instruction == instruction:
+        _meet_record(records, order, record, batch.instructions[instruction])
+        record += 1
 
 
 @inlined
@@ -73,8 +66,8 @@ def place_after(records: Records, instruction: int) -> int:
     return _INSTRUCTIONS + instruction - records.blocks.base
 
 
-@kernel
-def meet_record(records: Records, order: Order, index: int, instruction: Instruction) -> None:
+@inlined
+def _meet_record(records: Records, order: Order, index: int, instruction: Instruction) -> None:
     """Imports a label at once, and puts a variable off until the end of the function."""
     plan, batch = records.plan, records.plan.batch
     record = batch.records[index]
@@ -137,7 +130,7 @@ def export_records(records: Records, order: Order, place: int) -> None:
         row = records.placed[row].next
 
 
-@kernel
+@inlined
 def _loss_of(records: Records, record: DebugRecord) -> int:
     """Why a record cannot be kept wherever it stands, as a `Lost`; or NONE."""
     batch = records.plan.batch
@@ -171,12 +164,23 @@ def _place_of(records: Records, record: DebugRecord) -> int:
     block, flow = blocks.block_of[after - blocks.base], batch.control_flow
     has_successor = flow.offsets[block] < flow.offsets[block + 1]
     if batch.instructions[after].opcode == Opcode.PHI:
-        after = max(after, records.by_block[block - records.first_block].top)
+        after = max(after, _top_of(records, block))
         if plan.rules.displaces_landing_pads and batch.instructions[after].opcode != Opcode.PHI:
             _blame_once(plan, Problem.DISPLACED_LANDING_PAD, record.variable)
     elif batch.instructions[after].opcode == Opcode.INVOKE and has_successor:
         after = batch.blocks[flow.targets[flow.offsets[block]]].instructions_end - 1
     return place_after(records, after) if is_live(blocks, after) else _UNDEFINED
+
+
+@inlined
+def _top_of(records: Records, index: int) -> int:
+    batch, block = records.plan.batch, records.plan.batch.blocks[index]
+    first = block.instructions_begin - records.blocks.base
+    top = max(records.tops[first], block.instructions_begin - 1)
+    while top + 1 < block.instructions_end and batch.instructions[top + 1].opcode in _AT_THE_TOP:
+        top += 1
+    records.tops[first] = top
+    return top
 
 
 @inlined

@@ -8,12 +8,18 @@ from bcsurvey.analyses.mlir.attachments import (
 )
 from bcsurvey.analyses.mlir.attributes import spread_printed
 from bcsurvey.analyses.mlir.blame import Blamer, add_cycle, rank_copies
-from bcsurvey.analyses.mlir.exporter import Exporter, export_root, start_export, use_node
+from bcsurvey.analyses.mlir.exporter import (
+    Exporter,
+    export_root,
+    find_unresolved,
+    spread_used,
+    start_export,
+)
 from bcsurvey.analyses.mlir.importer import Importer, import_root, result_of, start_import
 from bcsurvey.analyses.mlir.ledger import Culprit, Problem, blame, close_ledger, lose, open_ledger
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.mlir.order import add_root, is_kept
-from bcsurvey.analyses.mlir.plan import Plan, move_local_imports, node_for, start_plan
+from bcsurvey.analyses.mlir.plan import Plan, finish_plan, index_of, move_local_imports, start_plan
 from bcsurvey.analyses.mlir.recipes import index_words, is_among
 from bcsurvey.analyses.mlir.roots import Roots, find_roots
 from bcsurvey.analyses.mlir.tally import KINDS, Tally, count_input, count_output, counts_of
@@ -117,11 +123,12 @@ def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
             move_local_imports(plan, plan.batch.named[index].node)
     for index in range(len(roots.imported.nodes)):
         if importer.stopped_by == Problem.NONE:
-            import_root(importer, node_for(plan, roots.imported.nodes[index]))
+            import_root(importer, roots.imported.nodes[index])
+    finish_plan(plan)
     if importer.stopped_by != Problem.NONE:
         return
     for index in range(len(roots.records.variables)):
-        if _attribute_of(replay, roots.records.variables[index]) == NONE:
+        if result_of(importer, roots.records.variables[index]) == NONE:
             lose(plan.ledger, Lost.NO_VARIABLE, roots.records.variables[index])
     for index in range(module.named_begin, module.named_end):
         if _is_lossy_unit(plan, index):
@@ -145,27 +152,22 @@ def _add_unreached(replay: Replay, module: Module) -> None:
 
 
 @kernel
-def _attribute_of(replay: Replay, root: int) -> int:
-    plan = replay.plan
-    return NONE if root == NONE else result_of(replay.importer, plan.node_of[root - plan.base])
-
-
-@kernel
 def _print_and_export(replay: Replay) -> None:
     importer, roots = replay.importer, replay.roots.exported.nodes
     start_export(replay.exporter)
     for index in range(len(roots)):
-        attribute = _attribute_of(replay, roots[index])
+        attribute = result_of(importer, roots[index])
         if attribute != NONE:
             importer.attributes.rows[attribute].is_printed = True
             if importer.stopped_by == Problem.NONE:
                 node = export_root(replay.exporter, attribute)
-                if is_kept(replay.roots.exported, roots[index]):
-                    use_node(replay.exporter, node)
+                if node != NONE and is_kept(replay.roots.exported, roots[index]):
+                    replay.exporter.is_used[node] = True
+    spread_used(replay.exporter)
     for index in range(len(importer.pending)):  # What an import that was cut short had in hand.
         if importer.pending[index] != NONE:
             importer.attributes.rows[importer.pending[index]].is_printed = True
-    spread_printed(importer.attributes)
+    replay.tally.totals.last().references = spread_printed(importer.attributes)
 
 
 @inlined
@@ -191,8 +193,9 @@ def _judge(replay: Replay) -> None:
         _blame(
             replay, Problem.TOO_DEEP, _chain_head(plan, importer.deepest_root)
         ).figure = importer.depth
-    if exporter.unresolved != NONE and not plan.rules.is_lossless:
-        _blame_cycle(replay, Problem.UNRESOLVED_CYCLE, rows[exporter.unresolved].node)
+    unresolved = NONE if plan.rules.is_lossless else find_unresolved(exporter)
+    if unresolved != NONE:
+        _blame_cycle(replay, Problem.UNRESOLVED_CYCLE, rows[unresolved].node)
     if exporter.unbound != NONE:
         _blame(replay, Problem.UNBOUND_SELF_REFERENCE, rows[exporter.unbound].node)
     _blame_flaws(replay)
@@ -207,7 +210,8 @@ def _chain_head(plan: Plan, root: int) -> int:
     """A root, or its variable if it is only an expression of one."""
     node = plan.nodes[root]
     is_wrapper = node.kind == Kind.GLOBAL_VARIABLE_EXPRESSION and node.edges_begin < node.edges_end
-    return plan.edges[node.edges_begin].target if is_wrapper else root
+    variable = plan.edges[node.edges_begin].target if is_wrapper else node.metadata
+    return plan.node_of[index_of(plan, variable)]
 
 
 @inlined

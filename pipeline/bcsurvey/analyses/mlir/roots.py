@@ -9,15 +9,21 @@ from bcsurvey.analyses.mlir.attachments import take_attachments
 from bcsurvey.analyses.mlir.blocks import Blocks, order_blocks
 from bcsurvey.analyses.mlir.ledger import lose
 from bcsurvey.analyses.mlir.losses import Lost
-from bcsurvey.analyses.mlir.order import Need, Order, add_location, add_root, start_order
+from bcsurvey.analyses.mlir.order import (
+    Need,
+    Order,
+    add_location,
+    add_root,
+    is_new_location,
+    start_order,
+)
 from bcsurvey.analyses.mlir.plan import Plan
 from bcsurvey.analyses.mlir.records import (
     Records,
     export_entry_records,
     export_records,
-    first_record,
     import_variables,
-    meet_record,
+    meet_records,
     place_after,
     start_function,
 )
@@ -46,7 +52,6 @@ def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
     start_order(roots.exported, module.metadata_begin, end)
     roots.exported.is_export = True
     roots.records.variables.clear()
-    map_clear(roots.loops)
     if has_debug_info:
         for index in range(module.globals_begin, module.globals_end):
             add_root(roots.exported, batch, batch.globals[index].subprogram)
@@ -55,10 +60,14 @@ def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
                 _take_variable(roots, batch.globals[index])
     for index in range(module.globals_begin, module.globals_end):
         owner = batch.globals[index]
+        if not has_debug_info and owner.attachments_begin == owner.attachments_end:
+            continue
+        map_clear(roots.loops)
         order_blocks(roots.blocks, batch, owner)
         take_attachments(roots.plan, roots.blocks, owner, roots.loops)
         if has_debug_info:
             add_root(roots.imported, batch, owner.subprogram)
+        if has_debug_info and owner.blocks_begin < owner.blocks_end:
             _import_body(roots, owner)
             _export_body(roots)
 
@@ -83,20 +92,13 @@ def _take_variable(roots: Roots, variable: Global) -> None:
 def _import_body(roots: Roots, function: Global) -> None:
     batch, post_order, order = roots.plan.batch, roots.blocks.post_order, roots.imported
     start_function(roots.records, function)
-    scope = inlined_at = NONE
     for place in range(len(post_order) - 1, -1, -1):
         block = batch.blocks[post_order[place]]
-        record = first_record(roots.records, post_order[place])
         for index in range(block.instructions_begin, block.instructions_end):
             instruction = batch.instructions[index]
-            while record < function.records_end and batch.records[record].instruction <= index:
-                meet_record(roots.records, order, record, instruction)
-                record += 1
-            if instruction.scope != scope or instruction.inlined_at != inlined_at:
-                scope, inlined_at = instruction.scope, instruction.inlined_at
-                add_location(order, batch, scope, inlined_at)
-            if instruction.opcode == Opcode.BR:
-                _add_loop(roots, order, index)
+            meet_records(roots.records, order, index)
+            add_location(order, batch, instruction.scope, instruction.inlined_at)
+        _add_loop(roots, order, block.instructions_end - 1)
     import_variables(roots.records, order)
 
 
@@ -105,19 +107,16 @@ def _export_body(roots: Roots) -> None:
     batch, post_order, order = roots.plan.batch, roots.blocks.post_order, roots.exported
     records = roots.records
     export_entry_records(records, order)
-    scope = inlined_at = NONE
     for place in range(len(post_order) - 1, -1, -1):
         block = batch.blocks[post_order[place]]
+        loop_at = block.instructions_end - 1 if roots.loops.count > 0 else NONE
         for index in range(block.instructions_begin, block.instructions_end):
             instruction = batch.instructions[index]
-            if instruction.scope != scope or instruction.inlined_at != inlined_at:
-                is_folded = _is_folded(batch, instruction)
-                order.need = Need.TRANSLATED if is_folded else Need.KEPT
+            if is_new_location(order, instruction.scope, instruction.inlined_at):
+                order.need = Need.TRANSLATED if _is_folded(batch, instruction) else Need.KEPT
                 add_location(order, batch, instruction.scope, instruction.inlined_at)
                 order.need = Need.KEPT
-                if not is_folded:
-                    scope, inlined_at = instruction.scope, instruction.inlined_at
-            if instruction.opcode == Opcode.BR:
+            if index == loop_at:
                 _add_loop(roots, order, index)
             if records.first_at[place_after(records, index)] != NONE:
                 export_records(records, order, place_after(records, index))
@@ -132,7 +131,7 @@ def _is_folded(batch: Batch, instruction: Instruction) -> bool:
     return result.kind == source.kind == TypeKind.TYPED_POINTER and result.size == source.size
 
 
-@kernel
+@inlined
 def _add_loop(roots: Roots, order: Order, branch: int) -> None:
     batch = roots.plan.batch
     loop = map_get(roots.loops, branch)

@@ -1,8 +1,8 @@
 """A profile as tables for kernels, so that a new profile needs no new code."""
 
 import functools
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,23 +19,36 @@ from bcsurvey.analyses.mlir.losses import (
     Loss,
     Lost,
 )
-from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, LOOP_HINTS, NODES, Profile, Rule
-from bcsurvey.analyses.mlir.recipes import Action, Recipe, Rules, Use
+from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, LOOP_HINTS, NODES, Follow, Profile, Rule
+from bcsurvey.analyses.mlir.recipes import SLOTS, Action, Recipe, Rules, Step, Use, Word
 from bcsurvey.analyses.mlir.spec import Effect
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import LAYOUTS, Layout, Role
-from bcsurvey.kernels import NONE
+from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Vector
 from bcsurvey.kernels.memory import MAX_ELEMENTS
 from bcsurvey.schema import LABEL
 
-_LEAVES = {Kind.STRING, Kind.VALUE}
+R = TypeVar("R", bound=Row)
+
+
+@functools.cache
+def _kind_mask(kinds: frozenset[Kind]) -> int:
+    return _bits(kinds)
+
+
+def _bits(places: Iterable[int]) -> int:
+    return sum(1 << place for place in places)
+
+
+_ANY_KIND = _bits(Kind)
+_LEAVES = _bits((Kind.STRING, Kind.VALUE))
+_ALL_BITS = -1
+_NOT_DISTINCT = ~1  # The mask for operand 0.
 _TEXTS = {Field.NAME, Field.LINKAGE_NAME, Field.FILENAME, Field.DIRECTORY}
 _LISTS = {  # An empty one is no loss.
     *(Field.ANNOTATIONS, Field.ENUMS, Field.IMPORTS, Field.MACROS, Field.OPERANDS),
     *(Field.RETAINED_NODES, Field.RETAINED_TYPES, Field.TEMPLATE_PARAMS, Field.THROWN_TYPES),
 }
-_ANY_KIND = sum(1 << kind for kind in Kind)
-_NOT_DISTINCT = ~1  # The mask for operand 0.
 
 
 class _Operand(NamedTuple):
@@ -45,12 +58,22 @@ class _Operand(NamedTuple):
     is_reference: bool
 
 
-_Operands = dict[Field, _Operand]
-_Step = tuple[_Operand, dict[str, Any]]
+class _Task(NamedTuple):
+    """Something to do with an operand. It becomes a `Step`, unless the operand's slot can do it."""
 
+    operand: _Operand
+    action: Action
+    mask: int
+    loss: int
+    default: int = 0
+    unreadable: int = 0
+    on_null: int = 0
+    export_round: int = 0
 
-def kind_mask(kinds: Iterable[Kind]) -> int:
-    return sum(1 << kind for kind in kinds)
+    @property
+    def is_unconditional(self) -> bool:
+        is_whole = self.mask in (_ALL_BITS, _ANY_KIND) and self.default == 0
+        return is_whole and self.operand.field not in _LISTS
 
 
 class RuleBook:
@@ -58,9 +81,24 @@ class RuleBook:
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
+        self._losses = {GENERAL_LOSSES[lost]: int(lost) for lost in Lost}
+        self._steps: list[dict[str, int]] = []
+        self._slots = np.zeros((4, (1 + len(LAYOUTS)) * SLOTS), np.int64)
+        self._slot_count = SLOTS  # The first are those of the kinds that have no rule.
+        recipes = [self._recipe(layout, profile.rules.get(layout.kind)) for layout in LAYOUTS]
+        defaults, weights, triggers, slot_losses = self._slots[:, : self._slot_count]
+        words, text = _words(profile)
         self.rules = Rules(
-            debug_kinds=kind_mask(DEBUG_NODES),
-            unreadable_scopes=kind_mask(NODES - profile.scopes) * (not profile.is_lossless),
+            recipes=_vector(Recipe, recipes),
+            defaults=Vector.of(I32, defaults),
+            weights=Vector.of(I64, weights),
+            triggers=Vector.of(I64, triggers),
+            slot_losses=Vector.of(I16, slot_losses),
+            steps=_vector(Step, self._steps),
+            words=_vector(Word, words),
+            text=Vector.of(U8, np.frombuffer(text, np.uint8)),
+            debug_kinds=_kind_mask(DEBUG_NODES),
+            loss_count=len(self._losses),
             max_depth=profile.max_depth or MAX_ELEMENTS,
             converts_records=profile.converts_records,
             displaces_landing_pads=profile.displaces_landing_pads,
@@ -69,165 +107,166 @@ class RuleBook:
             drops_members=profile.drops_members,
             is_lossless=profile.is_lossless,
         )
-        self._numbers = {GENERAL_LOSSES[lost]: int(lost) for lost in Lost}
-        for layout in LAYOUTS:
-            self._add_recipe(layout, profile.rules.get(layout.kind))
-        self._add_words()
-        self.rules.loss_count = len(self._numbers)
-        effects, kinds, fields = zip(*self._numbers, strict=True)
+        effects, kinds, fields = zip(*self._losses, strict=True)
         self.effects = np.array(effects)
         self.kinds = pa.array(kinds).dictionary_encode().cast(LABEL)
         self.fields = pa.array(fields)
 
-    def _number(self, effect: Effect, kind: Kind, field: str) -> int:
-        return self._numbers.setdefault(Loss(effect, kind.llvm_name, field), len(self._numbers))
+    def _loss(self, effect: Effect, kind: Kind, field: str) -> int:
+        return self._losses.setdefault(Loss(effect, kind.llvm_name, field), len(self._losses))
 
-    def _field_loss(self, kind: Kind, field: Field) -> int:
-        effect = FIELD_EFFECTS.get((kind, field), Effect.COSMETIC)
-        return self._number(effect, kind, field.llvm_name)
+    def _field_loss(self, operand: _Operand) -> int:
+        effect = FIELD_EFFECTS.get((operand.kind, operand.field), Effect.COSMETIC)
+        return self._loss(effect, operand.kind, operand.field.llvm_name)
 
-    def _add_recipe(self, layout: Layout, rule: Rule | None) -> None:
-        recipe = self.rules.recipes.push()
-        recipe.null_loss = self._number(Effect.MISSING_VARIABLES, layout.kind, WHOLE_NODE)
-        recipe.steps_begin = recipe.steps_end = len(self.rules.steps)
+    def _recipe(self, layout: Layout, rule: Rule | None) -> dict[str, int]:
+        null_loss = self._loss(Effect.MISSING_VARIABLES, layout.kind, WHOLE_NODE)
         if rule is None:
-            return
+            return {"null_loss": null_loss}
         operands = {
-            field: _Operand(layout.kind, field, position, role >= Role.REFERENCE)
+            field.llvm_name: _Operand(layout.kind, field, position, role >= Role.REFERENCE)
             for position, (field, role) in enumerate(layout.operands)
             if field is not None
         }
-        recipe.slots_begin = len(self.rules.slots)
-        for _, role in layout.operands:
-            self.rules.slots.push().default = NONE if role >= Role.REFERENCE else 0
-        recipe.slots_end = len(self.rules.slots)
-        for operand, settings in self._steps(rule, operands):
-            if not self._fits_slot(recipe, operand, settings):
-                self._add_step(operand, settings)
-        recipe.steps_end = len(self.rules.steps)
-        recipe.is_supported = True
-        recipe.is_recursive = rule.is_recursive
-        recipe.is_always_distinct = rule.is_always_distinct
-        recipe.has_identity = rule.has_identity
-        recipe.last_round = len(rule.exported_last)
-        recipe.needed = _positions(rule.needs, operands)
-        if rule.ambiguous:
-            recipe.ambiguous_list, followers = rule.ambiguous
-            recipe.after_list = _positions(followers, operands)
+        ambiguous_list, followers = rule.ambiguous or (0, "")
         # An old subrange has its count as a number, which cannot be missing.
-        if all(each.is_reference for each in _named(rule.null_without, operands)):
-            recipe.null_without = _positions(rule.null_without, operands)
-
-    def _steps(self, rule: Rule, operands: _Operands) -> Iterator[_Step]:
-        """What to do with each operand: the edges in order, then what is kept and what is lost."""
-        handled: dict[Field, set[Kind]] = {field: set() for field in operands}
-        for follow in rule.follows:
-            operand = operands.get(follow.field)
-            if operand is None or not operand.is_reference:
-                continue
-            handled[follow.field] |= follow.kinds if follow.is_choosy else set(Kind)
-            single = Action.FOLLOW_SOME if follow.is_choosy else Action.FOLLOW
-            late = rule.exported_last
-            settings = {
-                "action": Action.FOLLOW_LIST if follow.is_list else single,
-                "mask": kind_mask(follow.kinds),
-                "on_null": follow.on_null,
-                "export_round": late.index(follow.field) + 1 if follow.field in late else 0,
-                "loss": self._field_loss(operand.kind, follow.field),
-            }
-            yield operand, settings
-        for operand in _named(rule.keeps, operands):
-            action, kinds = self._keeping(operand)
-            handled[operand.field] |= set(Kind) if action is Action.KEEP_CONSTANT else kinds
-            numbers = _NOT_DISTINCT if operand.field is Field.BITS else -1
-            mask = kind_mask(kinds) if operand.is_reference else numbers
-            loss = self._field_loss(operand.kind, operand.field)
-            yield operand, {"action": action, "mask": mask, "loss": loss}
-        for field, operand in operands.items():
-            if not self.profile.is_lossless and (operand.kind, field) not in NOT_LOST:
-                yield from self._losing(operand, handled[field])
-
-    def _keeping(self, operand: _Operand) -> tuple[Action, set[Kind]]:
-        """How a field is kept, and which kinds of operand are."""
-        plain = Action.KEEP_LEAF if operand.is_reference else Action.KEEP_NUMBER
-        if self.profile.is_lossless:
-            return plain, _LEAVES
-        if operand.field is Field.FLAGS:
-            return Action.KEEP_FLAGS, _LEAVES
-        if operand.field in (Field.SIZE, Field.OFFSET) and operand.is_reference:
-            return Action.KEEP_CONSTANT, {Kind.VALUE}
-        if (operand.kind, operand.field) == (Kind.GLOBAL_VARIABLE, Field.LINKAGE_NAME):
-            return Action.KEEP_PRESENCE, set(Kind)  # The importer puts the name in its place.
-        if operand.field in _TEXTS:
-            return plain, set(Kind)  # Nothing else can be there, so no step need look for a loss.
-        return plain, _LEAVES | {Kind.EXPRESSION}
-
-    def _losing(self, operand: _Operand, handled: set[Kind]) -> Iterator[_Step]:
-        loss = self._field_loss(operand.kind, operand.field)
-        if operand.is_reference:
-            if lost := set(Kind) - handled:
-                yield operand, {"action": Action.LOSE_LINK, "mask": kind_mask(lost), "loss": loss}
-        elif not handled and operand.field is not Field.BITS:
-            rest = -1
-            if (operand.kind, operand.field) == (Kind.DERIVED_TYPE, Field.FLAGS):
-                for flag, name in TELLING_FLAGS.items():
-                    telling = self._number(Effect.WRONG_VALUES, operand.kind, name)
-                    yield operand, {"action": Action.LOSE_NUMBER, "mask": flag, "loss": telling}
-                    rest &= ~flag
-            default = DEFAULTS.get(operand.field, 0)
-            settings = {"mask": rest, "loss": loss, "default": default}
-            yield operand, {"action": Action.LOSE_NUMBER, **settings}
-
-    def _fits_slot(self, recipe: Recipe, operand: _Operand, settings: dict[str, Any]) -> bool:
-        """Does a step's work in the operand's slot, if it is the same whatever that holds."""
-        slot = self.rules.slots[recipe.slots_begin + operand.position]
-        is_whole = settings["mask"] in (-1, _ANY_KIND) and not settings.get("default")
-        if not is_whole or operand.field in _LISTS:
-            return False
-        if settings["action"] in (Action.KEEP_NUMBER, Action.KEEP_LEAF):
-            slot.weight = xxhash.xxh3_64_intdigest(operand.field.name.encode()) >> 1 | 1
-            if operand.is_reference:
-                recipe.texts |= 1 << operand.position
-            else:
-                recipe.numbers |= 1 << operand.position
-            return True
-        is_lost = settings["action"] in (Action.LOSE_NUMBER, Action.LOSE_LINK)
-        slot.loss = settings["loss"] if is_lost else Lost.NOTHING
-        return is_lost
-
-    def _add_step(self, operand: _Operand, settings: dict[str, Any]) -> None:
-        step = self.rules.steps.push()
-        step.field = operand.field
-        step.position = operand.position
-        step.repeats = operand.field is Field.OPERANDS
-        for name, value in settings.items():
-            setattr(step, name, value)
-
-    def _add_words(self) -> None:
-        profile = self.profile
-        words = {
-            **{name: (Use.LOST_ATTACHMENT, lost) for name, lost in ATTACHMENT_LOSSES.items()},
-            **dict.fromkeys(profile.attachments | profile.named_metadata, (Use.KEPT, 0)),
-            **{hint: (Use.LOOP_HINT, number) for number, hint in enumerate(LOOP_HINTS)},
-            "branch_weights": (Use.BRANCH_WEIGHTS, 0),
-            "function_entry_count": (Use.ENTRY_COUNT, 0),
-            "prof": (Use.PROFILE, 0),
-            "Debug Info Version": (Use.VERSION_FLAG, 0),
+        extents = _named(rule.null_without, operands)
+        can_lack_extent = all(extent.is_reference for extent in extents)
+        return {
+            **self._add_tasks(layout, self._tasks(rule, operands)),
+            "needed": _positions(_named(rule.needs, operands)),
+            "null_without": _positions(extents) if can_lack_extent else 0,
+            "after_list": _positions(_named(followers, operands)),
+            "ambiguous_list": ambiguous_list,
+            "null_loss": null_loss,
+            "is_supported": True,
+            "is_recursive": rule.is_recursive,
+            "is_always_distinct": rule.is_always_distinct,
+            "has_identity": rule.has_identity,
         }
-        for name, (use, number) in words.items():
-            word = self.rules.words.push()
-            word.begin, word.use, word.number = len(self.rules.text), use, number
-            for byte in name.encode():
-                self.rules.text.append(byte)
-            word.end = len(self.rules.text)
+
+    def _add_tasks(self, layout: Layout, tasks: Iterable[_Task]) -> dict[str, int]:
+        """Adds a layout's slots and steps, and gives the fields of its recipe that go with them."""
+        slots_begin, steps_begin = self._slot_count, len(self._steps)
+        self._slot_count += SLOTS
+        defaults, weights, triggers, losses = self._slots[:, slots_begin : self._slot_count]
+        for position, (_, role) in enumerate(layout.operands):
+            defaults[position] = NONE if role >= Role.REFERENCE else 0
+        kept, always_due = [], 0
+        for task in tasks:
+            _, field, position, _ = task.operand
+            if task.is_unconditional and task.action in (Action.KEEP_NUMBER, Action.KEEP_LEAF):
+                weights[position] = xxhash.xxh3_64_intdigest(field.name.encode()) >> 1 | 1
+                kept.append(task.operand)
+            elif task.is_unconditional and task.action in (Action.LOSE_NUMBER, Action.LOSE_LINK):
+                losses[position] = task.loss
+            else:
+                number, repeats = len(self._steps), field is Field.OPERANDS
+                triggers[position] |= 1 << number - steps_begin
+                always_due |= repeats << number - steps_begin
+                place = {"number": number, "field": field, "position": position, "repeats": repeats}
+                self._steps.append(task._asdict() | place)
+        return {
+            "numbers": _positions(each for each in kept if not each.is_reference),
+            "texts": _positions(each for each in kept if each.is_reference),
+            "always_due": always_due,
+            "slots_begin": slots_begin,
+            "slot_count": len(layout.operands),
+            "steps_begin": steps_begin,
+            "steps_end": len(self._steps),
+        }
+
+    def _tasks(self, rule: Rule, operands: Mapping[str, _Operand]) -> Iterator[_Task]:
+        """The edges in order, then what is kept, and then the rest, which is lost."""
+        handled: dict[_Operand, int] = dict.fromkeys(operands.values(), 0)  # Kinds of operand.
+        for follow in rule.follows:
+            operand = operands.get(follow.field.llvm_name)
+            if operand is not None and operand.is_reference:
+                handled[operand] |= _kind_mask(follow.kinds) if follow.is_choosy else _ANY_KIND
+                yield self._following(operand, follow, rule.exported_last)
+        for operand in _named(rule.keeps, operands):
+            action, mask = self._keeping(operand)
+            handled[operand] |= _ANY_KIND if action is Action.KEEP_CONSTANT else mask
+            yield _Task(operand, action, mask, self._field_loss(operand))
+        for operand, kinds in handled.items():
+            if self.profile.is_lossless or (operand.kind, operand.field) in NOT_LOST:
+                continue
+            if operand.is_reference and kinds != _ANY_KIND:
+                yield _Task(
+                    operand, Action.LOSE_LINK, _ANY_KIND & ~kinds, self._field_loss(operand)
+                )
+            elif not kinds and operand.field is not Field.BITS:
+                yield from self._losing_number(operand)
+
+    def _following(self, operand: _Operand, follow: Follow, late: Sequence[Field]) -> _Task:
+        single = Action.FOLLOW_SOME if follow.is_choosy else Action.FOLLOW
+        is_scope = follow.field is Field.SCOPE
+        return _Task(
+            operand,
+            Action.FOLLOW_LIST if follow.is_list else single,
+            _kind_mask(follow.kinds),
+            self._field_loss(operand),
+            unreadable=_kind_mask(NODES - self.profile.scopes) if is_scope else 0,
+            on_null=follow.on_null,
+            export_round=late.index(follow.field) + 1 if follow.field in late else 0,
+        )
+
+    def _keeping(self, operand: _Operand) -> tuple[Action, int]:
+        """How a field is kept, and which bits of a number or which kinds of operand are."""
+        field, is_lossless = operand.field, self.profile.is_lossless
+        if not operand.is_reference:
+            has_flags = field is Field.FLAGS and not is_lossless
+            action = Action.KEEP_FLAGS if has_flags else Action.KEEP_NUMBER
+            return action, _NOT_DISTINCT if field is Field.BITS else _ALL_BITS
+        if is_lossless:
+            return Action.KEEP_LEAF, _LEAVES
+        if field in (Field.SIZE, Field.OFFSET):
+            return Action.KEEP_CONSTANT, 1 << Kind.VALUE
+        if (operand.kind, field) == (Kind.GLOBAL_VARIABLE, Field.LINKAGE_NAME):
+            return Action.KEEP_PRESENCE, _ANY_KIND  # The importer puts the name in its place.
+        if field in _TEXTS:
+            return Action.KEEP_LEAF, _ANY_KIND  # Only a string can be there.
+        return Action.KEEP_LEAF, _LEAVES | 1 << Kind.EXPRESSION
+
+    def _losing_number(self, operand: _Operand) -> Iterator[_Task]:
+        rest, loss = _ALL_BITS, self._field_loss(operand)
+        if (operand.kind, operand.field) == (Kind.DERIVED_TYPE, Field.FLAGS):
+            for flag, name in TELLING_FLAGS.items():
+                telling = self._loss(Effect.WRONG_VALUES, operand.kind, name)
+                yield _Task(operand, Action.LOSE_NUMBER, flag, telling)
+                rest &= ~flag
+        yield _Task(operand, Action.LOSE_NUMBER, rest, loss, DEFAULTS.get(operand.field, 0))
 
 
-def _named(names: str, operands: _Operands) -> list[_Operand]:
-    return [operand for field, operand in operands.items() if field.llvm_name in names.split()]
+def _words(profile: Profile) -> tuple[list[dict[str, int]], bytes]:
+    meanings = {
+        **{name: (Use.LOST_ATTACHMENT, lost) for name, lost in ATTACHMENT_LOSSES.items()},
+        **dict.fromkeys(profile.attachments | profile.named_metadata, (Use.KEPT, 0)),
+        **{hint: (Use.LOOP_HINT, number) for number, hint in enumerate(LOOP_HINTS)},
+        "branch_weights": (Use.BRANCH_WEIGHTS, 0),
+        "function_entry_count": (Use.ENTRY_COUNT, 0),
+        "prof": (Use.PROFILE, 0),
+        "Debug Info Version": (Use.VERSION_FLAG, 0),
+    }
+    words, text = [], b""
+    for name, (use, number) in meanings.items():
+        begin, text = len(text), text + name.encode()
+        words.append({"begin": begin, "end": len(text), "use": use, "number": number})
+    return words, text
 
 
-def _positions(names: str, operands: _Operands) -> int:
-    return sum(1 << operand.position for operand in _named(names, operands))
+def _named(names: str, operands: Mapping[str, _Operand]) -> list[_Operand]:
+    return [operands[name] for name in names.split() if name in operands]
+
+
+def _positions(operands: Iterable[_Operand]) -> int:
+    return _bits(operand.position for operand in operands)
+
+
+def _vector(row: type[R], rows: Sequence[Mapping[str, int]]) -> Vector[R]:
+    """Fields that are not given are zero."""
+    values = [tuple(each.get(name, 0) for name in row.annotations) for each in rows]
+    return Vector.of(row, np.array(values, np.dtype(row.c_struct)))
 
 
 @functools.cache

@@ -1,10 +1,11 @@
 """The settings, tables and findings of the MLIR forecast."""
 
 from enum import IntEnum
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 
+from bcsurvey.analyses.mlir.profiles import PROFILES
 from bcsurvey.schema import (
     BOOL,
     COUNT,
@@ -18,15 +19,18 @@ from bcsurvey.schema import (
 )
 from bcsurvey.settings import Section
 
-ProfileName = Literal["22", "19", "lossless"]
-
 
 class MlirSettings(Section, frozen=True):
     """The `[mlir]` section. A module may take `budget + budget_per_node * nodes` steps."""
 
-    profiles: Annotated[tuple[ProfileName, ...], msgspec.Meta(min_length=1)] = ("22",)
+    profiles: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("22",)
     budget: Annotated[int, msgspec.Meta(gt=0, le=10**15)] = 5_000_000
     budget_per_node: Annotated[int, msgspec.Meta(ge=0, le=10**6)] = 100
+
+    def __post_init__(self) -> None:
+        for name in self.profiles:
+            if name not in PROFILES:
+                raise ValueError(f"there is no profile {name!r}; there are {', '.join(PROFILES)}")
 
 
 class Verdict(IntEnum):
@@ -54,7 +58,7 @@ VERDICTS = tuple(verdict.name.lower().replace("_", "-") for verdict in Verdict)
 EFFECTS = tuple(effect.name.lower().replace("_", "-") for effect in Effect)
 VERDICT_SCOPE = "The verdict covers metadata, not instructions or types that MLIR does not support."
 
-_PROFILE = Column("profile", LABEL, "`22`, `19` or `lossless`.")
+_PROFILE = Column("profile", LABEL, f"One of `{'`, `'.join(PROFILES)}`.")
 
 MLIR = Table(
     "mlir",

@@ -1,8 +1,9 @@
 """Counts what a replay made, by module and by kind."""
 
 from bcsurvey.analyses.mlir.attributes import Recursion
-from bcsurvey.analyses.mlir.exporter import Exporter, Mark
-from bcsurvey.analyses.mlir.plan import Plan
+from bcsurvey.analyses.mlir.exporter import Exporter
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
+from bcsurvey.bitcode.access import string_of
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
@@ -51,22 +52,21 @@ def count_input(tally: Tally, batch: Batch, module: Module) -> None:
 @kernel
 def count_output(tally: Tally, plan: Plan, exporter: Exporter, copies: Vector[I32]) -> None:
     """Also counts the `copies` of each node."""
-    totals, attributes = tally.totals.last(), exporter.attributes
+    totals, rows = tally.totals.last(), exporter.attributes.rows
     copies.assign(len(plan.nodes), 0)
-    for index in range(len(attributes.rows)):
-        attribute = attributes.rows[index]
-        counts = counts_of(tally, plan.nodes[attribute.node].kind)
-        counts.exported_nodes += exporter.marks[index] == Mark.USED
-        if not attribute.is_printed:
-            continue
-        counts.attributes += 1
-        totals.recursive_definitions += attribute.recursion == Recursion.DEFINITION
-        totals.self_references += attribute.recursion == Recursion.SELF_REFERENCE
-        copies[attribute.node] += attribute.recursion != Recursion.SELF_REFERENCE
-        for place in range(attribute.operands_begin, attribute.operands_end):
-            totals.references += attributes.operands[place] != NONE
-    for row in range(len(plan.nodes)):
-        node = plan.nodes[row]
-        if node.is_read:
-            counts_of(tally, node.kind).reached_nodes += 1
-            totals.string_bytes += copies[row] * node.string_bytes
+    for index in range(len(rows)):
+        attribute = rows[index]
+        is_printed, recursion = attribute.is_printed, attribute.recursion
+        counts_of(tally, attribute.kind).exported_nodes += exporter.is_used[index]
+        counts_of(tally, attribute.kind).attributes += is_printed
+        totals.recursive_definitions += is_printed & (recursion == Recursion.DEFINITION)
+        totals.self_references += is_printed & (recursion == Recursion.SELF_REFERENCE)
+        copies[attribute.node] += is_printed & (recursion != Recursion.SELF_REFERENCE)
+    for row in range(NULL_TYPE + 1, len(plan.nodes)):
+        counts_of(tally, plan.nodes[row].kind).reached_nodes += 1
+    offsets = plan.batch.string_offsets
+    for index in range(len(plan.texts)):
+        string = string_of(plan.batch, plan.texts[index].metadata)
+        if string != NONE:
+            size = offsets[string + 1] - offsets[string]
+            totals.string_bytes += copies[plan.texts[index].node] * size

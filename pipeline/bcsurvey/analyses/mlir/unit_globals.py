@@ -3,7 +3,7 @@
 from bcsurvey.analyses.mlir.ledger import lose
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.mlir.order import Order, is_kept
-from bcsurvey.analyses.mlir.plan import Plan, take_list
+from bcsurvey.analyses.mlir.plan import Plan, index_of, take_list
 from bcsurvey.bitcode.access import element, kind_of, length, name_of, reference
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
@@ -13,7 +13,7 @@ from bcsurvey.kernels import NONE, inlined, kernel
 @kernel
 def take_unit_globals(plan: Plan, exported: Order, unit: int) -> None:
     batch = plan.batch
-    is_reached = plan.node_of[unit - plan.base] != NONE
+    is_reached = plan.node_of[index_of(plan, unit)] != NONE
     expressions = take_list(plan, unit, Field.GLOBALS)
     for index in range(length(batch, expressions)):
         expression = element(batch, expressions, index)
