@@ -7,7 +7,9 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import polars as pl
 import pytest
 
 from bcsurvey.analyses.registry import TABLES
@@ -114,6 +116,16 @@ def test_a_disk_that_fills_during_an_update(corpus, out, tmp_path, monkeypatch, 
         assert_unfinished_but_consistent(out)
     scan(corpus, out)
     assert contents(out) == contents(scan(corpus, tmp_path / "fresh").path)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_disk_that_fills_under_polars(corpus, out, monkeypatch):
+    sink = pl.LazyFrame.sink_parquet
+    monkeypatch.setattr(
+        pl.LazyFrame, "sink_parquet", lambda rows, *_, **__: sink(rows, "/dev/full")
+    )
+    with pytest.raises(SurveyError, match="run: No space left on device"):
+        scan(corpus, out)
 
 
 def test_a_scan_that_was_superseded_commits_nothing_more(reference, out):

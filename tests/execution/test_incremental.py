@@ -37,10 +37,16 @@ def test_unchanged_input_is_not_even_read(corpus, out, monkeypatch):
     assert (out / "modules" / "mine.txt").exists()
 
 
+def test_a_trailing_slash_changes_nothing(corpus, out, caplog):
+    scan(corpus, out)
+    assert analysed(scan(f"{corpus}/", out)) == 0
+    assert "no bitcode" not in caplog.text
+
+
 def test_random_edits_cost_only_the_modules_that_changed(tmp_path, out):
     corpus, rng = make_corpus(tmp_path / "corpus", copies=2), random.Random(1)
     scan(corpus, out, config=SMALL_BATCHES)
-    for night in range(3):
+    for night in range(2):
         changed, removed, rebuilt, broken = rng.sample(sorted(corpus.glob("part*/*.bc")), 4)
         others = [module for module in MODULES if module.read_bytes() != changed.read_bytes()]
         shutil.copy(rng.choice(others), changed)

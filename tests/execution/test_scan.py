@@ -160,6 +160,8 @@ def test_bad_usage_touches_nothing(stored, tmp_path):
         (corpus / "gone", out, {}, "gone: No such file"),
         (corpus / "gone", tmp_path / "new", {}, "gone: No such file"),
         (corpus / "part0", out, {}, "is a run of other inputs"),
+        (corpus, "", {}, "the name of the run is empty"),
+        (corpus, out, {"client": "nosuch://127.0.0.1"}, "unknown address scheme"),
         ([], out, {}, "there are no inputs"),
         (corpus, tmp_path, {}, "neither a run nor empty"),
         (corpus, tmp_path / "thesis.tex", {}, "thesis.tex: Not a directory"),

@@ -41,7 +41,7 @@ class _Lines:
 
     def __call__(self, progress: Progress) -> None:
         line = self._clock.describe(progress)
-        if time.monotonic() - self._last >= _LINE_SECONDS:
+        if progress.fraction and time.monotonic() - self._last >= _LINE_SECONDS:
             print(line, file=sys.stderr, flush=True)
             self._last = time.monotonic()
 

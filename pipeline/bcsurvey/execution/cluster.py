@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import distributed
+from distributed.comm.addressing import get_address_host
 
 from bcsurvey import __version__
 from bcsurvey.errors import SurveyError
@@ -183,6 +184,7 @@ def _opened(future: distributed.Future[Any]) -> Any:
 
 def connect(address: str) -> distributed.Client:
     try:
+        get_address_host(address)  # Or the client would print a traceback.
         return distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SurveyError(f"cannot reach the scheduler {input_name(address)}: {error}") from None

@@ -80,10 +80,9 @@ def begin(job: Job, manifest: Manifest, previous: Manifest | None, plan: Plan) -
     plan.store()
     write_manifest(storage, manifest)
     storage.clear_staging()
-    folders = storage.sizes("")
-    rolled_up = map(layout.rollup_table, storage.sizes(layout.ROLLUPS))
-    tables = {*TABLES, *rolled_up, *(previous.tables if previous else ())}
-    sweep(storage, {table for table in tables if table.partition("/")[0] in folders}, plan.needed())
+    if previous:
+        rolled_up = map(layout.rollup_table, storage.sizes(layout.ROLLUPS))
+        sweep(storage, {*TABLES, *rolled_up, *previous.tables}, plan.needed())
 
 
 def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run:
@@ -145,7 +144,7 @@ def _fill_empty_tables(job: Job) -> None:
 def _roll_up(job: Job, run: Run) -> list[str]:
     with staged_parts(job.storage, layout.WHOLE) as parts:
         for name, frame in rollups(run).items():
-            frame.sink_parquet(parts.file(layout.rollup_table(name)), compression="lz4")
+            parts.sink(layout.rollup_table(name), frame)
         return list(parts.publish())
 
 

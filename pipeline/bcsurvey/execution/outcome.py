@@ -38,7 +38,7 @@ def resumable(storage: Storage) -> Iterator[None]:
         raise
 
 
-def announce(run: Run, barren: list[str]) -> None:
+def announce(run: Run, barren: list[str], reused: Storage | None) -> None:
     """`barren` are the inputs that gave nothing. It is an error if no input gave a module."""
     manifest = run.manifest
     if not manifest.modules and not manifest.failures:
@@ -53,6 +53,8 @@ def announce(run: Run, barren: list[str]) -> None:
         _log.warning("Found %s", no_bitcode(barren))
     if manifest.reused_modules:
         _log.info(f"Reused {manifest.reused_modules:,} of {manifest.modules:,} modules.")
+    elif reused:
+        _log.info("Reused nothing of %s. Files are matched by their path as given.", reused.name)
 
 
 def no_bitcode(names: list[str]) -> str:

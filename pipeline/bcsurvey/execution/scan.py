@@ -78,7 +78,7 @@ def scan(
                 lifecycle.begin(job, manifest, previous, plan)
                 batches, tally = _execute(plan, runner, progress)
             run = lifecycle.finish(job, manifest, batches, tally)
-    announce(run, [origin for origin in origins if origin not in tally.origins])
+    announce(run, [origin for origin in origins if origin not in tally.origins], reused)
     return run
 
 

@@ -19,7 +19,8 @@ Input = str | os.PathLike[str]
 
 HOW_TO_EMIT = (
     "To emit bitcode, compile with `clang -c -emit-llvm`, `-flto` or `-fembed-bitcode=all`, "
-    "or with `rustc --emit=llvm-bc`. Add `-g` for debug info, and `-O1` or more for TBAA."
+    "or with `rustc --emit=llvm-bc`. Add `-g` for debug info, and `-O1` or more for TBAA. "
+    "IR as text needs a name that ends in `.ll`."
 )
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -64,7 +65,7 @@ def expand(inputs: Input | Iterable[Input], exclude: Iterable[Input] = ()) -> li
     for real, match in kept.items():
         source = unique.claim(spell_among(match.name, siblings))
         key = "" if is_lone else spell(match.address.removeprefix(base).lstrip("/"))
-        origin, url = spell(match.origin), match.url
+        origin, url = spell(match.origin.rstrip("/") or "/"), match.url
         if match.is_folder:
             path = match.path if url else real
             entries.append(Folder(source, key, origin, path, url, covered, excluded))

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +13,9 @@ from bcsurvey.store.layout import part_name, part_path, receipt_path
 from bcsurvey.store.parquet import PartWriter
 from bcsurvey.store.receipts import committed_batches
 from bcsurvey.store.storage import Storage
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Parts:
@@ -24,18 +28,25 @@ class Parts:
         self._files: dict[str, Path] = {}
         self._writers: dict[str, PartWriter] = {}
 
-    def file(self, table: str) -> Path:
-        """Where a table's part is prepared."""
-        return self._files.setdefault(table, self._folder / str(len(self._files)))
-
     def write(self, table: str, rows: pa.Table) -> None:
         if table not in self._writers:
-            self._writers[table] = PartWriter(self.file(table), rows.schema)
+            self._writers[table] = PartWriter(self._file(table), rows.schema)
         self._writers[table].write(rows)
+
+    def sink(self, table: str, query: "pl.LazyFrame") -> None:
+        """Writes a whole part, in polars's own types."""
+        import polars as pl
+
+        try:
+            query.sink_parquet(self._file(table), compression="lz4")
+        except pl.exceptions.ComputeError as error:  # How polars reports a full disk.
+            if cause := str(error).partition("IO error: ")[2]:
+                raise OSError(cause) from error
+            raise
 
     def copy(self, table: str, storage: Storage, part: str) -> None:
         """Takes over another part as it is."""
-        with storage.open(part_path(table, part)) as old, self.file(table).open("wb") as new:
+        with storage.open(part_path(table, part)) as old, self._file(table).open("wb") as new:
             shutil.copyfileobj(old, new)
 
     def copy_modules(self, table: str, storage: Storage, part: str, ids: list[int]) -> None:
@@ -61,6 +72,9 @@ class Parts:
             self._storage.publish(file, part_path(table, self._name))
         return sizes
 
+    def _file(self, table: str) -> Path:
+        return self._files.setdefault(table, self._folder / str(len(self._files)))
+
 
 @contextlib.contextmanager
 def staged_parts(storage: Storage, name: str) -> Iterator[Parts]:
@@ -79,3 +93,5 @@ def sweep(storage: Storage, tables: Iterable[str], batches: Container[str]) -> N
     for table in tables:
         parts = part_names(storage, table)
         storage.remove(part_path(table, part) for part in parts if part not in batches)
+        if not any(part in batches for part in parts):
+            storage.remove_if_empty(table)

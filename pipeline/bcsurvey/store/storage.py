@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from bcsurvey.errors import SurveyError
 from bcsurvey.sources import remote
 from bcsurvey.sources.inputs import Input, input_name
 
@@ -46,13 +47,13 @@ class LocalStorage:
         return sizes
 
     def remove(self, names: Iterable[str]) -> None:
-        """Removes files, and the folders that this empties."""
-        paths = [self.root / name for name in names]
-        for path in paths:
-            path.unlink(missing_ok=True)
-        for folder in {path.parent for path in paths} - {self.root}:
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+        for name in names:
+            (self.root / name).unlink(missing_ok=True)
+
+    def remove_if_empty(self, folder: str) -> None:
+        """Not for workers: another may have just made the folder for a file of its own."""
+        with contextlib.suppress(OSError):
+            (self.root / folder).rmdir()
 
     @contextlib.contextmanager
     def staging(self) -> Iterator[Path]:
@@ -113,6 +114,9 @@ class RemoteStorage:
             with contextlib.suppress(FileNotFoundError), self._at(name) as (fs, path):
                 fs.rm_file(path)
 
+    def remove_if_empty(self, folder: str) -> None:
+        """An object store has no empty folders."""
+
     @contextlib.contextmanager
     def staging(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="bcsurvey-") as folder:
@@ -154,7 +158,8 @@ Storage = LocalStorage | RemoteStorage
 
 
 def storage_at(location: Input) -> Storage:
-    name = os.fspath(location)
+    if not (name := os.fspath(location)):
+        raise SurveyError("the name of the run is empty")
     if name.startswith("file://"):
         return LocalStorage(name.removeprefix("file://"))
     return RemoteStorage(name) if remote.is_url(name) else LocalStorage(name)

@@ -18,15 +18,15 @@ _ENTER_SUBBLOCK = 1
 _BLOCK_HEADER = struct.Struct("<II")  # Abbreviation (2 bits) and block id (8); length in words.
 _TRAILING_BYTES = 8  # LLVM ignores so many, since Apple's `ar` pads its members.
 _AS_WRITTEN = ([_IDENTIFICATION, _MODULE, _SYMTAB, _STRTAB], [_IDENTIFICATION, _MODULE, _STRTAB])
-_SMALL_BYTES = 1 << 20
+_MOST_AT_ONCE = 32 << 20  # More may be many modules joined, which need not be in memory together.
 
 
 def lone_module(region: Region) -> bytes | None:
-    """The region itself, if it is small and is one module just as LLVM writes it.
+    """The region itself, if it is one module just as LLVM writes it.
 
-    `modules` would give the same, in more time than such a module takes to analyse.
+    `modules` would give the same, but it copies the blocks and takes far more calls.
     """
-    if region.size > min(_SMALL_BYTES, region.allowance.limits.module_bytes):
+    if region.size > min(_MOST_AT_ONCE, region.allowance.limits.module_bytes):
         return None
     data = region.peek(0, region.size)
     offset, blocks = len(MAGIC), []
