@@ -1,13 +1,15 @@
 """Our speed against LLVM's, as the Markdown tables of docs/speed.md.
 
-    python benchmarks/speed.py CORPUS [ratios] [today] [forms] [latency] [workers]
+    python benchmarks/speed.py CORPUS [ratios] [profile] [today] [forms] [latency] [workers]
 
 Each folder in CORPUS is a part. `corpus.py` builds the reference corpus; any other will do.
 """
 
+import cProfile
 import itertools
 import math
 import os
+import pstats
 import resource
 import shutil
 import subprocess
@@ -15,6 +17,7 @@ import sys
 import tarfile
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -22,6 +25,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import bcsurvey
+from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.bundled import CORPUS as DEMO
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.items import ModuleBytes
@@ -71,6 +75,17 @@ def baseline(modules):
             seconds += cpu_seconds() - start
             parsed.close()
     return seconds
+
+
+def plain_loop(modules):
+    """As people write it: in LLVM's one global context, freeing each module. It is the slower."""
+    with ProcessPoolExecutor(1) as child:  # That context never gives its memory back.
+        return child.submit(timed, parse_each, modules).result()
+
+
+def parse_each(modules):
+    for module in modules:
+        llvm.parse_bitcode(module)
 
 
 def copied(part, count, folder):
@@ -123,11 +138,42 @@ def ratios(corpus, scratch):
         once = baseline(modules) / timed(bcsurvey.scan, part, folder / "run", workers=1)
         stored = sum(path.stat().st_size for path in (folder / "run").rglob("*") if path.is_file())
         shutil.rmtree(folder)
-        size = megabytes(modules)
-        return [part.name, f"{size:.1f}", *speeds, f"{once:.1f}x", f"{stored / 1e6 / size:.2f}"]
+        size, looser = megabytes(modules), plain_loop(modules) / baseline(modules)
+        figures = f"{once:.1f}x", f"{stored / 1e6 / size:.2f}", f"{looser:.2f}"
+        return [part.name, f"{size:.1f}", *speeds, *figures]
 
-    header = ("Part", "MB", *_COMPARED, "`scan`, one copy", "Run / bitcode")
+    header = ("Part", "MB", *_COMPARED, "`scan`, one copy", "Run / bitcode", "Plain loop")
     table("Per core, against parse_bitcode", header, map(row, sorted(corpus.iterdir())))
+
+
+def profile(corpus, scratch):
+    """Where a scan's time goes, by the files and functions that stand for each stage."""
+    stages = {
+        "Reader": ("bitcode/reader.py", "add"),
+        **{f"`{each.name}`": (f"{each.name}/scan.py", "analyse") for each in ANALYSES},
+        "Parquet": ("store/parquet.py", "_flush"),
+    }
+
+    def row(part):
+        modules = modules_of(part)
+        count = math.ceil(STEADY_BYTES / 1e6 / megabytes(modules))
+        copies = copied(part, count, scratch / part.name)
+        whole = scan_seconds(copies) / baseline(modules) / count
+        with cProfile.Profile(subcalls=False, builtins=False) as profiler:
+            scan_seconds(copies)
+        taken = pstats.Stats(profiler)
+        shares = [
+            sum(
+                seconds / taken.total_tt
+                for (file, _, function), (*_, seconds, _) in taken.stats.items()
+                if file.endswith(suffix) and function == name
+            )
+            for suffix, name in stages.values()
+        ]
+        return [part.name, *(f"{100 * whole * s:.1f}" for s in (*shares, 1 - sum(shares), 1))]
+
+    header = ("Part", *stages, "The rest", "All")
+    table("Percent of the baseline's time", header, map(row, sorted(corpus.iterdir())))
 
 
 def today(corpus, _scratch):
@@ -227,7 +273,7 @@ def workers(corpus, scratch):
 
 def main(corpus, *chosen):
     cores = os.sched_getaffinity(0)
-    for section in (ratios, today, forms, latency, workers):
+    for section in (ratios, profile, today, forms, latency, workers):
         if section.__name__ in chosen or not chosen:
             os.sched_setaffinity(0, cores if section in (latency, workers) else {min(cores)})
             with tempfile.TemporaryDirectory() as scratch:

@@ -22,8 +22,7 @@ class Component(Row):
 class _Frame(Row):
     node: I32
     edge: I32
-    low: I32  # The lowest place in `open` that the node is known to reach.
-    has_loop: bool
+    low: I32
 
 
 class ComponentSearch(Struct):
@@ -54,52 +53,57 @@ def explore(search: ComponentSearch, root: int, limit: int) -> None:
 
 
 @kernel
-def _explore(search: ComponentSearch, root: int, limit: int) -> None:
-    _enter(search, root)
-    while len(search.frames):
+def _explore(search: ComponentSearch, node: int, limit: int) -> None:
+    """`low` is the lowest place in `open` that an edge from `node`, or below it, reaches."""
+    offsets = search.layers.graph.offsets
+    _open(search, node)
+    edge, low = offsets[node], _OUTSIDE
+    while True:
+        edge, low = _scan(search, edge, offsets[node + 1], low, limit)
+        if edge < offsets[node + 1]:
+            frame = search.frames.push()
+            frame.node, frame.edge, frame.low = node, edge + 1, low
+            node = search.layers.graph.targets[edge]
+            _open(search, node)
+            edge, low = offsets[node], _OUTSIDE
+            continue
+        if low > search.places[node]:  # It is on no cycle, so it is the last one open.
+            search.places[search.open.pop()] = low = _OUTSIDE
+        elif low == search.places[node]:
+            _close(search, low)
+            low = _OUTSIDE
+        if len(search.frames) == 0:
+            return
         frame = search.frames.last()
-        if not _descend(search, frame, limit):
-            low = frame.low
-            if low == search.places[frame.node]:
-                _close(search, low, frame.has_loop)
-            search.frames.drop()
-            if len(search.frames) and low < search.frames.last().low:
-                search.frames.last().low = low
+        node, edge, low = frame.node, frame.edge, min(low, frame.low)
+        search.frames.drop()
 
 
 @inlined
-def _enter(search: ComponentSearch, node: int) -> None:
-    frame = search.frames.push()
-    frame.node = node
-    frame.edge = search.layers.graph.offsets[node]
-    frame.low = search.places[node] = len(search.open)
+def _open(search: ComponentSearch, node: int) -> None:
+    search.places[node] = len(search.open)
     search.open.append(node)
 
 
 @inlined
-def _descend(search: ComponentSearch, frame: _Frame, limit: int) -> bool:
-    """Enters the frame's next unvisited successor, if it has one."""
-    graph = search.layers.graph
-    for edge in range(frame.edge, graph.offsets[frame.node + 1]):
-        if search.layers.levels[edge] <= limit:
-            target = graph.targets[edge]
-            place = search.places[target]
-            if place == _UNVISITED:
-                frame.edge = edge + 1
-                _enter(search, target)
-                return True
-            frame.low = place if place < frame.low else frame.low
-            frame.has_loop |= target == frame.node
-    return False
+def _scan(search: ComponentSearch, edge: int, end: int, low: int, limit: int) -> tuple[int, int]:
+    """Goes on to the first edge to an unvisited node, or to `end`. Gives it, and the new `low`."""
+    while edge < end:
+        floor = _OUTSIDE if search.layers.levels[edge] > limit else _UNVISITED  # Not a branch.
+        place = max(search.places[search.layers.graph.targets[edge]], floor)
+        if place == _UNVISITED:
+            break
+        low = min(low, place)
+        edge += 1
+    return edge, low
 
 
-@inlined
-def _close(search: ComponentSearch, first: int, has_loop: bool) -> None:
-    if has_loop or first + 1 < len(search.open):
-        component = search.components.push()
-        component.begin = len(search.members)
-        search.members.extend(search.open, first, len(search.open))
-        component.end = len(search.members)
+@kernel
+def _close(search: ComponentSearch, first: int) -> None:
+    component = search.components.push()
+    component.begin = len(search.members)
+    search.members.extend(search.open, first, len(search.open))
+    component.end = len(search.members)
     for place in range(first, len(search.open)):
         search.places[search.open[place]] = _OUTSIDE
     search.open.resize(first)

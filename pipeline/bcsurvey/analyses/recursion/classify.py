@@ -72,7 +72,6 @@ def _search_module(search: Recursion, begin: int, end: int) -> None:
 def _classify(search: Recursion, index: int) -> None:
     found, totals = search.components, search.totals[search.module]
     begin, end = found.components[index].begin, found.components[index].end
-    _prefetch_names(search, begin, end)
     row = search.found.push()
     row.module = search.module
     row.number = totals.components
@@ -94,14 +93,6 @@ def _classify(search: Recursion, index: int) -> None:
 
     _mark_region(search, begin, end)
     describe_component(search, row, describe_types(search, row, begin, end))
-
-
-@inlined
-def _prefetch_names(search: Recursion, begin: int, end: int) -> None:
-    if search.is_metadata:
-        for index in range(begin, end):
-            node = search.batch.metadata[search.components.members[index]]
-            search.batch.operands.prefetch(node.first + 2)
 
 
 @kernel
@@ -135,8 +126,11 @@ def _mark_region(search: Recursion, begin: int, end: int) -> None:
 
 @inlined
 def _survey_edges(search: Recursion, begin: int, end: int, limit: int) -> tuple[int, int, int]:
-    """In the marked region: an edge of the highest level, preferably a `scope`, after its source;
-    and the lowest level of a forward edge, below which there can be no cycle."""
+    """Looks at the marked region's edges up to `limit`.
+
+    Gives the source of one of the highest level, preferably a `scope`; that edge; and the lowest
+    level of a forward edge, below which there can be no cycle.
+    """
     layers = search.components.layers
     best = source = best_rank = NONE
     lowest_forward = limit

@@ -41,9 +41,10 @@ def rank_metadata_edges(batch: Batch, levels: Vector[U8], begin: int, end: int) 
     offsets = batch.metadata_graph.offsets
     for edge in range(offsets[begin], offsets[end]):
         source = batch.metadata[batch.edge_sources[edge]].kind
-        target = batch.metadata[batch.metadata_graph.targets[edge]].kind
         level = _LEVEL_OF[source, batch.edge_fields[edge]]
-        levels[edge] = level + ((level == Level.LOCAL_SCOPE) & _IS_NOT_LOCAL[target])
+        if level == Level.LOCAL_SCOPE:
+            level += _IS_NOT_LOCAL[batch.metadata[batch.metadata_graph.targets[edge]].kind]
+        levels[edge] = level
 
 
 @kernel
