@@ -19,7 +19,8 @@ from bcsurvey.processes.pool import Pool
 from bcsurvey.survey import prepare
 from support.fuzzing import capped_fuzz, fuzz_input, write_seeds
 
-POOL = Pool()
+# Arrow's own allocator reserves a gigabyte at a time, which would count against the cap.
+POOL = Pool(environment={"ARROW_DEFAULT_MEMORY_POOL": "system"})
 BATCH = 1000
 SECONDS = 60  # For a batch, which normally takes about one.
 
@@ -62,6 +63,7 @@ def main(folder: Path, seeds: tuple[str, ...], inputs: int, start: int, most_fau
 
 def report(folder: Path, batch: range, error: Exception) -> range:
     """Prints and saves the least part of a batch that still fails, and returns it."""
+    POOL.close_idle()  # A process that has failed may fail again for that reason alone.
     for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]) if len(batch) > 1 else ():
         try:
             POOL.call(capped_fuzz, folder, half, seconds=SECONDS)
@@ -70,7 +72,7 @@ def report(folder: Path, batch: range, error: Exception) -> range:
     for number in batch:
         (folder / f"fault-{number}").write_bytes(fuzz_input(folder, number)[1])
     print(f"{folder}/fault-{batch[0]} ({len(batch)} inputs):", flush=True)
-    traceback.print_exception(error, limit=0)
+    traceback.print_exception(error, limit=0, chain=False)
     return batch
 
 

@@ -4,7 +4,8 @@
 
 From the `.bc` files under the first folder it builds three inputs in the second, each also at a
 tenth of its size: 5 GB of shards in ComPile's layout, 100,000 small files, and one module of
-200 MB. They take 7 GB and are kept for the next time. Run it on a quiet machine.
+200 MB. They take 7 GB and are kept for the next time. Run it on a quiet machine. It prints the
+table of docs/clusters.md.
 """
 
 import argparse
@@ -28,6 +29,7 @@ import pyarrow.parquet as pq
 from bcsurvey.store.run import open_run
 
 MB = 1_000_000
+COMPILE_BYTES = 602_000 * MB
 SHARD_BYTES = 500 * MB
 SMALL_FILE_BYTES = 16_000
 FILES_PER_FOLDER = 500
@@ -40,6 +42,18 @@ class Usage(NamedTuple):
     cpu_seconds: float  # Children included.
     own_bytes: int  # Peak resident memory of the process itself,
     child_bytes: int  # and of the largest of its children.
+
+
+class Row(NamedTuple):
+    name: str
+    modules: int
+    bitcode_bytes: int
+    seconds: tuple[float, float]  # With one worker, and with two.
+    cpu_seconds: tuple[float, float]  # With graphs, and without.
+    disk_bytes: tuple[int, int]  # Likewise.
+    worker_bytes: tuple[int, int]  # The peak, and what is allowed.
+    client_bytes: int
+    report_bytes: int
 
 
 def build_shards(modules: list[Path], size: int, folder: Path) -> None:
@@ -139,30 +153,52 @@ def scan(corpus: Path, run: Path, *options: object) -> Usage:
     return measure("scan", corpus, "-o", run, *options)
 
 
-def examine(corpus: Path, run: Path, start_up: float) -> dict[str, object]:
+def examine(corpus: Path, run: Path, start_up: float) -> Row:
     results_only = scan(corpus, run, "--workers", 1, "--no-graphs")
     results_bytes = disk_bytes(run)
     one, two = (scan(corpus, run, "--workers", workers) for workers in (1, 2))
     stored = open_run(run)
-    bitcode = stored.manifest.bitcode_bytes
+    if stored.manifest.failures:
+        sys.exit(f"{stored.manifest.failures} inputs of {corpus} failed; see {run}")
     largest = stored.table("modules").select(pl.max("size_bytes")).collect().item()
+    return Row(
+        name=corpus.name.partition("-")[0],
+        modules=stored.manifest.modules,
+        bitcode_bytes=stored.manifest.bitcode_bytes,
+        seconds=(one.seconds, two.seconds),
+        cpu_seconds=(one.cpu_seconds - start_up, results_only.cpu_seconds - start_up),
+        disk_bytes=(disk_bytes(run), results_bytes),
+        worker_bytes=(two.child_bytes, WORKER_BASE_BYTES + WORKER_BYTES_PER_MODULE_BYTE * largest),
+        client_bytes=two.own_bytes,
+        report_bytes=measure("report", run, "all").own_bytes,
+    )
+
+
+def cells(row: Row) -> dict[str, str]:
+    def pair(values: tuple[float, float], unit: float, style: str) -> str:
+        return " / ".join(format(value / unit, style) for value in values)
+
     return {
-        "input": corpus.name,
-        "modules": stored.manifest.modules,
-        "failures": stored.manifest.failures,
-        "bitcode MB": bitcode // MB,
-        "1 worker s": round(one.seconds, 1),
-        "2 workers s": round(two.seconds, 1),
-        "speed-up": round(one.seconds / two.seconds, 2),
-        "CPU s/GB": round((one.cpu_seconds - start_up) / bitcode * 1e9, 1),
-        "no-graphs CPU s/GB": round((results_only.cpu_seconds - start_up) / bitcode * 1e9, 1),
-        "run/bitcode": round(disk_bytes(run) / bitcode, 3),
-        "no-graphs run/bitcode": round(results_bytes / bitcode, 3),
-        "worker MB": two.child_bytes // MB,
-        "worker limit MB": (WORKER_BASE_BYTES + WORKER_BYTES_PER_MODULE_BYTE * largest) // MB,
-        "client MB": two.own_bytes // MB,
-        "report MB": measure("report", run, "all").own_bytes // MB,
+        "Input": row.name,
+        "Modules": f"{row.modules:,}",
+        "MB": f"{row.bitcode_bytes / MB:,.0f}",
+        "Seconds, 1 / 2 workers": pair(row.seconds, 1, ".1f"),
+        "CPU s per GB": pair(row.cpu_seconds, row.bitcode_bytes / 1e9, ".1f"),
+        "Run size per GB": pair(row.disk_bytes, row.bitcode_bytes, ".2f"),
+        "Worker MB / allowed": pair(row.worker_bytes, MB, ",.0f"),
+        "Client MB": f"{row.client_bytes / MB:,.0f}",
+        "Report MB": f"{row.report_bytes / MB:,.0f}",
     }
+
+
+def projection(shards: Row) -> str:
+    factor = COMPILE_BYTES / shards.bitcode_bytes
+    hours = [seconds * factor / 3600 for seconds in shards.cpu_seconds]
+    gigabytes = [size * factor / 1e9 for size in shards.disk_bytes]
+    return (
+        f"Projected for ComPile: {hours[0]:.1f} core-hours and {gigabytes[0]:.0f} GB of disk, or "
+        f"{hours[1]:.1f} core-hours and {gigabytes[1]:.0f} GB with `--no-graphs`."
+    )
 
 
 def disk_bytes(folder: Path) -> int:
@@ -184,13 +220,17 @@ def main() -> None:
     smallest = min(modules, key=lambda module: module.stat().st_size)
     scan(smallest, run)  # Compiles the kernels.
     start_up = scan(smallest, run).cpu_seconds
-    print(f"Start-up takes {start_up:.2f} CPU s, which CPU s/GB leaves out.")
-    for kind in options.only or INPUTS:
-        corpora = [built(kind, modules, options.scale * x, options.scratch) for x in (0.1, 1)]
-        tenth, whole = (examine(corpus, run, start_up) for corpus in corpora)
-        print()
-        for name in whole:
-            print(f"{name:22}{tenth[name]!s:>20}{whole[name]!s:>20}", flush=True)
+    print(f"Start-up takes {start_up:.2f} CPU s, which CPU s per GB leaves out.\n")
+    rows: list[Row] = []
+    for kind, share in itertools.product(options.only or INPUTS, (0.1, 1)):
+        corpus = built(kind, modules, options.scale * share, options.scratch)
+        rows.append(examine(corpus, run, start_up))
+        line = cells(rows[-1])
+        if len(rows) == 1:
+            print(f"| {' | '.join(line)} |\n|{'---|' * len(line)}")
+        print(f"| {' | '.join(line.values())} |", flush=True)
+    if shards := [row for row in rows if row.name == "shards"]:
+        print(f"\n{projection(shards[-1])}")
     shutil.rmtree(run)
 
 

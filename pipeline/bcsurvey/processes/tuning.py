@@ -1,10 +1,7 @@
 """Settings for a process that is wholly ours: the command, or a child. The API changes none."""
 
-import gc
 import os
 import sys
-
-_ALLOCATIONS_PER_COLLECTION = 200_000  # We make many objects and few cycles. The default is 700.
 
 
 class _WithoutPandas:
@@ -17,7 +14,6 @@ class _WithoutPandas:
 
 def tune_process() -> None:
     """Call it before numpy and pyarrow are imported."""
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     # Nothing here multiplies matrices, and OpenBLAS would start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.meta_path.insert(0, _WithoutPandas())

@@ -171,7 +171,7 @@ class _Stream:
                 if self._end >= stop:
                     break
         except InputError as error:  # Kept for whoever needs the bytes beyond it.
-            self._error = error
+            self._error = InputError(error.code, str(error))  # Without the frames that it holds.
         self._held = b"".join(pieces)
 
 
