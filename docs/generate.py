@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from bcsurvey.analyses.recursion.spec import CAUSES
 from bcsurvey.analyses.registry import FINDING_CODES, TABLES
+from bcsurvey.schema import LABEL
 
 DOCS = Path(__file__).parent
 MARK = "<!-- The rest is written by docs/generate.py. -->\n"
@@ -21,7 +22,7 @@ def table(header, rows):
 def type_name(stored):
     if pa.types.is_list(stored):
         return f"list of {type_name(stored.value_type)}"
-    return "string" if pa.types.is_dictionary(stored) else str(stored)
+    return "string" if stored == LABEL else str(stored)
 
 
 def data_model():

@@ -65,18 +65,18 @@ def assert_valid(assembly):
 
 
 def copy_is_valid(registry, source, result):
-    module = registry.assembly(source, result)
-    module += f"""%void = OpTypeVoid
-        %signature = OpTypeFunction %void %{source.instruction.result_id}
-        %f = OpFunction %void None %signature
-        %x = OpFunctionParameter %{source.instruction.result_id}
+    source_id, result_id = source.instruction.result_id, result.instruction.result_id
+    module = f"""{registry.assembly(source, result)}
+        %signature = OpTypeFunction %{result_id} %{source_id}
+        %f = OpFunction %{result_id} None %signature
+        %x = OpFunctionParameter %{source_id}
         %entry = OpLabel
-        %y = OpCopyLogical %{result.instruction.result_id} %x
-        OpReturn
+        %y = OpCopyLogical %{result_id} %x
+        OpReturnValue %y
         OpFunctionEnd"""
     binary = run_tool("spirv-as", "--target-env", "spv1.4", "-", "-o", "-", stdin=module.encode())
     done = subprocess.run([tool("spirv-val"), "-"], input=binary, capture_output=True)
-    assert done.returncode == 0 or b"OpCopyLogical" in done.stdout + done.stderr
+    assert done.returncode == 0 or b"OpCopyLogical" in done.stdout + done.stderr, done
     return done.returncode == 0
 
 

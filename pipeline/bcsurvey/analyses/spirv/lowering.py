@@ -35,6 +35,7 @@ from bcsurvey.kernels import NONE, inlined, kernel
 
 @kernel
 def begin_module(lowerer: Lowerer, module: Module) -> None:
+    """Enough for `lower_with_parts`, which does not follow pointers."""
     lowerer.types_begin = module.types_begin
     lowerer.lowered.clear()
     for _ in range(module.types_begin, module.types_end):
@@ -57,6 +58,7 @@ def lower_module(lowerer: Lowerer, module: Module) -> None:
 
 @kernel
 def lower_with_parts(lowerer: Lowerer, root: int) -> None:
+    """Lowers a type and all that it holds, in the post-order of the shared walk."""
     walker = lowerer.walker
     walk.start(walker, root)
     event = walk.step(walker)

@@ -5,7 +5,8 @@ from bcsurvey.analyses.spirv.packing import pack
 from bcsurvey.analyses.spirv.pool import classify, clear
 from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, FIRST_FATAL, Problem
 from bcsurvey.analyses.spirv.state import Lowerer, lowered_of
-from bcsurvey.analyses.spirv.uses import Uses, begin_uses, is_listed, usage_of, visit_global, way_of
+from bcsurvey.analyses.spirv.usage import Uses, begin_uses, is_listed, usage_of, way_of
+from bcsurvey.analyses.spirv.uses import visit_global
 from bcsurvey.analyses.spirv.vocabulary import EXTENSIONS
 from bcsurvey.bitcode.access import file_of, scalar, sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Module
@@ -13,7 +14,7 @@ from bcsurvey.bitcode.kinds import Field, GlobalKind
 from bcsurvey.graph import walk
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, inlined, kernel
 
-LONGEST_PATH = 32
+_LONGEST_PATH = 32
 """A longer path ends in NONE. With no limit, a chain of types would take quadratic space."""
 
 _LACKS_EXTENSION = (Problem.NEEDS_EXTENSION, Problem.PRINTF_FORMAT, Problem.INDIRECT_CALL)
@@ -112,7 +113,8 @@ def _add_users(results: Results, module: Module, totals: ModuleResult) -> None:
 
 @kernel
 def _add_types(results: Results, module: Module, totals: ModuleResult) -> None:
-    uses, results.reported_extensions = results.uses, 0
+    uses = results.uses
+    results.reported_extensions = 0
     for type_id in range(module.types_begin, module.types_end):
         if usage_of(uses, type_id).ways:
             lowerer = _worse_lowerer(uses, type_id)
@@ -159,11 +161,11 @@ def _add_type(results: Results, lowerer: Lowerer, type_id: int) -> None:
 
 @inlined
 def _add_path(paths: Vector[I32], lowerer: Lowerer, type_id: int) -> None:
-    for step in range(LONGEST_PATH + 1):
+    for step in range(_LONGEST_PATH + 1):
         position = lowered_of(lowerer, type_id).blamed
         if position == NONE:
             break
-        paths.append(position if step < LONGEST_PATH else NONE)
+        paths.append(position if step < _LONGEST_PATH else NONE)
         type_id = sub_type(lowerer.batch, type_id, position)
 
 

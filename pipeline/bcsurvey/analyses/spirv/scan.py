@@ -16,7 +16,7 @@ from bcsurvey.analyses.spirv.pool import Pool
 from bcsurvey.analyses.spirv.problems import OUTCOMES, Problem
 from bcsurvey.analyses.spirv.results import Results, survey_batch
 from bcsurvey.analyses.spirv.targets import new_lowerer
-from bcsurvey.analyses.spirv.uses import Uses
+from bcsurvey.analyses.spirv.usage import Uses
 from bcsurvey.analyses.spirv.vocabulary import (
     EXTENSIONS,
     AccessQualifier,
@@ -29,17 +29,16 @@ from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.bitcode.type_syntax import type_column
 from bcsurvey.kernels import NONE
-from bcsurvey.schema import SEVERITIES, TEXT, Rows, labels, nullable
+from bcsurvey.schema import SEVERITIES, TEXT, FindingCode, Rows, labels, nullable
 
 Numbers = npt.NDArray[Any]
 
 _LONGEST_TEXT = 200
-_FINDING_OF = {
+_FINDING_OF: dict[str | None, FindingCode] = {
     "changed": spec.CHANGED,
     "extension": spec.NEEDS_EXTENSION,
     "invalid": spec.INVALID,
     "fails": spec.FAILS,
-    None: spec.UNKNOWN,
 }
 
 # By Problem.
@@ -47,7 +46,7 @@ _OUTCOMES = np.array([OUTCOMES.index(p.outcome) if p.outcome else NONE for p in 
 _KINDS = [_FINDING_OF.get(problem.outcome, spec.UNKNOWN) for problem in Problem]
 _CODES = pa.array([kind.code for kind in _KINDS])
 _SEVERITIES = np.array([SEVERITIES.index(kind.severity) for kind in _KINDS])
-_SEVERITIES[Problem.EMPTY_ARRAY_REPLACED] = SEVERITIES.index("note")
+_SEVERITIES[Problem.EMPTY_ARRAY_REPLACED] = SEVERITIES.index("note")  # Nearly always harmless.
 _ADVICE = pa.array([problem.advice for problem in Problem])
 
 
@@ -139,7 +138,7 @@ def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
     problems = np.ascontiguousarray(causes["problem"])
     texts, users = texts.take(causes["row"]), string_column(context.batch, causes["user"])
     uses = pc.binary_join_element_wise(texts, users, ", in ", null_handling="skip")
-    extensions = _need_column(causes["extension"], extension_names).dictionary_decode()
+    extensions = _need_column(causes["extension"], extension_names)
     return FINDINGS.rows(
         module_id=context.module_ids.take(_modules_of_causes(results)),
         code=_CODES.take(problems),
@@ -214,7 +213,7 @@ def _need_column(needs: Numbers, names: Callable[[int], tuple[str, ...]]) -> pa.
     """Few sets of needs occur, so each is put into words once."""
     encoded = pc.dictionary_encode(np.ascontiguousarray(needs))
     texts = [_joined(names, distinct) for distinct in encoded.dictionary.to_pylist()]
-    return pa.DictionaryArray.from_arrays(encoded.indices, pa.array(texts, TEXT), safe=False)
+    return pa.array(texts, TEXT).take(encoded.indices)
 
 
 @functools.lru_cache(maxsize=4096)

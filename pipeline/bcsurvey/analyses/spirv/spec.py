@@ -39,15 +39,14 @@ class SpirvSettings(Section, frozen=True):
                 raise ValueError(f"llc 22 has no extension {name!r}; the nearest is {nearest}")
 
 
-_NAMES = pa.dictionary(pa.int32(), TEXT)  # Few sets of them occur, yet more than LABEL holds.
 _CAPABILITIES = Column(
     "capabilities",
-    _NAMES,
+    TEXT,
     "Those it needs beyond the environment's own, separated by spaces.",
     is_required=True,
 )
 _EXTENSIONS = Column(
-    "extensions", _NAMES, "Those it needs, enabled or not, separated by spaces.", is_required=True
+    "extensions", TEXT, "Those it needs, enabled or not, separated by spaces.", is_required=True
 )
 
 SPIRV_MODULES = Table(
@@ -59,7 +58,7 @@ SPIRV_MODULES = Table(
         Column("outcome", LABEL, "The worst outcome of a type that it uses."),
         _CAPABILITIES,
         _EXTENSIONS,
-        Column("missing_extensions", _NAMES, "Those of them that the configuration lacks."),
+        Column("missing_extensions", TEXT, "Those of them that the configuration lacks."),
         Column("types", COUNT, "Types that it uses, scalars included."),
         Column("stage_dependent_types", COUNT, "Those of them that depend on the stage."),
         Column("blocked_functions", COUNT, "Bodies that use a type worse than `changed`."),

@@ -1,0 +1,197 @@
+"""Records who uses each type of a module, and what the uses add up to.
+
+A global lists only the types that it uses directly; `explain` finds the users of their parts. So
+the work grows with the module, and not with its globals times its types.
+"""
+
+import numpy as np
+
+from bcsurvey.analyses.spirv.lowering import holds_parts, lower_with_parts
+from bcsurvey.analyses.spirv.problems import Problem
+from bcsurvey.analyses.spirv.rules import POINTERS, STRUCTS, emit_function
+from bcsurvey.analyses.spirv.state import Lowerer, lowered_of, problem_of_needing
+from bcsurvey.bitcode.access import sub_type
+from bcsurvey.bitcode.batch import Batch, Module
+from bcsurvey.bitcode.kinds import TypeKind
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_put
+
+_LISTED_KINDS = (*STRUCTS, TypeKind.OPAQUE, TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.TARGET_EXT)
+_IS_LISTED_KIND = np.isin(np.arange(256), _LISTED_KINDS)
+_EVERY_USER = 2**31 - 1  # Above all globals: no further use of the type can add anything.
+
+
+class Usage(Row):
+    needs: I64  # What its uses need beyond the type itself,
+    problem: U8  # and their worst problem.
+    ways: U8  # A bit for each lowerer that it is used through; 0 if it is not used.
+    first_user: I32  # The first global whose use has that problem, or else that reaches it.
+    last_user: I32  # The last global to use it directly, or _EVERY_USER.
+    listed_as: I32  # The type whose row a use of it counts for: itself, its pointee or NONE.
+    listed_for: I32  # The last global that has it in `Uses.listed`.
+
+
+class Uses(Struct):
+    batch: Batch
+    plain: Lowerer
+    legalized: Lowerer  # For what has a zero-length array, where llc makes pointers of arrays.
+    pending: Vector[I32]  # Used types whose parts are still to be marked.
+
+    types_begin: int  # Of the module that is being visited,
+    usages: Vector[Usage]  # how NONE and then each of its types is used,
+    pointers: IntMap  # its pointer types outside address space 0,
+    needs: int  # and all that it needs.
+
+    user: int  # The global that is being visited,
+    worst: int  # the worst problem of its uses,
+    listed: Vector[I32]  # and, after those of earlier globals, the `type_id` of those with a row.
+
+
+@kernel
+def begin_uses(uses: Uses, module: Module) -> None:
+    """For a module that `plain` has lowered."""
+    lowerer = uses.plain
+    uses.types_begin, uses.needs = module.types_begin, 0
+    uses.usages.clear()
+    map_clear(uses.pointers)
+    nothing = uses.usages.push()
+    nothing.last_user = nothing.listed_for = _EVERY_USER
+    for type_id in range(module.types_begin, module.types_end):
+        usage = uses.usages.push()
+        usage.last_user = usage.listed_for = NONE
+        # A typed pointer that is a value counts as a use of its pointee. One in a struct does not.
+        pointee = lowered_of(lowerer, type_id).innermost
+        pointee = pointee if _is_sound(lowerer, pointee) & is_listed(lowerer, pointee) else NONE
+        usage.listed_as = type_id if is_listed(lowerer, type_id) else pointee
+        row = uses.batch.types[type_id]
+        if (row.size != 0) & (row.kind in POINTERS):
+            key = pointer_key(sub_type(uses.batch, type_id, 0), row.size)
+            map_put(uses.pointers, key, type_id)
+
+
+@inlined
+def usage_of(uses: Uses, type_id: int) -> Usage:
+    """NONE has one too, which no use adds to. That spares the loops a branch."""
+    return uses.usages[max(type_id - uses.types_begin + 1, 0)]
+
+
+@inlined
+def is_listed(lowerer: Lowerer, type_id: int) -> bool:
+    """Whether a used type gets a row of its own, however it is used."""
+    is_listed_kind = bool(_IS_LISTED_KIND[lowerer.batch.types[type_id].kind])
+    return is_listed_kind | (lowered_of(lowerer, type_id).problem != Problem.NONE)
+
+
+@inlined
+def way_of(lowerer: Lowerer) -> int:
+    """Its bit in `Usage.ways`."""
+    return 2 if lowerer.replaces_arrays else 1
+
+
+@inlined
+def pointer_key(pointee: int, address_space: int) -> int:
+    return (pointee - NONE) << 32 | address_space
+
+
+@inlined
+def is_new(uses: Uses, type_id: int) -> bool:
+    """Whether a use of the type by the current global can add anything."""
+    return usage_of(uses, type_id).last_user < uses.user
+
+
+@inlined
+def use(uses: Uses, type_id: int) -> None:
+    if is_new(uses, type_id):
+        use_new(uses, type_id)
+
+
+@kernel
+def use_new(uses: Uses, type_id: int) -> None:
+    usage, lowered = usage_of(uses, type_id), lowered_of(uses.plain, type_id)
+    graph, kind = uses.batch.type_graph, uses.batch.types[type_id].kind
+    _reach(uses, uses.plain, type_id)
+    uses.needs |= lowered.needs
+    uses.worst = max(uses.worst, lowered.problem)
+    has_rows = _list_plain(uses, usage.listed_as)
+    if kind == TypeKind.FUNCTION:
+        for edge in range(graph.offsets[type_id], graph.offsets[type_id + 1]):
+            has_rows |= _list_plain(uses, usage_of(uses, graph.targets[edge]).listed_as)
+    if kind != TypeKind.HALF:  # Any use of that may be the one that is through memory.
+        usage.last_user = uses.user if has_rows else _EVERY_USER
+
+
+@kernel
+def use_legalized(uses: Uses, type_id: int) -> None:
+    lowerer = uses.legalized
+    lower_with_parts(lowerer, type_id)
+    _reach(uses, lowerer, type_id)
+    uses.needs |= lowered_of(lowerer, type_id).needs
+    uses.worst = max(uses.worst, lowered_of(lowerer, type_id).problem)
+    _list(uses, type_id)
+
+
+@kernel
+def use_needing(uses: Uses, signature: int, needs: int, if_not_enabled: int) -> None:
+    use(uses, signature)
+    uses.needs |= needs
+    usage_of(uses, signature).needs |= needs
+    problem = problem_of_needing(uses.plain.target, needs)
+    if problem != Problem.NONE:
+        blame_use(
+            uses, signature, if_not_enabled if problem == Problem.NEEDS_EXTENSION else problem
+        )
+
+
+@kernel
+def blame_use(uses: Uses, type_id: int, problem: int) -> None:
+    """For a signature whose call has a problem."""
+    usage, lowerer = usage_of(uses, type_id), uses.plain
+    if usage.problem == Problem.NONE and _is_sound(lowerer, type_id):
+        lowerer.type = type_id  # It now gets a row, and so needs the instruction that was omitted.
+        emit_function(lowerer)
+    if problem > usage.problem:
+        usage.problem, usage.first_user = problem, uses.user
+    uses.worst = max(uses.worst, problem)
+    _list(uses, type_id)
+
+
+@inlined
+def _is_sound(lowerer: Lowerer, type_id: int) -> bool:
+    return lowered_of(lowerer, type_id).problem == Problem.NONE
+
+
+@inlined
+def _list_plain(uses: Uses, type_id: int) -> bool:
+    """Takes a `listed_as`, and says whether it is a type."""
+    if usage_of(uses, type_id).listed_for < uses.user:
+        _reach(uses, uses.plain, type_id)
+        _list(uses, type_id)
+    return type_id != NONE
+
+
+@inlined
+def _list(uses: Uses, type_id: int) -> None:
+    if usage_of(uses, type_id).listed_for < uses.user:
+        usage_of(uses, type_id).listed_for = uses.user
+        uses.listed.append(type_id - uses.types_begin)
+
+
+@inlined
+def _reach(uses: Uses, lowerer: Lowerer, root: int) -> None:
+    """Marks a type and all that it holds by value as used."""
+    graph, pending = uses.batch.type_graph, uses.pending
+    _mark(uses, lowerer, root)
+    while len(pending) > 0:
+        type_id = pending.pop()
+        for edge in range(graph.offsets[type_id], graph.offsets[type_id + 1]):
+            _mark(uses, lowerer, graph.targets[edge])
+
+
+@inlined
+def _mark(uses: Uses, lowerer: Lowerer, type_id: int) -> None:
+    usage = usage_of(uses, type_id)
+    if not usage.ways & way_of(lowerer):
+        usage.first_user = usage.first_user if usage.ways else uses.user
+        usage.ways |= way_of(lowerer)
+        if holds_parts(lowerer, type_id):
+            uses.pending.append(type_id)
