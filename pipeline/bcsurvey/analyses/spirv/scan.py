@@ -47,6 +47,7 @@ _KINDS = [_FINDING_OF.get(problem.outcome, spec.UNKNOWN) for problem in Problem]
 _CODES = pa.array([kind.code for kind in _KINDS])
 _SEVERITIES = np.array([SEVERITIES.index(kind.severity) for kind in _KINDS])
 _SEVERITIES[Problem.EMPTY_ARRAY_REPLACED] = SEVERITIES.index("note")  # Nearly always harmless.
+_LABELS = [problem.label for problem in Problem]
 _ADVICE = pa.array([problem.advice for problem in Problem])
 
 
@@ -58,7 +59,8 @@ def analyse(context: Context) -> Iterator[Rows]:
     yield _user_rows(context, results)
     yield _instruction_rows(context, results)
     yield _finding_rows(context, results, texts)
-    yield _capability_risk_rows(context, results)
+    if results.uses.plain.target.enabled & Need.SPV_ALTERA_arbitrary_precision_integers:
+        yield _capability_risk_rows(context, results)
     yield _cost_rows(context, results)
 
 
@@ -102,7 +104,7 @@ def _type_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
         name=string_column(batch, types["name"]),
         text=texts,
         outcome=labels(_OUTCOMES.take(problems), OUTCOMES),
-        problem=labels(problems - 1, [problem.label for problem in Problem][1:]),
+        problem=labels(problems - 1, _LABELS[1:]),
         culprit_id=nullable(types["culprit_id"]),
         path=pc.if_else(problems != Problem.NONE, paths, None),
         blamed_id=nullable(types["blamed_id"]),
@@ -152,8 +154,7 @@ def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
 
 def _capability_risk_rows(context: Context, results: Results) -> Rows:
     needs, kind = results.modules.array["needs"], spec.CAPABILITY_AT_RISK
-    enabled = needs & results.uses.plain.target.enabled
-    has_odd_width = enabled & int(Need.SPV_ALTERA_arbitrary_precision_integers) != 0
+    has_odd_width = needs & int(Need.ArbitraryPrecisionIntegersALTERA) != 0
     module_ids = context.module_ids[has_odd_width & (needs & int(Need.Int8 | Need.Int16) != 0)]
     count = len(module_ids)
     return FINDINGS.rows(
