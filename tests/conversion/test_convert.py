@@ -103,6 +103,15 @@ def test_clangs_modules_in_both_directions(convert, name):
             assert after.text.count(kept) == before.text.count(kept)
 
 
+@pytest.mark.parametrize("target", ["arm64-apple-macosx14", "i686-w64-mingw32", "wasm32", "avr"])
+def test_other_targets(convert, target):
+    old, new = (
+        compile_source(SIMPLE, "-O2", f"--target={target}", *flags) for flags in ((), SIZE_AWARE)
+    )
+    pairs = paired_types(Text(*convert(old)), Text(new))
+    assert [ours for ours, _ in pairs] == [clangs for _, clangs in pairs] != []
+
+
 def test_immutable_flags_and_odd_names_survive(convert):
     text = (CASES / "tbaa_legacy_scalar.ll").read_text().replace("frozen ", r"\22\5C\FF\0A")
     text = text.replace("  ret", r'  call void asm "x, !tbaa\20!1", ""()' + "\n  ret")

@@ -1,6 +1,7 @@
 """`convert_tbaa`: plans for all inputs, then rewrites each module in a child process."""
 
 import os
+import struct
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +19,7 @@ from bcsurvey.errors import SurveyError
 from bcsurvey.kernels.warmup import compile_missing
 from bcsurvey.llvm.child import LlvmError, call
 from bcsurvey.sources.corpus import fetch_all
+from bcsurvey.sources.formats.bitstream import WRAPPER_MAGIC
 from bcsurvey.sources.inputs import Input
 from bcsurvey.sources.items import Failure, ModuleBytes
 from bcsurvey.sources.limits import Limits
@@ -52,6 +54,8 @@ def convert_tbaa(
         raise SurveyError(f"cannot convert to {to!r}: choose {' or '.join(_FORMATS)}")
     if workers is not None and workers < 1:
         raise SurveyError(f"workers must be at least 1, not {workers}")
+    if os.path.lexists(output) and not os.path.isdir(output):
+        raise SurveyError(f"{os.fspath(output)} is not a folder")
     listed = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     settings = load_config(config)
     compile_missing()
@@ -121,9 +125,17 @@ class _Writer:
         converted, warnings = call(rewrite, bytes(item.data), edits, seconds=seconds)
         if warnings:  # It warns as it drops debug info, for one.
             raise RefusedError(f"LLVM would change it: {warnings}")
-        module = self._reader.read(converted)
+        module = self._reader.read(_unwrapped(converted))
         module.check()
         for what, count in module.contents().items():
             if count != before[what]:
                 raise RefusedError(f"LLVM would keep {count} of its {before[what]} {what}")
         return converted
+
+
+def _unwrapped(bitcode: bytes) -> bytes:
+    """For Apple's targets, LLVM puts a header before the bitcode and pads it."""
+    if not bitcode.startswith(WRAPPER_MAGIC):
+        return bitcode
+    start, size = struct.unpack_from("<8xII", bitcode)
+    return bitcode[start : start + size]
