@@ -10,9 +10,9 @@ import numpy as np
 import xxhash
 
 from bcsurvey.analyses.tbaa.build import ModelBuilder
-from bcsurvey.analyses.tbaa.figures import is_rewritten
 from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.analyses.tbaa.model import Model
+from bcsurvey.analyses.tbaa.plans import is_rewritten
 from bcsurvey.analyses.tbaa.tag_text import tag_text
 from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
 from bcsurvey.bitcode.batch import Batch

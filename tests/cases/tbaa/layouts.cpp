@@ -19,6 +19,10 @@ struct Plain { long id; char c; };
 struct After : Plain { char d; };
 struct Empty {};
 struct Members { Empty empty; int Plain::*data; void (Shape::*method)(); int &ref; int n; };
+struct Overlaid { _Complex float z; [[no_unique_address]] Empty empty; int n; };
+template <bool> struct Traits {};
+template <> struct Traits<true> { Plain plain; };
+struct Both { Traits<false> none; char c; Traits<true> some; };
 template <class T, int N> struct Array { int n; T items[N]; };
 using Short = Array<short, 3>;
 using Long = Array<long, 5>;
@@ -26,5 +30,5 @@ namespace { struct Local { int n; double cells[2]; }; }
 
 TOUCH(Tail, used) TOUCH(Holder, kind) TOUCH(Bits, rest) TOUCH(Aligned, n) TOUCH(Packed, s)
 TOUCH(Gap, n) TOUCH(Wide, flag) TOUCH(Enums, n) TOUCH(Reuser, n) TOUCH(After, d)
-TOUCH(Members, n) TOUCH(Short, n) TOUCH(Long, n)
+TOUCH(Members, n) TOUCH(Short, n) TOUCH(Long, n) TOUCH(Overlaid, n) TOUCH(Both, c)
 void touch_local(void *p) { Local *local = static_cast<Local *>(p); local->n = 0; }

@@ -6,12 +6,13 @@ import pyarrow.compute as pc
 
 from bcsurvey.analyses.tbaa.alias import Aliasing, count_separated_pairs
 from bcsurvey.analyses.tbaa.attachments import TagReader, read_module
-from bcsurvey.analyses.tbaa.figures import count_accesses, count_tags, count_types, plan_conversion
+from bcsurvey.analyses.tbaa.figures import count_accesses, count_tags, count_types
 from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.analyses.tbaa.hierarchy import classify
 from bcsurvey.analyses.tbaa.ir_layout import IrLayout
 from bcsurvey.analyses.tbaa.matching import Matcher
 from bcsurvey.analyses.tbaa.model import Model, clear_model
+from bcsurvey.analyses.tbaa.plans import add_plan
 from bcsurvey.analyses.tbaa.records import Records
 from bcsurvey.analyses.tbaa.sizes import Sizer, index_builtins, infer_sizes
 from bcsurvey.analyses.tbaa.targets import BUILTINS, target_facts
@@ -62,16 +63,14 @@ def _build(reader: TagReader, sizer: Sizer, aliasing: Aliasing, salts: Vector[I6
         count_accesses(batch, batch.modules[module], summary)  # First: it warms the cache.
         read_module(reader, module, salts[module])
         classify(model, summary, reader.verifier.chain)
-        count_tags(batch, model, summary)
-        summary.may_be_upgraded &= batch.modules[module].from_text
-        summary.formats |= int(summary.may_be_upgraded) << Format.SCALAR
+        count_tags(batch, model, module)
         if summary.types_end > summary.types_begin and summary.formats != 1 << Format.SIZE_AWARE:
             infer_sizes(sizer, module)
         count_types(batch, model, summary)
         if summary.invalid_tags == 0:
             count_separated_pairs(aliasing, summary)
         for to in range(Format.STRUCT_PATH, Format.SIZE_AWARE + 1):
-            plan_conversion(model, module, to)
+            add_plan(model, module, to)
 
 
 def _describe_targets(sizer: Sizer) -> None:

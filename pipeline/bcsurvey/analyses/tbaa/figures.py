@@ -1,19 +1,8 @@
-"""Counts a module's TBAA, and what converting it would take."""
+"""Counts a module's accesses, tags and types."""
 
-from bcsurvey.analyses.tbaa.alias import field_at
 from bcsurvey.analyses.tbaa.attachments import is_access
 from bcsurvey.analyses.tbaa.formats import Format
-from bcsurvey.analyses.tbaa.model import (
-    Basis,
-    Declared,
-    Model,
-    Plan,
-    Size,
-    Summary,
-    Tag,
-    Type,
-    TypeClass,
-)
+from bcsurvey.analyses.tbaa.model import Declared, Model, Summary, Tag, TypeClass
 from bcsurvey.analyses.tbaa.names import CHAR, has_prefix, is_pointer_name, is_typed_pointer
 from bcsurvey.analyses.tbaa.verifier import Rule
 from bcsurvey.bitcode.batch import Batch, Module
@@ -31,7 +20,8 @@ def count_accesses(batch: Batch, module: Module, summary: Summary) -> None:
 
 
 @kernel
-def count_tags(batch: Batch, model: Model, summary: Summary) -> None:
+def count_tags(batch: Batch, model: Model, module: int) -> None:
+    summary = model.summaries[module]
     for index in range(summary.tags_begin, summary.tags_end):
         tag = model.tags[index]
         summary.immutable_tags += int(tag.is_immutable)
@@ -48,8 +38,16 @@ def count_tags(batch: Batch, model: Model, summary: Summary) -> None:
             summary.char_accesses += tag.accesses
         else:
             summary.scalar_accesses += tag.accesses
-        if tag.base == tag.access and tag.access != NONE:
-            summary.may_be_upgraded |= model.types[tag.access].format == Format.SCALAR
+        if batch.modules[module].from_text and _looks_upgraded(model, tag):
+            summary.may_be_upgraded = True
+            summary.formats |= 1 << Format.SCALAR
+
+
+@inlined
+def _looks_upgraded(model: Model, tag: Tag) -> bool:
+    """LLVM's parser turns a scalar tag `T` into `{T, T, 0}`."""
+    is_bare = tag.base == tag.access and tag.access != NONE
+    return is_bare and model.types[tag.access].format == Format.SCALAR
 
 
 @kernel
@@ -65,80 +63,3 @@ def count_types(batch: Batch, model: Model, summary: Summary) -> None:
                 name = model.types[field.type].name
                 is_vague = is_pointer_name(batch, name) and not is_typed_pointer(batch, name)
                 summary.lacks_pointer_tbaa |= is_vague
-
-
-@kernel
-def is_rewritten(formats: int, written_as: int, to: int) -> bool:
-    """Whether converting a module, which has a set of `formats`, rewrites what is in one."""
-    # Scalar and struct-path tags share their nodes, so they have to move together.
-    has_scalar_tags = formats & (1 << Format.SCALAR) != 0
-    if written_as == Format.SIZE_AWARE:
-        return to == Format.STRUCT_PATH
-    return to == Format.SIZE_AWARE or has_scalar_tags
-
-
-@kernel
-def plan_conversion(model: Model, module: int, to: int) -> None:
-    """Adds a Plan, unless there is nothing to convert."""
-    summary, plan = model.summaries[module], model.plans.push()
-    plan.module, plan.to = module, to
-    for index in range(summary.tags_begin, summary.tags_end):
-        if is_rewritten(summary.formats, model.tags[index].format, to):
-            _plan_tag(model, plan, model.tags[index])
-    for index in range(summary.types_begin, summary.types_end):
-        row = model.types[index]
-        if row.kind != TypeClass.ROOT and is_rewritten(summary.formats, row.format, to):
-            _plan_type(model, plan, row, model.type_sizes[index])
-    if plan.tags == 0:
-        model.plans.drop()
-
-
-@kernel
-def _plan_tag(model: Model, plan: Plan, tag: Tag) -> None:
-    plan.tags += 1
-    operands = (4 if plan.to == Format.SIZE_AWARE else 3) + int(tag.is_immutable)
-    _count_operands(plan, 0 if tag.format == Format.SCALAR else tag.operands, operands)
-    if tag.rule != Rule.VALID or model.types[tag.base].is_damaged:
-        plan.is_damaged = True
-    elif model.types[tag.access].kind == TypeClass.AGGREGATE:
-        plan.widened_tags += 1
-    elif _crosses_array_holder(model, tag):
-        plan.array_accesses += tag.accesses
-
-
-@kernel
-def _crosses_array_holder(model: Model, tag: Tag) -> bool:
-    index, offset = tag.base, tag.offset
-    while index != tag.access and model.types[index].array_fields == 0:
-        at = field_at(model, model.types[index], offset)
-        if at == NONE:
-            return False
-        index, offset = model.fields[at].type, offset - model.fields[at].offset
-    return index != tag.access
-
-
-@kernel
-def _plan_type(model: Model, plan: Plan, row: Type, size: Size) -> None:
-    plan.type_nodes += 1
-    fields = row.fields_end - row.fields_begin if row.kind == TypeClass.AGGREGATE else 0
-    if plan.to == Format.STRUCT_PATH:
-        _count_operands(plan, row.operands, 1 + 2 * max(fields, 1))
-        return
-    _count_operands(plan, row.operands, 3 + 3 * fields)
-    _count_size(plan, size)
-    for at in range(row.fields_begin, row.fields_begin + fields):
-        _count_size(plan, model.field_sizes[at])
-
-
-@inlined
-def _count_operands(plan: Plan, before: int, after: int) -> None:
-    plan.operands += before
-    plan.operands_added += max(after - before, 0)
-    plan.operands_dropped += max(before - after, 0)
-
-
-@kernel
-def _count_size(plan: Plan, size: Size) -> None:
-    plan.sizes_known += int(size.basis == Basis.KNOWN)
-    plan.sizes_inferred += int(size.basis == Basis.INFERRED)
-    plan.sizes_guessed += int(size.basis < Basis.INFERRED)

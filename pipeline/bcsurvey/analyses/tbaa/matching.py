@@ -150,8 +150,10 @@ def _adopt_unclaimed(matcher: Matcher, index: int) -> None:
 def _fits(matcher: Matcher, index: int, record: int, is_strict: bool) -> bool:
     """Whether every field has a member; if `is_strict`, also the reverse."""
     model, row = matcher.model, matcher.model.types[index]
-    first_at_offset(matcher.records, record, 0)
+    first = first_at_offset(matcher.records, record, 0)
     matcher.budget -= 1
+    if row.fields_begin == row.fields_end and not is_strict:  # Only virtual bases explain that.
+        return first != NONE and matcher.records.members[first].shape == Shape.POINTER
     required = 0
     for at in range(row.fields_begin, row.fields_end):
         matcher.budget -= 1
@@ -241,7 +243,7 @@ def _adopt(matcher: Matcher, index: int, record: int, basis: int) -> None:
             field.declared = Declared.OTHER
         if member.size == 0 and member.declared != Declared.ARRAY:
             continue  # Debug info gives no size for a base.
-        is_doubtful = member.shape == Shape.BITS or _shares_offset(model, at)
+        is_doubtful = member.shape == Shape.BITS or _is_ambiguous(matcher, record, at)
         sureness = min(basis, Basis.INFERRED) if is_doubtful else basis
         offer(model.field_sizes[at], member.size, sureness, source)
         slot = at - matcher.fields_begin
@@ -250,8 +252,13 @@ def _adopt(matcher: Matcher, index: int, record: int, basis: int) -> None:
 
 
 @kernel
-def _shares_offset(model: Model, at: int) -> bool:
-    fields, owner = model.fields, model.types[model.fields[at].owner]
+def _is_ambiguous(matcher: Matcher, record: int, at: int) -> bool:
+    """Whether a field shares its offset with another, or is a char where several members lie."""
+    fields = matcher.model.fields
+    owner = matcher.model.types[fields[at].owner]
+    first = matcher.records.members[first_at_offset(matcher.records, record, fields[at].offset)]
+    if first.next != NONE and clues_of(matcher, fields[at].type).shape == Shape.OTHER:
+        return True
     if at > owner.fields_begin and fields[at - 1].offset == fields[at].offset:
         return True
     return at + 1 < owner.fields_end and fields[at + 1].offset == fields[at].offset

@@ -64,13 +64,13 @@ def is_pointer_name(batch: Batch, string: int) -> bool:
 
 
 @kernel
-def is_composed_number(batch: Batch, string: int) -> bool:
-    """Whether a basic type of debug info is one that clang does not count as built in."""
-    return (
-        has_prefix(batch, string, _COMPLEX)
-        or has_prefix(batch, string, _BIT_INT)
-        or has_prefix(batch, string, _UNSIGNED_BIT_INT)
-    )
+def is_complex(batch: Batch, string: int) -> bool:
+    return has_prefix(batch, string, _COMPLEX)
+
+
+@kernel
+def is_bit_int(batch: Batch, string: int) -> bool:
+    return has_prefix(batch, string, _BIT_INT) or has_prefix(batch, string, _UNSIGNED_BIT_INT)
 
 
 @kernel

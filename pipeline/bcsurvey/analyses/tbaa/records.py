@@ -9,7 +9,8 @@ from bcsurvey.analyses.tbaa.ir_layout import LARGEST, IrLayout, place, size_of
 from bcsurvey.analyses.tbaa.model import Declared, Model, Source, Summary
 from bcsurvey.analyses.tbaa.names import (
     ir_key,
-    is_composed_number,
+    is_bit_int,
+    is_complex,
     is_ir_base,
     is_ir_record,
     plain_key,
@@ -40,7 +41,7 @@ _LONGEST_CHAIN = 64  # Of typedefs and pointers, which may form a cycle.
 
 
 class Shape(IntEnum):
-    OTHER = 0  # An array, union or vector, which struct-path TBAA calls `char`.
+    OTHER = 0  # An array, union, vector or complex number: struct-path TBAA calls them `char`.
     NUMBER = auto()
     BITS = auto()
     POINTER = auto()
@@ -218,7 +219,7 @@ def _describe(records: Records, member: Member, held: int) -> None:
         member.shape, member.declared = Shape.NUMBER, Declared.ENUM
     elif tag == Tag.ARRAY_TYPE:
         member.declared = Declared.ARRAY
-    elif kind_of(batch, held) == Kind.BASIC_TYPE:
+    elif kind_of(batch, held) == Kind.BASIC_TYPE and not is_complex(batch, name_of(batch, held)):
         member.shape = Shape.NUMBER
 
 
@@ -241,7 +242,8 @@ def _has_named_pointee(batch: Batch, pointer: int) -> bool:
         node = _without_aliases(batch, reference(batch, node, Field.BASE_TYPE))
     tag = scalar(batch, node, Field.TAG)
     if tag == Tag.BASE_TYPE:
-        return not is_composed_number(batch, name_of(batch, node))
+        name = name_of(batch, node)  # Clang counts neither of these as built in.
+        return not is_complex(batch, name) and not is_bit_int(batch, name)
     return (tag in _CLASSES or tag == Tag.UNION_TYPE) and name_of(batch, node) != NONE
 
 
