@@ -5,6 +5,7 @@ from .analyses.spirv.registry import Lowering as Lowering
 from .analyses.spirv.registry import TypeRegistry as TypeRegistry
 from .analyses.spirv.vocabulary import AccessQualifier as AccessQualifier
 from .analyses.spirv.vocabulary import Stage as Stage
+from .analyses.tbaa.queries import AccessTag as AccessTag
 from .analyses.tbaa.queries import ModuleTbaa as ModuleTbaa
 from .analyses.tbaa.queries import read_tbaa as read_tbaa
 from .bundled.scan import demo as demo

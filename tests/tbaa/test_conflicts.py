@@ -82,6 +82,13 @@ def test_a_finding_shows_both_sides():
             assert part in message
 
 
+def test_a_finding_says_when_void_pointers_would_look_the_same():
+    main, hint = build("versions_main.c"), "`void *`"
+    flagged, old = build("versions_lib.c", *NO_POINTER_TBAA), build("versions_lib.c", version=19)
+    assert hint in concluded(main, flagged)["findings"]["message"][0]
+    assert hint not in concluded(main, old)["findings"]["message"][0]
+
+
 def setter(definition, name="struct s"):
     return f"{definition}; void set({name} *p) {{ p->n = 1; }}"
 
@@ -136,7 +143,7 @@ def test_a_broken_one_definition_rule_is_a_warning():
 def test_local_classes_of_one_name_are_unrelated(head):
     body = "{ struct s { MEMBER m; int n; } *p = (s *)at; p->n = 1; return 0; }"
     source = f"extern void *at; {head} {body} auto kept = &{head.split()[-1][:-2]};"
-    modules = [build(source.replace("MEMBER", each), language="c++") for each in ("int", "float")]
+    modules = [build(source.replace("MEMBER", each), language="c++") for each in ("int*", "void*")]
     assert causes(*modules) == {("note", "different-definitions")}
 
 

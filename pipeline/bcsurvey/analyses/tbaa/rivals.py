@@ -10,6 +10,7 @@ from bcsurvey.analyses.tbaa.structures import (
     Dialect,
     Difference,
     Nodes,
+    Outline,
     compare,
     outline,
     structure_text,
@@ -23,8 +24,10 @@ _CAUSES = {
     Cause.DIFFERENT_DEFINITIONS: "different definitions, which is harmless if they are unrelated",
 }
 
+_UNSHOWN = " Without -g, that looks just like two structs of which one has `void *` there."
+
 # In a mangled name: an unnamed namespace or type, or a class local to `main` or a static function.
-_INTERNAL = re.compile(r"_GLOBAL__N|\$_\d|Z4main|ZL\d")
+_INTERNAL = re.compile(r"_ZTS.*(_GLOBAL__N|\$_\d|Z4main|ZL\d)")
 
 _Build = tuple[Dialect, str | None]  # With the format.
 
@@ -54,14 +57,16 @@ class Verdict(NamedTuple):
 def judge(nodes: Nodes, sides: Sequence[Side], group: str, root: str) -> Iterator[Verdict]:
     """A verdict for each side that conflicts with another. The commonest sides come first."""
     name = nodes[sides[0].fingerprint].name
-    # The one-definition rule makes a C++ name one type. Otherwise only a like layout suggests it.
-    is_global = name.startswith("_ZTS") and not _INTERNAL.search(name)
-    suspects: dict[object, dict[_Build, list[Side]]] = defaultdict(lambda: defaultdict(list))
+    # In C++, a name is either one type in every module or a type of its own in each.
+    is_internal = _INTERNAL.match(name)
+    is_global = name.startswith("_ZTS") and not is_internal
+    # Only sides of one outline are compared, or many namesakes would take quadratic time.
+    suspects: dict[Outline, dict[_Build, list[Side]]] = defaultdict(lambda: defaultdict(list))
     for side in sides:
-        suspects[is_global or outline(nodes, side.fingerprint)][_build(nodes, side)].append(side)
+        suspects[outline(nodes, side.fingerprint)][_build(nodes, side)].append(side)
     for side in sides:
-        rivals = _rivals(nodes, side, suspects[is_global or outline(nodes, side.fingerprint)])
-        found = _first_made_by_compiler(nodes, side, rivals)
+        rivals = _rivals(nodes, side, suspects[outline(nodes, side.fingerprint)])
+        found = None if is_internal else _first_made_by_compiler(nodes, side, rivals)
         severity: Severity = "error" if found else "warning" if is_global else "note"
         if found is None and name:
             other = next(each for each in sides if each.fingerprint != side.fingerprint)
@@ -119,6 +124,9 @@ def _verdict(
         f" ({_modules_text(side)}), and others have {there} ({_modules_text(other)})."
         f" First difference: {difference.text}. Likely cause: {_CAUSES[difference.cause]}."
     )
+    is_shown = any(each.dialect.lacks_pointer_tbaa for each in pair)
+    if difference.cause == Cause.POINTER_TBAA and not is_shown:
+        message += _UNSHOWN
     cause, text = difference.cause.value, difference.text
     return Verdict(
         side.number, severity, cause, here, other.fingerprint, there, text, subject, message

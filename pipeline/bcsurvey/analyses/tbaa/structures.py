@@ -39,6 +39,8 @@ class Node(NamedTuple):
 Nodes = Mapping[int, Node]
 """By fingerprint."""
 
+Outline = tuple[tuple[int, str], ...]
+
 
 class Dialect(NamedTuple):
     """What is known of how a module was compiled."""
@@ -74,13 +76,16 @@ def structure_text(nodes: Nodes, fingerprint: int) -> str:
     return _sized(node.name, node.size) + under
 
 
-def outline(nodes: Nodes, fingerprint: int) -> tuple[tuple[int, str], ...]:
-    """What no compiler would change in a C type: its offsets, and roughly what lies at each."""
-    node = nodes[fingerprint]
-    named = [(each.offset, nodes[each.type].name) for each in _members_or_parent(node, (node,))]
+def outline(nodes: Nodes, fingerprint: int) -> Outline:
+    """What no compiler would change in a type: its offsets, and roughly what lies at each.
+
+    That leaves out classes, which may be bases, and offset 0, where a scalar has its parent.
+    """
+    named = [(member.offset, nodes[member.type].name) for member in nodes[fingerprint].members]
     return tuple(
         (offset, _ANY_POINTER if _POINTER.match(name) else _CHAR if name in _INTEGERS else name)
         for offset, name in named
+        if offset > 0 and not name.startswith("_ZTS")
     )
 
 
