@@ -141,7 +141,7 @@ def conversions(corpus, work):
 
 
 def is_copy(source, output):
-    return source.read_bytes().startswith(output.read_bytes())  # Less any trailing padding.
+    return source.read_bytes() == output.read_bytes()
 
 
 def program(corpus, work):
