@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from bcsurvey.analyses.mlir.attributes import Recursion
-from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast, forecast, verdicts
+from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast, forecast
 from bcsurvey.analyses.mlir.plan import NULL_TYPE
 from bcsurvey.analyses.mlir.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import VERDICTS
@@ -66,7 +66,7 @@ def translation_of(result: Forecast) -> Translation:
     }
     exported = exporter.operands.array
     return Translation(
-        verdict=VERDICTS[verdicts(result.problems, result.losses)[0]],
+        verdict=VERDICTS[result.verdicts[0]],
         exact=bool(result.exact[0]),
         attributes=pa.table(attributes),
         attribute_edges=_edges(result, printed, exporter.attributes.operands.array),

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bcsurvey.analyses.mlir.forecast import KIND_NAMES, forecast, verdicts
+from bcsurvey.analyses.mlir.forecast import KIND_NAMES, forecast
 from bcsurvey.analyses.mlir.profiles import DEBUG_NODES
 from bcsurvey.analyses.mlir.spec import VERDICTS, MlirSettings
 from bcsurvey.analyses.shared import FINDINGS
@@ -51,7 +51,7 @@ def forecast_and_fact(data, profile, folder, *flags):
     trip = round_trip(bitcode, Tool(tool(f"mlir-translate-{profile.name}"), 60, 4 << 30), flags)
 
     result = forecast_of(data, profile)
-    verdict = VERDICTS[verdicts(result.problems, result.losses)[0]]
+    verdict = VERDICTS[result.verdicts[0]]
     kinds = dict(zip(KIND_NAMES, result.kinds[0], strict=True))
     attributes = Counter(
         {

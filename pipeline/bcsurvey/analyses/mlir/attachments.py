@@ -1,6 +1,6 @@
 """What becomes of the metadata that is no debug info."""
 
-from bcsurvey.analyses.mlir.blocks import Blocks, is_live
+from bcsurvey.analyses.mlir.blocks import Blocks, is_live, order_blocks
 from bcsurvey.analyses.mlir.ledger import lose_named
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.mlir.plan import Plan
@@ -22,13 +22,13 @@ def take_attachments(plan: Plan, blocks: Blocks, owner: Global, loops: IntMap) -
         attachment = plan.batch.attachments[index]
         if attachment.kind in (AttachmentKind.DBG, AttachmentKind.TBAA):
             continue
-        if attachment.instruction != NONE and not is_live(blocks, attachment.instruction):
-            continue
         loss = _loss_of(plan, attachment, owner.kind == GlobalKind.FUNCTION)
         if loss == NONE and attachment.kind == AttachmentKind.LLVM_LOOP:
             map_put(loops, attachment.instruction, attachment.node)
         elif loss != NONE and not plan.rules.is_lossless:
-            lose_named(plan.ledger, loss, attachment.name)
+            order_blocks(blocks, plan.batch, owner)
+            if attachment.instruction == NONE or is_live(blocks, attachment.instruction):
+                lose_named(plan.ledger, loss, attachment.name)
 
 
 @kernel

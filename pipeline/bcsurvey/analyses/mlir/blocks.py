@@ -9,6 +9,7 @@ class Blocks(Struct):
     """Set `walker.graph` to the batch's control flow, and reset the walker."""
 
     walker: Walker
+    is_ordered: bool  # Whether the rest is about the function in hand yet.
     post_order: Vector[I32]  # MLIR takes them from the last.
     base: int  # The function's first instruction.
     block_of: Vector[I32]  # By instruction, from `base`; NONE where the entry does not lead.
@@ -16,6 +17,9 @@ class Blocks(Struct):
 
 @kernel
 def order_blocks(blocks: Blocks, batch: Batch, function: Global) -> None:
+    if blocks.is_ordered:
+        return
+    blocks.is_ordered = True
     blocks.post_order.clear()
     blocks.base = function.instructions_begin
     blocks.block_of.assign(function.instructions_end - blocks.base, NONE)

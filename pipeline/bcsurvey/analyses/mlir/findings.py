@@ -1,5 +1,6 @@
 """Words a forecast's problems. Some are in most modules, so they are built as columns."""
 
+import re
 import string
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -161,10 +162,16 @@ def _losses(result: Forecast) -> Iterator[_Group]:
 
 def _newer_producers(result: Forecast) -> Iterator[_Group]:
     producers = result.text(result.replay.plan.batch.modules.array["producer"][result.modules])
-    release = pc.struct_field(pc.extract_regex(producers, r"^LLVM(?P<major>\d{1,4})\."), "major")
-    is_newer = pc.greater(release.cast(pa.int64()), int(result.book.profile.name)).fill_null(False)
-    if len(modules := np.flatnonzero(is_newer.to_numpy(zero_copy_only=False))):
+    release = int(result.book.profile.name)
+    newer = [name for name in producers.unique().to_pylist() if _release_of(name) > release]
+    if newer:
+        modules = np.flatnonzero(pc.is_in(producers, pa.array(newer)))
         yield _NEWER_PRODUCER, modules, {"name": producers.take(modules)}
+
+
+def _release_of(producer: str | None) -> int:
+    found = re.match(r"LLVM([0-9]{1,4})\.", producer or "")
+    return int(found[1]) if found else 0
 
 
 def known_lines(lines: Array) -> pa.Array:

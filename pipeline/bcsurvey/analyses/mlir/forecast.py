@@ -63,11 +63,13 @@ _CAUSES = {
         Problem.WIDE_SWITCH,
     ),
 }
+_VERDICTS, _CAUSE_SETS = np.array(list(_CAUSES.items())).T
 
 
 def verdicts(problems: Array, losses: Array) -> Array:
-    met = [problems & causes != 0 for causes in _CAUSES.values()]
-    return np.select([*met, losses > 0], [*_CAUSES, Verdict.LOSSY], Verdict.CLEAN)
+    """The highest that applies."""
+    met = problems[:, np.newaxis] & _CAUSE_SETS != 0
+    return np.asarray(np.maximum((met * _VERDICTS).max(axis=1), (losses > 0) * Verdict.LOSSY))
 
 
 @dataclass(frozen=True)
@@ -78,21 +80,25 @@ class Forecast:
     replay: Replay
     modules: Array
 
-    @property
+    @functools.cached_property
     def totals(self) -> Array:
         return self.replay.tally.totals.array
 
-    @property
+    @functools.cached_property
     def kinds(self) -> Array:
         return self.replay.tally.kinds.array.reshape(-1, KINDS)
 
-    @property
+    @functools.cached_property
     def entries(self) -> Array:
         return self.replay.plan.ledger.entries.array
 
     @property
     def problems(self) -> Array:
         return self.totals["problems"]
+
+    @functools.cached_property
+    def verdicts(self) -> Array:
+        return verdicts(self.problems, self.losses)
 
     @functools.cached_property
     def exact(self) -> Array:
@@ -124,7 +130,8 @@ class Forecast:
         blamer = self.replay.blamer
         offsets = np.concatenate([[0], blamer.cycle_ends.array]).astype(np.int32)
         names = self.text(blamer.cycle_names.array).fill_null("...")
-        names = pc.replace_substring_regex(names, "<.+>$", "<...>")
+        if len(names):  # Compiling the pattern is most of the work.
+            names = pc.replace_substring_regex(names, "<.+>$", "<...>")
         return pc.binary_join(pa.ListArray.from_arrays(offsets, names), " -> ")
 
 

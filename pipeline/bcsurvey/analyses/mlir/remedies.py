@@ -82,7 +82,7 @@ def _unchanged(result: Forecast) -> After:
     return After(
         module=result.modules,
         remedy=np.zeros(len(result.modules), np.int8),
-        verdict=verdicts(result.problems, result.losses),
+        verdict=result.verdicts,
         exact=result.exact,
         attributes=result.attributes,
         steps=result.totals["steps"],

@@ -40,7 +40,7 @@ class Roots(Struct):
     records: Records
     imported: Order
     exported: Order  # These are printed; the others merely pass through the importer's cache.
-    loops: IntMap  # By instruction.
+    loops: IntMap  # Those of the function in hand, by their branch.
 
 
 @kernel
@@ -60,14 +60,13 @@ def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
                 _take_variable(roots, batch.globals[index])
     for index in range(module.globals_begin, module.globals_end):
         owner = batch.globals[index]
-        if not has_debug_info and owner.attachments_begin == owner.attachments_end:
-            continue
         map_clear(roots.loops)
-        order_blocks(roots.blocks, batch, owner)
+        roots.blocks.is_ordered = False
         take_attachments(roots.plan, roots.blocks, owner, roots.loops)
         if has_debug_info:
             add_root(roots.imported, batch, owner.subprogram)
         if has_debug_info and owner.blocks_begin < owner.blocks_end:
+            order_blocks(roots.blocks, batch, owner)
             _import_body(roots, owner)
             _export_body(roots)
 
@@ -109,14 +108,13 @@ def _export_body(roots: Roots) -> None:
     export_entry_records(records, order)
     for place in range(len(post_order) - 1, -1, -1):
         block = batch.blocks[post_order[place]]
-        loop_at = block.instructions_end - 1 if roots.loops.count > 0 else NONE
         for index in range(block.instructions_begin, block.instructions_end):
             instruction = batch.instructions[index]
             if is_new_location(order, instruction.scope, instruction.inlined_at):
                 order.need = Need.TRANSLATED if _is_folded(batch, instruction) else Need.KEPT
                 add_location(order, batch, instruction.scope, instruction.inlined_at)
                 order.need = Need.KEPT
-            if index == loop_at:
+            if index == block.instructions_end - 1:
                 _add_loop(roots, order, index)
             if records.first_at[place_after(records, index)] != NONE:
                 export_records(records, order, place_after(records, index))

@@ -15,7 +15,6 @@ from bcsurvey.analyses.mlir.forecast import (
     Array,
     Forecast,
     forecast,
-    verdicts,
 )
 from bcsurvey.analyses.mlir.profiles import PROFILES
 from bcsurvey.analyses.mlir.remedies import REMEDIES, After, after_remedies
@@ -58,10 +57,13 @@ def _constant(label: str, count: int) -> pa.Array:
 def _summary(result: Forecast, ids: Array) -> Rows:
     totals, kinds = result.totals, result.kinds
     composites = kinds[:, Kind.COMPOSITE_TYPE]
-    nodes = {name: kinds[name][:, IS_DEBUG_KIND].sum(axis=1) for name in kinds.dtype.names or ()}
+    nodes = {
+        name: kinds[name].sum(axis=1, where=IS_DEBUG_KIND)
+        for name in ("input_nodes", "reached_nodes", "exported_nodes")
+    }
     return spec.MLIR.rows(
         **_keys(result, ids),
-        verdict=labels(verdicts(result.problems, result.losses), spec.VERDICTS),
+        verdict=labels(result.verdicts, spec.VERDICTS),
         exact=result.exact,
         composites=composites["attributes"],
         subprograms=kinds[:, Kind.SUBPROGRAM]["attributes"],
