@@ -7,6 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from bcsurvey.analyses.mlir.spec import EFFECTS
+from bcsurvey.config import load_config
+from bcsurvey.errors import SurveyError
 from support.mlir import build_case, mlir_tables
 from support.mlir_graphs import chain, clique, ladder, random_module
 from support.tools import assemble, compile_source, run_tool
@@ -186,3 +188,16 @@ def test_results_do_not_depend_on_the_batch():
             if name != "failures" and not alone.is_empty():
                 part = together[name].filter(pl.col("module_id") == module_id)
                 assert_frame_equal(part.drop("module_id"), alone.drop("module_id"))
+
+
+def test_a_configuration_names_only_known_profiles(tmp_path):
+    path = tmp_path / "survey.toml"
+    path.write_text('[mlir]\nprofiles = ["22", "21"]')
+    with pytest.raises(SurveyError, match="no profile '21'; there are 22, 19, lossless"):
+        load_config(path)
+
+
+def test_attachments_in_dead_code_are_not_counted():
+    load = "load i8, ptr %p, !noundef !{}"
+    text = f"define void @f(ptr %p) {{\n{load}\nret void\ndead: {load}\nret void }}"
+    assert losses_of(assemble(text)) == {("attachment", "noundef"): ("lost-optimisation", 1)}

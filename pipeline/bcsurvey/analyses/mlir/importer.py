@@ -15,7 +15,7 @@ from bcsurvey.analyses.mlir.attributes import (
     new_self_reference,
 )
 from bcsurvey.analyses.mlir.ledger import Problem, lose
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, index_of, read_node
+from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, index_of, prefetch_node, read_node
 from bcsurvey.analyses.mlir.profiles import OnNull
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
 
@@ -85,9 +85,17 @@ def start_import(importer: Importer, budget: int, room: int) -> None:
     importer.stopped_by = Problem.NONE
 
 
+@kernel
+def import_roots(importer: Importer, roots: Vector[I32]) -> None:
+    """Translates some metadata, unless `stopped_by` comes to say why not."""
+    for index in range(len(roots)):
+        prefetch_node(importer.plan, roots[min(index + 2, len(roots) - 1)])
+        if importer.stopped_by == Problem.NONE:
+            _import_root(importer, roots[index])
+
+
 @inlined
-def import_root(importer: Importer, root: int) -> None:
-    """Translates a node, unless `stopped_by` comes to say why not."""
+def _import_root(importer: Importer, root: int) -> None:
     stack = importer.stack
     target = root if importer.closed[index_of(importer.plan, root)] == _NO_RESULT else NONE
     while target != NONE or len(stack) > 0:

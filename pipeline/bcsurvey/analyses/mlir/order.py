@@ -11,6 +11,7 @@ from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, inlined, kernel
 # A location has one layout, and there are many.
 _SCOPE = int(POSITION_OF[FIRST_LAYOUT[Kind.LOCATION], Field.SCOPE])
 _INLINED_AT = int(POSITION_OF[FIRST_LAYOUT[Kind.LOCATION], Field.INLINED_AT])
+_AHEAD = 64  # In operands. Locations are met in about the order in which they are written.
 
 
 class Need(IntEnum):
@@ -65,6 +66,7 @@ def _add_new_location(order: Order, batch: Batch, scope: int, inlined_at: int) -
     scopes = order.scopes
     scopes.clear()
     while _raise_need(order, inlined_at) and kind_of(batch, inlined_at) == Kind.LOCATION:
+        batch.operands.prefetch(batch.metadata[inlined_at].first + _AHEAD)
         scopes.append(scope)
         scope = element(batch, inlined_at, _SCOPE)
         inlined_at = element(batch, inlined_at, _INLINED_AT)

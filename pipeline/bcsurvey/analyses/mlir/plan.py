@@ -26,6 +26,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, mix
 NULL_TYPE = 0
 """The node, the kind and the attribute that stand for `void` in a signature."""
 
+_CACHE_LINE = 16  # In operands.
 _VECTOR_FLAG = 1 << 11
 _KNOWN_FLAGS = (1 << 30) - 1 - (1 << 17) - (1 << 21)  # MLIR's `DIFlags`.
 _DISTINCT_TAGS = (Tag.CLASS_TYPE, Tag.ENUMERATION_TYPE, Tag.STRUCTURE_TYPE, Tag.UNION_TYPE)
@@ -77,7 +78,7 @@ class Plan(Struct):
     nodes: Vector[Node]
     edges: Vector[Edge]
     texts: Vector[Text]
-    operands: Vector[I32]  # Those of the node in hand, filled up to `SLOTS` with defaults.
+    operands: Vector[I32]  # Those of the node in hand, and whatever follows, up to `SLOTS`.
     base: int  # The module's first metadata.
     node_of: Vector[I32]  # By `index_of`; NONE until it is read.
     filled: Vector[U32]  # By slot: the nodes in which it does not have its default.
@@ -114,6 +115,15 @@ def finish_plan(plan: Plan) -> None:
 def index_of(plan: Plan, metadata: int) -> int:
     """Numbers the module's metadata from 1, and NONE as 0."""
     return max(1 + metadata - plan.base, 0)
+
+
+@inlined
+def prefetch_node(plan: Plan, metadata: int) -> None:
+    """For one that may soon be read. Waiting for memory is much of a replay's time."""
+    first = plan.batch.metadata[max(metadata, 0)].first
+    plan.batch.operands.prefetch(first)
+    plan.batch.operands.prefetch(first + _CACHE_LINE)
+    plan.node_of.prefetch(index_of(plan, metadata))
 
 
 @kernel
@@ -197,19 +207,21 @@ def _take_slots(plan: Plan, node: Node, recipe: Recipe) -> tuple[int, int, int]:
     batch, rules = plan.batch, plan.rules
     record = batch.metadata[node.metadata]
     first, slots, count = record.first, recipe.slots_begin, min(record.count, recipe.slot_count)
+    batch.operands.prefetch(first - _CACHE_LINE)  # Its lists are written just before it.
     operands = plan.operands
     operands.clear()
-    operands.extend(batch.operands, first, first + count)
-    operands.extend(rules.defaults, slots + count, slots + SLOTS)
+    operands.extend(batch.operands, first, min(first + SLOTS, len(batch.operands)))
+    operands.resize(SLOTS)
     shape = present = negative = due = 0
-    for position in range(SLOTS):  # With no branch and a fixed length, LLVM vectorises this.
-        operand, default = operands[position], rules.defaults[slots + position]
-        differs = int(operand != default)
-        shape += rules.weights[slots + position] * (operand - default)
+    for position in range(SLOTS):  # With no branch and a fixed length, LLVM vectorises it.
+        default = rules.defaults[slots + position]
+        change = (operands[position] - default) * (position < count)
+        differs = int(change != 0)
+        shape += rules.weights[slots + position] * change
         due |= rules.triggers[slots + position] & -differs
         plan.filled[slots + position] += differs
         present |= differs << position
-        negative |= int(operand < 0) << position
+        negative |= int(default + change < 0) << position
     wide = negative & recipe.numbers
     while wide != 0:  # These were indices, where equal numbers must hash alike.
         position = trailing_zeros(wide)
@@ -324,6 +336,7 @@ def _is_text_pair(batch: Batch, item: int) -> bool:
 
 @inlined
 def _follow(plan: Plan, node: Node, step: Step, item: int, position: int) -> None:
+    prefetch_node(plan, item)
     edge = plan.edges.push()
     edge.target = item
     edge.position = position

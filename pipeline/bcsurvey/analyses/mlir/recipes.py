@@ -1,14 +1,15 @@
 """The tables in which kernels are given a profile. `rules.py` fills them."""
 
+import math
 from enum import IntEnum, auto
 
 from bcsurvey.bitcode.access import string_hash
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.layouts import WIDTH
+from bcsurvey.bitcode.layouts import LAYOUTS
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_get, map_put
 
-SLOTS = -(-WIDTH // 8) * 8
+SLOTS = 8 * math.ceil(max(len(layout.operands) for layout in LAYOUTS) / 8)
 """The operands of a record that are looked at all at once: all that have a name, rounded up."""
 
 

@@ -27,9 +27,7 @@ class Records(Struct):
     variables: Vector[I32]  # Of each record of the module that is kept if its variable is.
     # The rest is about the function in hand.
     met_at: Vector[I32]  # By instruction: the first record before it, or NONE.
-    tops: Vector[
-        I32
-    ]  # By a block's first instruction, once known: its last phi, or its landing pad.
+    tops: Vector[I32]  # By a block's first instruction: its `_top_of`, once that is known.
     postponed: Vector[I32]
     placed: Vector[_Placed]
     first_at: Vector[I32]  # By place. Each record goes in front of those already there.
@@ -46,6 +44,7 @@ def start_function(records: Records, function: Global) -> None:
     records.tops.assign(len(records.blocks.block_of), NONE)
     records.met_at.assign(len(records.blocks.block_of), NONE)
     for record in range(function.records_end - 1, function.records_begin - 1, -1):
+        batch.values.prefetch(batch.records[record].value)
         instruction = batch.records[record].instruction
         if function.instructions_begin <= instruction < function.instructions_end:
             records.met_at[instruction - records.blocks.base] = record
@@ -174,6 +173,7 @@ def _place_of(records: Records, record: DebugRecord) -> int:
 
 @inlined
 def _top_of(records: Records, index: int) -> int:
+    """A block's last phi, or its landing pad."""
     batch, block = records.plan.batch, records.plan.batch.blocks[index]
     first = block.instructions_begin - records.blocks.base
     top = max(records.tops[first], block.instructions_begin - 1)

@@ -15,11 +15,17 @@ from bcsurvey.analyses.mlir.exporter import (
     spread_used,
     start_export,
 )
-from bcsurvey.analyses.mlir.importer import Importer, import_root, result_of, start_import
+from bcsurvey.analyses.mlir.importer import Importer, import_roots, result_of, start_import
 from bcsurvey.analyses.mlir.ledger import Culprit, Problem, blame, close_ledger, lose, open_ledger
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.mlir.order import add_root, is_kept
-from bcsurvey.analyses.mlir.plan import Plan, finish_plan, index_of, move_local_imports, start_plan
+from bcsurvey.analyses.mlir.plan import (
+    Plan,
+    finish_plan,
+    index_of,
+    move_local_imports,
+    start_plan,
+)
 from bcsurvey.analyses.mlir.recipes import index_words, is_among
 from bcsurvey.analyses.mlir.roots import Roots, find_roots
 from bcsurvey.analyses.mlir.tally import KINDS, Tally, count_input, count_output, counts_of
@@ -121,9 +127,7 @@ def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
     for index in range(module.named_begin, module.named_end):
         if _is_lossy_unit(plan, index):
             move_local_imports(plan, plan.batch.named[index].node)
-    for index in range(len(roots.imported.nodes)):
-        if importer.stopped_by == Problem.NONE:
-            import_root(importer, roots.imported.nodes[index])
+    import_roots(importer, roots.imported.nodes)
     finish_plan(plan)
     if importer.stopped_by != Problem.NONE:
         return
