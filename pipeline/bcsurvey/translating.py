@@ -39,7 +39,9 @@ class Translation(NamedTuple):
 def translate(source: Input, profile: str = "22", config: ConfigSource = None) -> Translation:
     """Takes a module to MLIR and back. `source` is a file, or a value of `modules.source`."""
     if profile not in PROFILES:
-        raise SurveyError(f"there is no profile {profile!r}; there are {', '.join(PROFILES)}")
+        raise SurveyError(
+            f"there is no profile {profile!r}; there are {', '.join(map(repr, PROFILES))}"
+        )
     settings = load_config(config)
     batch = load_module(source, settings.limits)
     return translation_of(forecast(batch, np.arange(1), PROFILES[profile], settings.mlir))
