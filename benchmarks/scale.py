@@ -16,7 +16,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,24 +82,33 @@ def build_files(modules: list[Path], count: int, folder: Path) -> None:
 
 
 def build_module(modules: list[Path], size: int, folder: Path) -> None:
-    """Links renamed copies of the largest module and its neighbours until they reach the size."""
-    largest = max(modules, key=lambda module: module.stat().st_size)
-    supply = enumerate(itertools.cycle(path for path in modules if path.parent == largest.parent))
-    whole, linked_bytes, bitcode = llvm.parse_assembly(""), 0, b""
+    """Links copies of one piece, which is made of the largest module and its largest neighbours.
+
+    Each link visits all that is there already, so there must be few of them.
+    """
+    by_size = sorted(modules, key=lambda module: module.stat().st_size, reverse=True)
+    neighbours = (path.read_bytes() for path in by_size if path.parent == by_size[0].parent)
+    piece = linked(itertools.cycle(neighbours), size // 8)
+    (folder / "whole.bc").write_bytes(linked(itertools.repeat(piece), size))
+
+
+def linked(supply: Iterator[bytes], size: int) -> bytes:
+    """Renamed copies of the modules, until they reach the size."""
+    whole, bitcode = llvm.parse_assembly(""), b""
+    goal, taken = size / 2, 0
     while len(bitcode) < size:
-        # Linking merges what the copies share, so the rate of growth has to be measured.
-        goal = 1.05 * size * linked_bytes / len(bitcode) if bitcode else size / 10
-        while linked_bytes < goal:
-            number, path = next(supply)
-            copy = llvm.parse_bitcode(path.read_bytes())
+        while taken < goal:
+            data = next(supply)
+            copy = llvm.parse_bitcode(data)
             for symbol in (*copy.functions, *copy.global_variables):
                 if not symbol.is_declaration and not symbol.name.startswith("llvm."):
-                    symbol.name, symbol.linkage = f"{symbol.name}.{number}", "external"
+                    symbol.name, symbol.linkage = f"{symbol.name}.{taken}", "external"
             with contextlib.suppress(RuntimeError):  # Such as flags that conflict.
                 whole.link_in(copy)
-            linked_bytes += path.stat().st_size
+            taken += len(data)
         bitcode = whole.as_bitcode()
-    (folder / "whole.bc").write_bytes(bitcode)
+        goal = 1.05 * size * taken / len(bitcode)  # Linking merges what the copies share.
+    return bitcode
 
 
 INPUTS: dict[str, tuple[Callable[[list[Path], int, Path], None], int]] = {
