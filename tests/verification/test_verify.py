@@ -110,3 +110,13 @@ def test_limits_stop_the_tool(source, seconds, megabytes, ending, tmp_path):
     bitcode.write_bytes(compile_source(source, "-g"))
     limited = Tool(tool("mlir-translate-22"), seconds, megabytes << 20)
     assert round_trip(bitcode, limited).last.ending == ending
+
+
+def test_a_crash_without_debug_info_does_not_refute_the_forecast(tmp_path):
+    tool("mlir-translate-19")
+    text = "@a = global { ptr } { ptr @a }\ndefine ptr @f() { ret ptr @a }"
+    (tmp_path / "a.bc").write_bytes(assemble(text, version=19))
+    (tmp_path / "survey.toml").write_text('[mlir]\nprofiles = ["19"]')
+    run = scan(tmp_path / "a.bc", tmp_path / "run", workers=1, config=tmp_path / "survey.toml")
+    (row,) = verdicts_of(verify(run, targets=["mlir"])).values()
+    assert (row["fact"], row["outcome"]) == ("import-crash", "undecided")

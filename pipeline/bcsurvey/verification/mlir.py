@@ -85,7 +85,7 @@ def _compare(
     kinds: pl.LazyFrame, row: dict[str, Any], bitcode: Path, tool: Tool
 ) -> Iterator[Comparison]:
     trip = round_trip(bitcode, tool)
-    yield _verdict(row["verdict"], trip)
+    yield _verdict(row["verdict"], trip, has_debug_info=row["input_nodes"] != 0)
     if trip.attributes is None:
         return
     own = kinds.filter(~pl.col("kind").is_in(_INLINE_KINDS), module_id=row["module_id"])
@@ -106,7 +106,7 @@ def _compare(
         yield compared("exported_composites", row["exported_composites"], fact)
 
 
-def _verdict(forecast: str, trip: Trip) -> Comparison:
+def _verdict(forecast: str, trip: Trip, *, has_debug_info: bool) -> Comparison:
     message = trip.last.message
     if trip.last.met_limit:
         return Comparison("verdict", forecast, trip.last.ending, "undecided")
@@ -114,6 +114,8 @@ def _verdict(forecast: str, trip: Trip) -> Comparison:
         return Comparison("verdict", forecast, trip.verdict, "agrees", message)
     if forecast == "over-budget":
         return Comparison("verdict", forecast, trip.verdict, "undecided", message)
+    if trip.verdict == "import-crash" and not has_debug_info:  # Other metadata is only refused.
+        return Comparison("verdict", forecast, trip.verdict, "undecided", "not debug info")
     if _NOT_METADATA.search(message):
         return Comparison(
             "verdict", forecast, trip.verdict, "undecided", f"not metadata: {message}"
