@@ -38,6 +38,8 @@ from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, inlined, kern
 MANY_COPIES = 32
 """A type with this many is a finding."""
 
+_LEAST_ROOM = 15_000_000  # References, which take about 150 MB with their attributes.
+
 
 class Replay(Struct):
     """Its parts must share one plan and one set of attributes."""
@@ -116,7 +118,8 @@ def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
     plan, roots, importer = replay.plan, replay.roots, replay.importer
     start_plan(plan, module.metadata_begin, module.metadata_end)
     scaled = replay.budget_per_node * _debug_nodes(replay)
-    start_import(importer, replay.budget + scaled, 3 * replay.budget + scaled // 4)
+    room = max(replay.budget // 3, _LEAST_ROOM) + scaled // 4
+    start_import(importer, replay.budget + scaled, room)
     find_roots(roots, module, has_debug_info)
     if not plan.rules.is_lossless:
         take_named_metadata(plan, module)

@@ -24,7 +24,7 @@ class MlirSettings(Section, frozen=True):
     """The `[mlir]` section. A module may take `budget + budget_per_node * nodes` steps."""
 
     profiles: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("22",)
-    budget: Annotated[int, msgspec.Meta(gt=0, le=10**15)] = 5_000_000
+    budget: Annotated[int, msgspec.Meta(gt=0, le=10**15)] = 40_000_000
     budget_per_node: Annotated[int, msgspec.Meta(ge=0, le=10**6)] = 100
 
     def __post_init__(self) -> None:
