@@ -12,6 +12,7 @@ import argparse
 import contextlib
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -34,6 +35,7 @@ SHARD_BYTES = 500 * MB
 SMALL_FILE_BYTES = 16_000
 FILES_PER_FOLDER = 500
 WORKER_BASE_BYTES, WORKER_BYTES_PER_MODULE_BYTE = 500 * MB, 10
+UNSHARED_LINKAGES = ("appending", "internal", "private")
 SAMPLE_SECONDS = 0.1
 
 
@@ -87,9 +89,17 @@ def build_module(modules: list[Path], size: int, folder: Path) -> None:
     Each link visits all that is there already, so there must be few of them.
     """
     by_size = sorted(modules, key=lambda module: module.stat().st_size, reverse=True)
-    neighbours = (path.read_bytes() for path in by_size if path.parent == by_size[0].parent)
+    neighbours = (linkable(path) for path in by_size if path.parent == by_size[0].parent)
     piece = linked(itertools.cycle(neighbours), size // 8)
     (folder / "whole.bc").write_bytes(linked(itertools.repeat(piece), size))
+
+
+def linkable(path: Path) -> bytes:
+    """Without what llvmlite cannot rename: comdats would merge the copies, and aliases clash."""
+    text = str(llvm.parse_bitcode(path.read_bytes(), llvm.create_context()))
+    text = re.sub(r"(?m)^\$.*|,? comdat(\(\$[^)]*\))?(?=[ ,]|$)", "", text)
+    text = re.sub(r"(?m)^(@\S+ = )[\w ]*\balias ", r"\1internal alias ", text)
+    return llvm.parse_assembly(text, llvm.create_context()).as_bitcode()
 
 
 def linked(supply: Iterator[bytes], size: int) -> bytes:
@@ -101,10 +111,9 @@ def linked(supply: Iterator[bytes], size: int) -> bytes:
             data = next(supply)
             copy = llvm.parse_bitcode(data)
             for symbol in (*copy.functions, *copy.global_variables):
-                if not symbol.is_declaration and not symbol.name.startswith("llvm."):
+                if not symbol.is_declaration and symbol.linkage.name not in UNSHARED_LINKAGES:
                     symbol.name, symbol.linkage = f"{symbol.name}.{taken}", "external"
-            with contextlib.suppress(RuntimeError):  # Such as flags that conflict.
-                whole.link_in(copy)
+            whole.link_in(copy)
             taken += len(data)
         bitcode = whole.as_bitcode()
         goal = 1.05 * size * taken / len(bitcode)  # Linking merges what the copies share.
