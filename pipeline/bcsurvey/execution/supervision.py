@@ -24,10 +24,11 @@ from bcsurvey.survey import Chunk, Surveyor, prepare
 
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",  # The scan is parallel already. Arrow sizes its pool by this.
-    # One allocator, which gives large blocks back, needs a tenth less memory at the same speed.
+    # One allocator, which gives large blocks back. In its heap they would leave holes, and the
+    # process would creep past 500 MB over some gigabytes of input.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(512 << 10),
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
 }
 _SETUP_SECONDS = 300  # For a new process to start, and to compile where there is no cache.
 
