@@ -6,6 +6,7 @@ One command converts a whole corpus, so the seconds are those that one more modu
 memory is that of this process and its LLVM child together.
 """
 
+import gc
 import re
 import shutil
 import sys
@@ -16,6 +17,9 @@ from pathlib import Path
 import psutil
 
 from bcsurvey.conversion.convert import convert_tbaa
+
+TIMED_BYTES = 400_000  # A small module is copied up to this, so that its time stands out of noise.
+MOST_COPIES = 30
 
 
 def cpu_seconds():
@@ -44,8 +48,10 @@ def main(module, scratch):
         (warm_up,) = convert_tbaa(module, scratch / to, to=to, workers=1)
         if warm_up.status == "converted":
             peak = peak_bytes()
-            one, four = (seconds_for(module, copies, to, scratch) for copies in (1, 4))
-            return f"{(four - one) / 3:.4f},{peak},{warm_up.output.stat().st_size}"
+            gc.freeze()  # One collection of all that was imported takes longer than most modules.
+            more = min(TIMED_BYTES // Path(module).stat().st_size + 1, MOST_COPIES)
+            one, many = (seconds_for(module, copies, to, scratch) for copies in (1, 1 + more))
+            return f"{(many - one) / more:.4f},{peak},{warm_up.output.stat().st_size}"
     return ",,"
 
 

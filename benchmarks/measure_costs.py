@@ -6,7 +6,9 @@ Each folder directly in a corpus is sampled. Rows are appended, and those alread
 A module that a tool refuses gets a row without figures. It needs GNU time.
 """
 
+import argparse
 import csv
+import heapq
 import os
 import random
 import subprocess
@@ -15,8 +17,10 @@ import tempfile
 import zlib
 from pathlib import Path
 
-MODULES_PER_FOLDER = 24
+DRAWN_PER_FOLDER = 24
+LARGEST_PER_FOLDER = 6
 CPU_LIMIT_SECONDS = 20
+MEMORY_LIMIT_BYTES = 2 << 30
 REPEAT_BELOW_SECONDS = 0.2  # Short runs are noisy, so the better of two is kept.
 COLUMNS = ("tool", "key", "seconds", "peak_bytes", "output_bytes")
 
@@ -24,13 +28,14 @@ COMMANDS = {
     "mlir-22": "mlir-translate-22 --import-llvm --mlir-print-debuginfo",
     "spirv": "llc-22 -O0 -mtriple=spirv64-unknown-unknown -filetype=obj",
 }
+TOOLS = (*COMMANDS, "tbaa")
 
 
 def run_once(command, scratch):
     """CPU seconds and peak resident bytes of a command, or None if it fails."""
     # A child inherits its parent's peak, so the small `time` stands between Python and the tool.
     wrappers = ["time", "-f%M", "-o", scratch / "peak"]
-    wrappers += ["prlimit", "--core=0", f"--cpu={CPU_LIMIT_SECONDS}"]
+    wrappers += ["prlimit", "--core=0", f"--cpu={CPU_LIMIT_SECONDS}", f"--as={MEMORY_LIMIT_BYTES}"]
     with subprocess.Popen(
         [*wrappers, *command],
         stderr=subprocess.DEVNULL,
@@ -57,19 +62,22 @@ def measure(tool, module, scratch):
 def measure_conversion(module, scratch):
     """Only a share of the modules with TBAA, since each needs a process that takes seconds."""
     data = module.read_bytes()
-    if b"omnipotent char" not in data or zlib.crc32(module.name.encode()) % 2:
+    if b"omnipotent char" not in data or zlib.crc32(module.name.encode()) % 3:
         return None, None, None
     command = [sys.executable, Path(__file__).with_name("measure_conversion.py"), module, scratch]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split(",")
 
 
 def sample(corpus):
-    for folder in sorted(corpus.iterdir()):
-        modules = sorted(folder.rglob("*.bc"))
-        yield from random.Random(0).sample(modules, min(len(modules), MODULES_PER_FOLDER))
+    """Some modules of each folder at random, and its largest, since start-up dominates the rest."""
+    folders = [sorted(path.rglob("*.bc")) for path in sorted(corpus.iterdir())]
+    for modules in [sorted(corpus.glob("*.bc")), *folders]:
+        drawn = random.Random(0).sample(modules, min(len(modules), DRAWN_PER_FOLDER))
+        largest = heapq.nlargest(LARGEST_PER_FOLDER, modules, key=os.path.getsize)
+        yield from dict.fromkeys(drawn + largest)
 
 
-def main(output, corpora):
+def main(output, corpora, tools):
     if not output.exists():
         output.write_text(",".join(COLUMNS) + "\n")
     done = {(row["tool"], row["key"]) for row in csv.DictReader(output.read_text().splitlines())}
@@ -78,12 +86,15 @@ def main(output, corpora):
         for corpus in corpora:
             for module in sample(corpus):
                 key = module.relative_to(corpus).as_posix()
-                for tool in (*COMMANDS, "tbaa"):
+                for tool in tools:
                     if (tool, key) not in done:
                         rows.writerow([tool, key, *measure(tool, module, Path(scratch))])
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), [Path(corpus) for corpus in sys.argv[2:]])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measurements", type=Path)
+    parser.add_argument("corpus", type=Path, nargs="+")
+    parser.add_argument("--tool", action="append", choices=TOOLS, help="by default, all")
+    options = parser.parse_args()
+    main(options.measurements, options.corpus, options.tool or TOOLS)

@@ -2,8 +2,8 @@
 
     python benchmarks/other_corpus.py DIR
 
-It needs clang-22, flang-22, rustc and dpkg-dev, and installs nothing. The result is
-`DIR/<project>/<variant>/*.bc`. A project that is already there is kept.
+It needs clang 14, 19 and 22, llvm-22, flang-22, rustc and dpkg-dev, and installs nothing. It writes
+`DIR/<project>/<variant>/*.bc` and `DIR/<project>/linked.bc`. A project already there is kept.
 """
 
 import itertools
@@ -50,6 +50,11 @@ SOURCE_PACKAGES = {
     ),
     "pugixml": Project("clang++-22", "src/*.cpp"),
     "lapack": Project("flang-22", "BLAS/SRC/d[g-s]*.f"),
+    "brotli": Project("clang-19", "c/*/*.c", "-Ic/include"),
+    "libzstd": Project("clang-14", "lib/compress/zstd_[cdl]*.c lib/dictBuilder/*.c"),
+    "fmtlib": Project("clang++-22", "src/format.cc src/os.cc", "-Iinclude"),
+    "muparser": Project("clang++-19", "src/*.cpp", "-Iinclude"),
+    "ninja-build": Project("clang++-22", "src/[c-g]*[!2th].cc"),
 }
 CRATES = (
     *("base64", "httparse", "semver", "ryu", "unicode-segmentation", "regex-syntax"),
@@ -57,6 +62,7 @@ CRATES = (
 )
 SHAPES = {f"clique{size}": (size, size) for size in (11, 13, 14, 15, 16)}
 SHAPES |= {f"ladder{size}": (size, 2) for size in (20, 22, 24, 26)}
+WIDTHS = (100, 200, 400, 600)
 
 # Files take these in turn, so that the corpus is varied and stays quick to build.
 VARIANTS = {"O2-g": "-O2 -g", "O0-g": "-O0 -g", "O2": "-O2", "O1-g": "-O1 -g", "O0": "-O0"}
@@ -115,15 +121,37 @@ def build_crate(name, work, output):
 
 
 def build_shapes(work, output):
-    """Structs that point at all others, or at two each way: MLIR's import blows up on both."""
+    """Modules whose cost grows faster than their size."""
     output.mkdir()
-    for name, (size, reach) in SHAPES.items():
-        source = "".join(f"struct s{i};" for i in range(size))
-        for i in range(size):
-            others = [j for j in range(size) if 0 < abs(i - j) <= reach]
-            source += f"struct s{i} {{ {''.join(f'struct s{j} *p{j};' for j in others)} }};\n"
-        (work / f"{name}.c").write_text(source + "struct s0 root;\n")
+    sources = {name: linked_structs(*shape) for name, shape in SHAPES.items()}
+    sources |= {f"wide{count}": functions_and_variables(count) for count in WIDTHS}
+    for name, source in sources.items():
+        (work / f"{name}.c").write_text(source)
         run("clang-22", "-g", "-c", "-emit-llvm", f"{name}.c", f"-o{output / name}.bc", cwd=work)
+
+
+def linked_structs(size, reach):
+    """Structs that point at their neighbours, which MLIR's import copies many times over."""
+    source = "".join(f"struct s{i};" for i in range(size))
+    for i in range(size):
+        others = [j for j in range(size) if 0 < abs(i - j) <= reach]
+        source += f"struct s{i} {{ {''.join(f'struct s{j} *p{j};' for j in others)} }};\n"
+    return source + "struct s0 root;\n"
+
+
+def functions_and_variables(count):
+    """llc lowers every variable anew in each function."""
+    variables = "".join(f"int v{i} = {i};\n" for i in range(count // 2))
+    functions = (f"int f{i}(int x) {{ return x * v{i // 2} + {i}; }}\n" for i in range(count))
+    return variables + "".join(functions)
+
+
+def link(project):
+    """Adds one large module, as link-time optimisation makes them."""
+    first, *others = sorted(project.glob("O0-g/*.bc" if project.name in CRATES else "*/*.bc"))
+    overrides = [f"--override={module}" for module in others]
+    if others:
+        run("llvm-link-22", first, *overrides, "-o", "linked.bc", cwd=project)
 
 
 def main(corpus):
@@ -144,6 +172,8 @@ def main(corpus):
             else:
                 build_project(name, work, output, apt_options)
             shutil.move(output, corpus / name)
+            if name != "shapes":
+                link(corpus / name)
 
 
 if __name__ == "__main__":

@@ -20,10 +20,8 @@ def conclude(run_tables: Tables, config: Config) -> Iterator[tuple[str, pl.LazyF
 
 def _estimates(counts: pl.LazyFrame, measure: str, fit: Fit, machine_scale: float) -> pl.LazyFrame:
     scale, decimals = (machine_scale, DECIMALS) if fit.unit == "seconds" else (1, 0)
-    value, low, high = (
-        (pl.col("value") * (factor * scale)).round(decimals) for factor in (1, fit.low, fit.high)
-    )
-    return counts.with_columns(value=fit.value).select(
+    low, value, high = ((bound * scale).round(decimals) for bound in fit.bounds(pl.col("work")))
+    return counts.with_columns(work=fit.work).select(
         "module_id",
         "migration",
         measure=pl.lit(measure),

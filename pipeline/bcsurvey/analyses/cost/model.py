@@ -16,19 +16,32 @@ Tables = Callable[[str], pl.LazyFrame]
 MODEL_FILE = Path(__file__).with_name("model.json")
 
 
+class Factors(msgspec.Struct, frozen=True):
+    """One end of a range. A tool's start-up is known far better than its work on a module."""
+
+    base: float
+    work: float
+
+
 class Fit(msgspec.Struct, frozen=True):
     """One measure of one tool."""
 
     unit: str
     base: float  # What an empty module costs.
     coefficients: dict[str, float]  # By column of `predictors`.
-    low: float  # The range, as multiples of the value.
-    high: float
+    low: Factors
+    high: Factors
 
     @property
-    def value(self) -> pl.Expr:
+    def work(self) -> pl.Expr:
+        """What a module costs beyond `base`."""
         terms = (pl.col(name) * weight for name, weight in self.coefficients.items())
-        return pl.sum_horizontal(self.base, *terms, ignore_nulls=False)
+        return pl.sum_horizontal(terms, ignore_nulls=False)
+
+    def bounds(self, work: pl.Expr) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
+        """The low end of the range, the estimate, and the high end."""
+        low, high = (self.base * end.base + work * end.work for end in (self.low, self.high))
+        return low, self.base + work, high
 
 
 Model = dict[str, dict[str, Fit]]
