@@ -1,17 +1,18 @@
-"""Times every report of a run, each in a fresh process, and notes its peak memory.
+"""Times every command that reads a run, each in a fresh process. It needs GNU time.
 
     python benchmarks/reports.py RUN
-    python benchmarks/reports.py RUN --grow 2000000 -o BIG
+    python benchmarks/reports.py RUN --grow 1000000 -o DIR
 
-`--grow` first repeats the run's rows until it has that many modules. Each repeat has paths of its
-own, and each tenth repeat new names for all types and subjects.
+`--grow` first repeats the run's rows until it has that many modules. Each copy has paths of its
+own, and every ten copies are a project with its own names for types and subjects. In the baseline,
+one copy in a hundred is missing, one is extra, and one has other content and findings.
 """
 
 import argparse
 import os
 import subprocess
 import sys
-import time
+import tempfile
 from pathlib import Path
 
 import msgspec
@@ -21,104 +22,117 @@ from bcsurvey.analyses.registry import TABLES
 from bcsurvey.reports.settings import SECTIONS
 from bcsurvey.store import layout
 from bcsurvey.store.manifest import write_manifest
-from bcsurvey.store.run import Run, open_run
+from bcsurvey.store.run import open_run
 from bcsurvey.store.storage import storage_at
 
+CONFIG = Path(__file__).parents[1] / "configs/ci.toml"
 ROWS_PER_PART = 500_000
-REPEATS_PER_PROJECT = 10
+COPIES_PER_PROJECT = 10
+REPORTED = [name for name, table in TABLES.items() if not table.is_graph]
+COMPARED = ["modules", "failures", "findings", "costs", "recursion", "tbaa", "mlir"]
 # These are not repeated: they are large, and reports only look single modules up in them.
 LOOKED_UP = {"spirv_users", "spirv_instructions", "spirv_types", "tbaa_fields", "cycle_steps"}
-ROLL_UP = """
+END_OF_SCAN = """
 import os, sys
 os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = "900"  # As the command line does.
+from bcsurvey.analyses.cost.corpus import conclude
 from bcsurvey.reports.rollups import rollups
 from bcsurvey.store import layout
 from bcsurvey.store.run import open_run
-for name, rows in rollups(open_run(sys.argv[1])).items():
+run = open_run(sys.argv[1])
+for _, estimates in conclude(run.table, run.config):
+    sum(map(len, estimates.collect_batches()))
+for name, rows in rollups(run).items():
     part = layout.part_path(layout.rollup_table(name), layout.WHOLE)
-    rows.sink_parquet(os.path.join(sys.argv[1], part), mkdir=True)
+    rows.sink_parquet(os.path.join(run.path, part), mkdir=True)
 """
 
 
-def grow(run: Run, modules: int, output: Path) -> Run:
-    repeats = -(-modules // run.manifest.modules)
-    names = [name for name, table in TABLES.items() if not table.is_graph]
-    for name in names:
-        rows = run.table(name).collect()
-        count = 1 if name in LOOKED_UP or "module_id" not in rows.columns else repeats
+def copies_of(rows, copies, is_baseline):
+    copy = pl.col("copy")
+    project = pl.format("{}", copy // COPIES_PER_PROJECT)
+    mark = pl.when((copy % 100 == 1) & is_baseline).then(pl.lit("old")).otherwise(pl.lit(""))
+    changes = {
+        "module_id": pl.col("module_id") ^ copy,
+        **{name: pl.format("project{}/{}/{}", project, copy, name) for name in ("source", "key")},
+        "content_hash": pl.format("{}{}{}", "content_hash", copy, mark),
+        "name": pl.col("name") + project,
+        "subject": pl.col("subject") + project + mark,
+    }
+    crossed = pl.DataFrame({"copy": copies}).join(rows, how="cross", maintain_order="left_right")
+    return crossed.with_columns(**{n: changes[n] for n in changes if n in rows}).drop("copy")
+
+
+def grow(run, copies, folder, *, is_baseline):
+    tables = COMPARED if is_baseline else REPORTED
+    for table in tables:
+        rows = run.table(table).collect()
         step = max(ROWS_PER_PART // (rows.height or 1), 1)
-        for first in range(0, count, step):
-            part = output / layout.part_path(name, layout.batch_name("00000000", first))
-            repeated(rows, range(first, min(first + step, count))).write_parquet(part, mkdir=True)
+        own = copies[:1] if table in LOOKED_UP else copies
+        for first in range(0, len(own), step):
+            part = folder / layout.part_path(table, layout.batch_name("0" * 8, first))
+            copies_of(rows, own[first : first + step], is_baseline).write_parquet(part, mkdir=True)
+    counted = ("modules", "failures", "bitcode_bytes")
     manifest = msgspec.structs.replace(
         run.manifest,
-        tables=names,
-        omitted_tables=[name for name in TABLES if name not in names],
-        modules=run.manifest.modules * repeats,
-        bitcode_bytes=run.manifest.bitcode_bytes * repeats,
+        tables=tables,
+        omitted_tables=[name for name in TABLES if name not in tables],
+        **{name: getattr(run.manifest, name) * len(copies) for name in counted},
     )
-    write_manifest(storage_at(output), manifest)
-    measure("(the scan's roll-ups)", "-c", ROLL_UP, str(output))
-    stored = [layout.rollup_table(name) for name in os.listdir(output / layout.ROLLUPS)]
-    write_manifest(storage_at(output), msgspec.structs.replace(manifest, tables=names + stored))
-    return open_run(output)
+    write_manifest(storage_at(folder), manifest)
+    if not is_baseline:
+        measure("(a scan's estimates and roll-ups)", "-c", END_OF_SCAN, folder)
+        stored = [layout.rollup_table(name) for name in os.listdir(folder / layout.ROLLUPS)]
+        manifest = msgspec.structs.replace(manifest, tables=tables + stored)
+        write_manifest(storage_at(folder), manifest)
 
 
-def repeated(rows: pl.DataFrame, numbers: range) -> pl.DataFrame:
-    number = pl.col("number")
-    project = (number // REPEATS_PER_PROJECT).cast(pl.String)
-    changes = {
-        "module_id": pl.col("module_id") ^ number,
-        "source": pl.format("project{}/{}{}", project, number, "source"),
-        "content_hash": pl.format("{}{}", "content_hash", number),
-        "name": pl.col("name") + project,
-        "subject": pl.col("subject") + project,
-    }
-    changed = {name: value for name, value in changes.items() if name in rows.columns}
-    crossed = pl.DataFrame({"number": numbers}).join(rows, how="cross", maintain_order="left_right")
-    return crossed.with_columns(**changed).drop("number")
+def measure(label, *arguments):
+    """GNU time gives the command's own peak, where a child of ours would inherit this one's."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        command = ["time", "-q", "-f%e %U %S %M", "-o", figures.name, sys.executable, *arguments]
+        status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
+        wall, user, system, kilobytes = map(float, figures.read().split())
+    if status not in (0, 1):  # `check` gives 1 for what it finds.
+        sys.exit(f"{label}: exit status {status}")
+    print(f"{label[:44]:44} {wall:7.2f} {user + system:7.2f} {kilobytes / 1000:8.0f}", flush=True)
 
 
-def measure(label: str, *arguments: str) -> None:
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise SystemExit(f"{label}: exit status {child.returncode}")
-    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
-    print(f"{label[:40]:40} {wall:7.2f} {cpu:7.2f} {usage.ru_maxrss / 1000:8.0f}", flush=True)
+def commands(run):
+    """Each command's arguments, with RUN and OLD for the two runs."""
+    module = run.table("modules").select("source").head(1).collect()
+    name = run.table("corpus/recursive_types").select(pl.col("name").drop_nulls().head(1)).collect()
+    return [
+        *(["report", "RUN", section] for section in SECTIONS),
+        ["report", "RUN", "--format", "html"],
+        ["report", "RUN", "findings", "--format", "json"],
+        ["report", "RUN", "recursion", "--by", "language,folder"],
+        ["report", "RUN", "--where", "language!=rust"],
+        *(["explain", "RUN", s] for s in ("mlir-wrong-values", *module["source"], *name["name"])),
+        ["diff", "OLD", "RUN"],
+        ["check", "RUN", "--baseline", "OLD", "--config", str(CONFIG)],
+        ["trend", "OLD", "RUN"],
+    ]
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("run")
     parser.add_argument("--grow", type=int, metavar="MODULES")
-    parser.add_argument("-o", "--output", type=Path, default=Path("grown-run"))
+    parser.add_argument("-o", "--output", type=Path, default=Path("grown"), help="kept, and reused")
     options = parser.parse_args()
-    print(f"{'':40} {'wall s':>7} {'CPU s':>7} {'peak MB':>8}")
-    run = open_run(options.run)
+    print(f"{'':44} {'wall s':>7} {'CPU s':>7} {'peak MB':>8}")
+    paths = {"RUN": options.run, "OLD": options.run}
     if options.grow:
-        run = grow(run, options.grow, options.output)
-    module = run.table("modules").select("source").head(1).collect().item()
-    commands = [
-        *(("report", section) for section in SECTIONS),
-        ("report", "--format", "html"),
-        ("report", "findings", "--format", "json"),
-        ("report", "recursion", "--by", "language,folder"),
-        ("report", "--where", "language!=rust"),
-        ("explain", module),
-        *(
-            ("explain", name)
-            for name in run.table("recursive_types")
-            .select("name")
-            .drop_nulls()
-            .head(1)
-            .collect()["name"]
-        ),
-    ]
-    for verb, *rest in commands:
-        measure(" ".join([verb, *rest]), "-m", "bcsurvey", verb, run.path, *rest)
+        paths = {name: options.output / name for name in paths}
+        if not options.output.exists():
+            run = open_run(options.run)
+            copies = range(-(-options.grow // run.manifest.modules))
+            grow(run, list(copies), paths["RUN"], is_baseline=False)
+            others = [copy + len(copies) if copy % 100 == 2 else copy for copy in copies]
+            grow(run, others, paths["OLD"], is_baseline=True)
+    for command in commands(open_run(paths["RUN"])):
+        measure(" ".join(command), "-m", "bcsurvey", *(paths.get(word, word) for word in command))
 
 
 if __name__ == "__main__":
