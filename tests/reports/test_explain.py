@@ -44,7 +44,7 @@ def test_where_chooses_the_module_shown(run):
 def test_a_module_shows_its_own_verdicts_and_costs(run):
     module = run.table("modules").filter(key="library/catalogue.bc").collect().row(0, named=True)
     costs = run.table("costs").filter(module_id=module["module_id"]).collect()
-    for subject in ("catalogue.bc", module["source"], str(module["module_id"])):
+    for subject in ("catalogue.bc", "...alogue.bc", module["source"], str(module["module_id"])):
         document = explain(run, subject, top=None)
         shown = document.tables["cost_measures"].rows.select("migration", "measure", "value")
         assert sorted(shown.rows()) == sorted(costs.select(shown.columns).rows())
@@ -71,7 +71,12 @@ def test_whatever_a_report_names_can_be_explained(run):
 
 @pytest.mark.parametrize(
     ("subject", "words"),
-    [("mlir-static-membre", "Did you mean mlir-static-member"), ("", "no finding"), ("(", "no f")],
+    [
+        ("mlir-static-membre", "Did you mean mlir-static-member"),
+        ("Shelf", "Did you mean shelf"),
+        ("", "no finding"),
+        ("(", "no finding"),
+    ],
 )
 def test_an_unknown_subject_is_an_error(run, subject, words):
     with pytest.raises(SurveyError, match=words):

@@ -49,6 +49,12 @@ def test_shortening(width, short):
     assert short_name(name, width) == short
 
 
+def test_shortening_keeps_a_remark_in_parentheses():
+    name = short_name("(unnamed) { " + "0: int, " * 20 + "} (Simple C++ TBAA)")
+    assert name.startswith("(unnamed) { 0: int")
+    assert name.endswith("(Simple C++ TBAA)")
+
+
 def test_a_path_keeps_its_end():
     header = "/usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include/c++/12/map:7"
     assert short_path(header) == "/usr/include/c++/12/map:7"

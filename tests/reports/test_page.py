@@ -40,6 +40,19 @@ def test_it_has_answers_charts_and_pictures(show, run):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_bars_have_the_length_that_their_scale_says(show, run):
+    widths = show(run).evaluate(
+        """Object.fromEntries([...document.querySelectorAll('.charts figure')].map(chart => [
+            chart.querySelector('figcaption').textContent,
+            [...chart.querySelectorAll('.bar')].map(bar =>
+                [...bar.children].reduce((sum, part) => sum + parseFloat(part.style.width), 0)),
+        ]))"""
+    )
+    sizes = report(run, "modules").tables["modules"].rows["size_bytes"]
+    assert widths["Bitcode"] == pytest.approx(list(100 * sizes / sizes.max()), abs=0.1)
+    assert widths["Modules by MLIR 22 verdict shares"] == pytest.approx([100, 100], abs=0.1)
+
+
 def test_a_click_sorts_by_value_and_another_reverses(show, run):
     page = show(run)
     click = """{

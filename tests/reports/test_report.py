@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+import tempfile
 
 import duckdb
 import msgspec
@@ -136,6 +137,25 @@ def test_cost_totals_say_what_they_are(tmp_path):
     assert rows(run, "costs", "costs", "time", "peak_memory", "output", "basis") == [
         (4, 30, 4, "lower-bound")
     ]
+    assert rows(run, "costs", "cost_ranges", "time_low", "peak_memory_low", "time_high") == [
+        (2, 15, None)
+    ]
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_a_caveat_is_shown_only_where_it_applies(tmp_path, exact):
+    run = run_of(tmp_path, {"walks": [{"graph": "types", "mode": "visit-once", "exact": exact}]})
+    document = report(run, "recursion").only("walks")
+    assert render(document).count("over budget") == (0 if exact else 2)
+    assert "over_budget" in render(document, "csv")
+
+
+def test_the_demo_shows_every_analysis_and_names_no_folder_that_is_gone(tmp_path):
+    text = bcsurvey("demo").stdout
+    for word in ("recursive", "visits", "unsafe", "export-error", "fails", "tbaa-struct-path"):
+        assert word in text
+    assert tempfile.gettempdir() not in text
+    assert f"bcsurvey explain {tmp_path}" in bcsurvey("demo", "-o", tmp_path).stdout
 
 
 @pytest.mark.parametrize("name", DIMENSIONS)

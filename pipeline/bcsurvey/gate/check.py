@@ -1,8 +1,7 @@
 """The gate: whether a run is acceptable, alone or against a baseline."""
 
-import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -137,5 +136,5 @@ def _thresholds_table(thresholds: pl.DataFrame) -> Table:
 
 def _hidden_if_empty(block: Block) -> Block:
     if isinstance(block, Table) and block.rows.is_empty():
-        return dataclasses.replace(block, is_data_only=True)
+        return replace(block, is_data_only=True)
     return block

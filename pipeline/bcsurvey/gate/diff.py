@@ -145,8 +145,9 @@ def _part_in(run: Run, modules: pl.DataFrame) -> pl.Expr:
 
 
 def _changed_metrics(metrics: pl.DataFrame, top: int | None) -> Table:
-    """Those that appeared or left zero come first, and then those that moved most."""
-    changed = metrics.filter(_HAS_CHANGED).sort(-pl.col("percent").abs(), "metric")
+    """Those that left zero come first, then those that moved most, and last the unknown."""
+    order = (pl.col("change").is_null(), -pl.col("percent").abs(), "metric")
+    changed = metrics.filter(_HAS_CHANGED).sort(order)
     shown = changed if top is None else changed.head(top)
     figures = ("old", "new", "change", "in_added", "in_removed")
     units: dict[str, Unit] = dict.fromkeys(figures, "by-row")

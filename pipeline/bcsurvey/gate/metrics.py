@@ -1,7 +1,7 @@
 """The figures that runs are compared by, such as `tbaa.accesses` or `mlir-22.output_bytes`."""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,9 +10,8 @@ from bcsurvey.analyses.cost.spec import DECIMALS, PEAK_MEASURES
 from bcsurvey.analyses.mlir.spec import VERDICTS
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
+from bcsurvey.reports.scope import Tables
 from bcsurvey.schema import SEVERITIES
-
-Tables = Callable[[str], pl.LazyFrame]
 
 _BASES = ("exact", "estimate", "lower-bound")  # A total has the last that any part has.
 

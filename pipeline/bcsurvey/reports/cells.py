@@ -25,8 +25,8 @@ class Grid(NamedTuple):
 
 
 def grid(table: Table) -> Grid:
-    has_row_units = "by-row" in table.units.values()
-    columns = [name for name in table.rows.columns if not (has_row_units and name == "unit")]
+    hidden = {*table.data_only_columns, *(["unit"] if "by-row" in table.units.values() else [])}
+    columns = [name for name in table.rows.columns if name not in hidden]
 
     def cells(row: Mapping[str, Any]) -> list[str]:
         return [_cell(table, row, name) if name in row else "" for name in columns]

@@ -61,7 +61,8 @@ class Table:
     sums: Mapping[str, float | None] = field(default_factory=dict)  # Over those too.
     maxima: Mapping[str, float | None] = field(default_factory=dict)
     shares: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # Part and whole, in sums.
-    is_data_only: bool = False  # Only CSV and JSON have it, since the prose says the same.
+    is_data_only: bool = False  # Only CSV and JSON have it, since it would tell a reader nothing.
+    data_only_columns: Sequence[str] = ()  # Likewise.
 
     @property
     def total(self) -> dict[str, float | None]:
@@ -100,6 +101,7 @@ class Chart(NamedTuple):
     rows: pl.DataFrame
     unit: Unit | None = None
     tones: Sequence[Tone] = ()  # One for each stacked column, where their colours mean something.
+    scale: Literal["linear", "logarithmic", "shares"] = "linear"  # With shares, all bars are full.
 
 
 class Node(NamedTuple):

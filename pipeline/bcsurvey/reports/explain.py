@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Sequence
 
+import polars as pl
+
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.coverage import about
@@ -11,8 +13,11 @@ from bcsurvey.reports.explanations import codes, modules, types
 from bcsurvey.reports.names import as_stored, short_name
 from bcsurvey.reports.ranking import tabulate
 from bcsurvey.reports.scope import Scope
+from bcsurvey.reports.sections import recursion
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.run import Run
+
+_MOST_SUGGESTIONS = 5000
 
 
 def explain(
@@ -27,7 +32,7 @@ def explain(
         if blocks := list(kind.blocks(scope, subject)):
             shown = [*scope.preamble(), *tabulate(blocks, top)]
             return Document(short_name(subject), shown, about(scope.run))
-    similar = difflib.get_close_matches(subject, FINDING_CODES, n=1, cutoff=0.7)
+    similar = difflib.get_close_matches(subject, _suggestions(scope), n=1, cutoff=0.7)
     advice = (
         f"Did you mean {similar[0]}?" if similar else f"See `{scope.command('report', 'all')}`."
     )
@@ -35,3 +40,9 @@ def explain(
     raise SurveyError(
         f"{scope.run.path}: {chosen} no finding code, module or type '{subject}'. {advice}"
     )
+
+
+def _suggestions(scope: Scope) -> list[str]:
+    """The finding codes, and the commonest recursive types."""
+    types = scope.fold(recursion.TYPES).drop_nulls("name").sort(-pl.col("modules"), "name")
+    return [*FINDING_CODES, *types.head(_MOST_SUGGESTIONS).collect()["name"]]

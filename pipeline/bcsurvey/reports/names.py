@@ -102,7 +102,10 @@ def _rust_character(escape: re.Match[str]) -> str:
 
 
 def _without_arguments(name: str, depth: int) -> str:
-    """Replaces what stands inside `depth` pairs of brackets, but for Rust's `<T as Trait>`."""
+    """Replaces what stands inside `depth` pairs of brackets.
+
+    Those that follow no name stay, such as Rust's `<T as Trait>` and a remark in parentheses.
+    """
     kept, level, start, opened = [], 0, 0, 0
     for bracket in _BRACKET.finditer(name):
         if bracket[1]:
@@ -110,8 +113,8 @@ def _without_arguments(name: str, depth: int) -> str:
             if level == depth:
                 opened = bracket.end()
         elif bracket[2] and level:
-            is_qualifier = name[max(opened - 2, 0) : opened] in ("<", ":<")
-            if level == depth and not is_qualifier and bracket.start() - opened > len(ELLIPSIS):
+            stays = name[max(opened - 2, 0) : opened] in ("<", ":<", "(", " (")
+            if level == depth and not stays and bracket.start() - opened > len(ELLIPSIS):
                 kept += [name[start:opened], ELLIPSIS]
                 start = bracket.start()
             level -= 1

@@ -25,6 +25,9 @@ class Ranking:
     units: Mapping[str, Unit] = field(default_factory=dict)
     signed: Sequence[str] = ()
     note: str = ""
+    # Columns that count inexact modules, and what that means. Shown only if a row has any.
+    caveats: Mapping[str, str] = field(default_factory=dict)
+    is_optional: bool = False  # Without rows, it is not shown.
     nest: Sequence[str] = ()  # The columns whose equal values stay together, the outermost first.
     most_rows: int | None = None  # Whatever is asked for.
 
@@ -76,6 +79,7 @@ def _totals(ranking: Ranking) -> pl.LazyFrame:
         pl.len().alias(_ROWS),
         *(known_sum(name) for name in ranking.sums),
         *(pl.col(name).max() for name in ranking.maxima),
+        *(pl.col(name).sum() for name in ranking.caveats if name not in ranking.sums),
     )
 
 
@@ -97,17 +101,20 @@ def _table(ranking: Ranking, top: int | None, sort: str | None) -> Table:
     if ranking.nest:
         rows = _nested(rows, ranking.nest)
     total = totals.row(0, named=True)
+    caveats = {name: text for name, text in ranking.caveats.items() if total[name]}
     return Table(
         ranking.name,
         ranking.title,
         rows,
         {**dict.fromkeys(ranking.shares, "share"), **ranking.units},
         ranking.signed,
-        ranking.note,
+        " ".join([ranking.note, *caveats.values()]).strip(),
         left_out=total[_ROWS] - rows.height,
         sums={name: total[name] for name in ranking.sums},
         maxima={name: total[name] for name in ranking.maxima},
         shares=ranking.shares,
+        is_data_only=ranking.is_optional and rows.is_empty(),
+        data_only_columns=[name for name in ranking.caveats if name not in caveats],
     )
 
 

@@ -187,7 +187,7 @@ class Scope:
         by = self.by if by is None else by
         rows = then(self.listed(fold, by))
         if "module" in by or self._module_id is not None:
-            rows = rows.drop("modules")
+            rows = rows.drop("modules", strict=False)
         columns = rows.collect_schema()
         order = [key for key in order if isinstance(key, pl.Expr) or key in columns]
         sums = ["modules", *fold.sums] if fold.is_disjoint else fold.sums

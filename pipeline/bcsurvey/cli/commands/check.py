@@ -9,7 +9,7 @@ from bcsurvey.cli.output import Output, output_options
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.command("check")
+@click.command("check", short_help="The CI gate: fail on new errors and failed inputs.")
 @click.argument("run")
 @click.option("--baseline", metavar="OLD", help="A run whose findings and failures are accepted.")
 @click.option("--config", type=_FILE, help="TOML with thresholds and suppressions under [check].")

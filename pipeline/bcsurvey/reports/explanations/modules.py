@@ -12,6 +12,7 @@ from bcsurvey.errors import SurveyError
 from bcsurvey.reports.cells import counted, quantity
 from bcsurvey.reports.document import Block, Fact, Facts, Paragraph, Table
 from bcsurvey.reports.explanations.tbaa_trees import tbaa_tree
+from bcsurvey.reports.names import ELLIPSIS
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope, rank
 from bcsurvey.reports.sections import costs, findings, mlir, recursion, tbaa
@@ -50,14 +51,16 @@ def _find(rows: pl.LazyFrame, subject: str) -> dict[str, Any] | None:
 
 
 def _ends(path: pl.Expr, end: str) -> pl.Expr:
+    if end.startswith(ELLIPSIS):  # As a report shortens it.
+        return path.str.ends_with(end.removeprefix(ELLIPSIS))
     return (path == end) | path.str.ends_with(f"/{end}") | path.str.ends_with(f"!{end}")
 
 
 def _module(scope: Scope, module: dict[str, Any]) -> Iterator[Block | Ranking]:
     yield Facts([*_identity(scope, module), *_verdicts(scope)])
     yield Paragraph(f"MLIR: {VERDICT_SCOPE} SPIR-V: {SCOPE}")
+    yield replace(findings.by_cause(scope, "Findings"), note="")
     rankings = [
-        findings.by_cause(scope, "Findings"),
         scope.ranking(
             costs.MEASURES,
             "Costs",
@@ -71,7 +74,7 @@ def _module(scope: Scope, module: dict[str, Any]) -> Iterator[Block | Ranking]:
         scope.ranking(tbaa.PLANS, "Converting its TBAA", ["to"], sums=()),
         scope.ranking(recursion.LARGEST, "Its largest components", ["largest"]),
     ]
-    yield from (replace(ranking, note="") for ranking in rankings)
+    yield from (replace(ranking, note="", is_optional=True) for ranking in rankings)
     yield from recursion.pictures(scope)
     yield from tbaa_tree(scope, module["module_id"], None, module["source"])[1:]
     yield Table("module", "Module", pl.DataFrame([module]), is_data_only=True)

@@ -4,6 +4,8 @@ import base64
 import dataclasses
 import hashlib
 import itertools
+import math
+from collections.abc import Callable
 from importlib import resources
 from typing import NamedTuple
 
@@ -17,6 +19,11 @@ from bcsurvey.reports.formats.svg import image
 
 MOST_BYTES = 5_000_000
 _MOST_ROWS = 4096
+_LENGTHS: dict[str, Callable[[float], float]] = {
+    "linear": float,
+    "logarithmic": math.log1p,
+    "shares": bool,
+}
 
 
 class _Bar(NamedTuple):
@@ -69,12 +76,15 @@ def _kind(block: Block) -> str:
 
 def _bars(chart: Chart) -> list[_Bar]:
     series = chart.rows.columns[1:]
-    longest = max((sum(filter(None, values)) for _, *values in chart.rows.rows()), default=0) or 1
+    length = _LENGTHS[chart.scale]
+    totals = [sum(filter(None, values)) for _, *values in chart.rows.rows()]
+    longest = length(max(totals, default=0))
     bars = []
     for label, *values in chart.rows.rows():
         known = [value for value in values if value is not None]
+        percent_each = 100 * length(sum(known)) / longest / sum(known) if any(known) else 0
         parts = [
-            (round(100 * (value or 0) / longest, 2), f"{name}: {quantity(value, chart.unit)}")
+            (round((value or 0) * percent_each, 2), f"{name}: {quantity(value, chart.unit)}")
             for name, value in zip(series, values, strict=True)
         ]
         total = quantity(sum(known) if known else None, chart.unit)

@@ -64,12 +64,13 @@ def _facts(block: Facts, width: int) -> Iterator[str]:
 def _table(table: Table, terminal_width: int | None) -> Iterator[str]:
     cells, room = grid(table), terminal_width or _TABLE_WIDTH
     widths = _widths(table, cells, room, may_break=terminal_width is not None)
+    gap = _GAP if terminal_width is None or _span(widths) <= room else " "
 
     def lines(row: list[str]) -> Iterator[str]:
         pieces = [_pieces(row[column], width) for column, width in widths.items()]
         for line in itertools.zip_longest(*pieces, fillvalue=""):
             padded = map(_pad, line, widths.values(), (cells.is_number[n] for n in widths))
-            yield (_GAP + _GAP.join(padded)).rstrip()
+            yield (_GAP + gap.join(padded)).rstrip()
 
     yield from (click.style(line, dim=True) for line in lines(cells.headings))
     for row in cells.body + cells.footer:
@@ -94,7 +95,7 @@ def _widths(table: Table, cells: Grid, room: int, *, may_break: bool) -> dict[in
     units = [table.units.get(name) for name in cells.columns]
 
     def overflows() -> bool:
-        return sum(widths.values()) + len(_GAP) * len(widths) > room
+        return _span(widths) > room
 
     def without(is_moved: Callable[[int], bool]) -> dict[int, int]:
         return {n: width for n, width in widths.items() if n == 0 or not is_moved(n)}
@@ -113,6 +114,10 @@ def _widths(table: Table, cells: Grid, room: int, *, may_break: bool) -> dict[in
             break
         widths[widest] -= 1
     return widths
+
+
+def _span(widths: dict[int, int]) -> int:
+    return sum(widths.values()) + len(_GAP) * len(widths)
 
 
 def _pieces(cell: str, width: int) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import polars as pl
+import polars.selectors as cs
 
 from bcsurvey.analyses.cost.plan import ASSUMPTION, human_cost, ranked_plan
 from bcsurvey.analyses.cost.spec import PEAK_MEASURES
@@ -11,15 +12,18 @@ from bcsurvey.reports.document import Block, Unit
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Fold, Scope, Tables, rank
 
-ESTIMATES = "Machine costs are estimates: time on one core, and the memory of the largest module."
+_ESTIMATES = "Machine costs are estimates: time on one core, and the memory of the largest module."
 
 _BOUNDS = ("value", "low", "high")
 BOUND_UNITS = dict.fromkeys(_BOUNDS, "by-row")
 ESTIMATES_FIRST = (pl.col("unit").is_in(["seconds", "bytes"]), "migration", "measure")
 URGENCY = rank("migration", ["tbaa", "mlir", "spirv"])  # Unsafe TBAA does harm already.
+_PLACE_IN_MIGRATION = -pl.col("time").rank("min", descending=True).over("migration").cast(pl.Int64)
 _MEASURE = pl.col("measure")
 _IS_PEAK = _MEASURE.is_in(PEAK_MEASURES)
 _MACHINE_UNITS: dict[str, Unit] = {"time": "seconds", "peak_memory": "bytes", "output": "bytes"}
+_ENDINGS = {"": "value", "_low": "low", "_high": "high"}
+_RANGE_UNITS = {n + end: unit for n, unit in _MACHINE_UNITS.items() for end in ("_low", "_high")}
 
 
 def _measures(tables: Tables) -> pl.LazyFrame:
@@ -43,7 +47,11 @@ def _machine_rows(tables: Tables) -> pl.LazyFrame:
         .filter(pl.any_horizontal(chosen.values()))
         .with_columns(
             lower_bounds=is_open.cast(pl.Int64),
-            **{name: pl.when(is_it).then("value") for name, is_it in chosen.items()},
+            **{
+                name + end: pl.when(is_it).then(bound)
+                for name, is_it in chosen.items()
+                for end, bound in _ENDINGS.items()
+            },
         )
     )
 
@@ -57,7 +65,11 @@ MEASURES = Fold(
     is_disjoint=True,
 )
 MACHINE = Fold(
-    "costs", _machine_rows, ("migration",), ("time", "output", "lower_bounds"), ("peak_memory",)
+    "costs",
+    _machine_rows,
+    ("migration",),
+    [*(name + end for name in ("time", "output") for end in _ENDINGS), "lower_bounds"],
+    [f"peak_memory{end}" for end in _ENDINGS],
 )
 ROLLUPS = (MACHINE,)
 
@@ -91,10 +103,17 @@ def with_basis(rows: pl.LazyFrame) -> pl.LazyFrame:
 def _machine_columns(rows: pl.LazyFrame) -> pl.LazyFrame:
     basis = pl.when(pl.col("lower_bounds") > 0).then(pl.lit("lower-bound"))
     return rows.select(
-        pl.exclude(*_MACHINE_UNITS, "lower_bounds"),
+        pl.exclude(*_MACHINE_UNITS, *_RANGE_UNITS, "lower_bounds"),
         *_MACHINE_UNITS,
         basis=basis.otherwise(pl.lit("estimate")),
     )
+
+
+def _range_columns(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """A total with a part that is only a lower bound has no upper end."""
+    highs = pl.when(pl.col("lower_bounds") == 0).then(cs.ends_with("_high"))
+    keys = pl.exclude(*MACHINE.sums, *MACHINE.maxima, "modules")
+    return rows.with_columns(highs).select(keys, *_RANGE_UNITS)
 
 
 def by_migration(scope: Scope, title: str) -> Ranking:
@@ -119,7 +138,7 @@ def by_migration(scope: Scope, title: str) -> Ranking:
         then=with_hours,
         sums=(),
         units=_MACHINE_UNITS | {"assumed_work": "hours"},
-        note=f"{ESTIMATES} {ASSUMPTION}",
+        note=f"{_ESTIMATES} {ASSUMPTION}",
     )
 
 
@@ -131,9 +150,20 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         groups.filter(migration=f"mlir-{profile}"),
         group_label(scope),
         {"time": pl.col("time")},
-        "seconds",
+        unit="seconds",
     )
     yield by_migration(scope, "What each migration costs")
+    yield scope.ranking(
+        MACHINE,
+        "The ranges of those estimates",
+        ["migration"],
+        then=_range_columns,
+        name="cost_ranges",
+        sums=(),
+        units=_RANGE_UNITS,
+        note="A module's range holds at least 4 times in 5, once [cost] machine_scale is set. A"
+        " total's is the sum of its modules'.",
+    )
     yield Ranking(
         "plan",
         "What to fix first",
@@ -159,7 +189,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         yield scope.ranking(
             MACHINE,
             title,
-            ["time"],
+            [_PLACE_IN_MIGRATION, "time"],
             by,
             _machine_columns,
             name=name,
@@ -173,5 +203,4 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         then=with_basis,
         sums=(),
         units=BOUND_UNITS,
-        note="A total's range is the sum of its modules' ranges, and so errs on the wide side.",
     )

@@ -18,7 +18,9 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     )
     yield Ranking("failures", "Inputs that failed", failures, ["code", "source"], nest=scope.by)
     counts = failures.group_by(*scope.by, "code").agg(inputs=pl.len().cast(pl.Int64))
-    yield Ranking("failure_codes", "By cause", counts, ["inputs"], ["inputs"], nest=scope.by)
+    yield Ranking(
+        "failure_codes", "By cause", counts, ["inputs"], ["inputs"], nest=scope.by, is_optional=True
+    )
     skipped = scope.run.manifest.skipped.items()
     rows = pl.LazyFrame(list(skipped), {"reason": pl.String, "files": pl.Int64}, orient="row")
     yield Ranking("skipped", "Skipped, as holding no module", rows, ["files"], ["files"])

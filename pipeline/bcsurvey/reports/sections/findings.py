@@ -6,7 +6,7 @@ import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.reports.charts import bars
-from bcsurvey.reports.document import Block, Paragraph, Tone
+from bcsurvey.reports.document import Block, Paragraph
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
 from bcsurvey.schema import SEVERITIES
@@ -79,7 +79,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     series: dict[str, pl.Expr] = {
         name: pl.when(severity=name).then("findings").otherwise(0) for name in SEVERITIES
     }
-    tones: tuple[Tone, ...] = ("error", "warning", "plain")
+    tones = ("error", "warning", "plain")
     yield bars("Findings by code", scope.fold(CODES), pl.col("code"), series, tones=tones)
     yield by_cause(scope, "Findings by root cause")
     yield by_code(scope, "Findings by kind")

@@ -75,8 +75,18 @@ def headline(scope: Scope) -> Headline:
         passing, total = sum(counts[name] for name in _PASSING), sum(counts.values())
         tone: Tone = "error" if passing < total else "warning" if counts["lossy"] else "good"
         value = f"{passing:,} of {total:,} modules import and export"
-        facts.append(Fact(f"MLIR {profile}", value, tally(counts.items()), tone))
+        detail = "; ".join([tally(counts.items()), *_worst_loss(scope, profile)])
+        facts.append(Fact(f"MLIR {profile}", value, detail, tone))
     return Headline(facts, figures)
+
+
+def _worst_loss(scope: Scope, profile: str) -> list[str]:
+    losses = scope.fold(LOSSES).filter(profile=profile)
+    worst = losses.sort(-rank("effect", EFFECTS), -pl.col("modules"), "kind", "field").head(1)
+    return [
+        f"worst loss: {effect} ({kind}, {field})"
+        for effect, kind, field in worst.select("effect", "kind", "field").collect().rows()
+    ]
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
@@ -95,7 +105,8 @@ def _charts(scope: Scope, profile: str) -> Iterator[Chart]:
     series["blocked"] = modules_where(~verdict.is_in(_PASSING))
     groups = scope.fold(VERDICT, scope.groups).filter(profile=profile)
     title = f"Modules by MLIR {profile} verdict"
-    yield bars(title, groups, group_label(scope), series, tones=("good", "warning", "error"))
+    tones = ("good", "warning", "error")
+    yield bars(title, groups, group_label(scope), series, tones=tones, scale="shares")
 
     modules = scope.table("mlir").filter(pl.col("reached_nodes") > 0, profile=profile)
     ratio = (pl.col("attributes") / pl.col("reached_nodes")).alias("ratio")
@@ -129,9 +140,10 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
     blow_up: dict[str, Any] = {
         "shares": {"blow_up": ("attributes", "reached_nodes")},
         "units": {"blow_up": "times"},
+        "note": "Blow-up is attributes per node reached.",
+        "caveats": {"cut_short": "Where cut short, counts are lower bounds."},
     }
-    bounds = "Blow-up is attributes per node reached. Where cut short, counts are lower bounds."
-    yield ranking(VERDICT, "Verdicts", [rank("verdict", VERDICTS[::-1])], note=bounds, **blow_up)
+    yield ranking(VERDICT, "Verdicts", [rank("verdict", VERDICTS[::-1])], **blow_up)
     yield ranking(
         VERDICT,
         "The modules that grow most",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from bcsurvey.reports.cells import counted
+from bcsurvey.reports.charts import bars, group_label
 from bcsurvey.reports.dimensions import UNKNOWN
 from bcsurvey.reports.document import Block, Fact, Facts
 from bcsurvey.reports.headline import Headline
@@ -61,13 +62,14 @@ def headline(scope: Scope) -> Headline:
 
 
 def by_group(scope: Scope) -> Ranking:
-    return scope.ranking(
-        SIZES, "Modules", ["size_bytes"], scope.groups, units={"size_bytes": "bytes"}
-    )
+    title = f"By {' and '.join(scope.groups)}"
+    return scope.ranking(SIZES, title, ["size_bytes"], scope.groups, units={"size_bytes": "bytes"})
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Facts(headline(scope).facts)
+    sizes = {"size": pl.col("size_bytes")}
+    yield bars("Bitcode", scope.fold(SIZES, scope.groups), group_label(scope), sizes, unit="bytes")
     yield by_group(scope)
     for name, title, by in (
         ("compilers", "What built them", ["compiler", "language", "target"]),

@@ -68,25 +68,34 @@ def headline(scope: Scope) -> Headline:
     (total,) = scope.totals(TOTALS)
     structs = counted(total["recursive_structs"] or 0, "recursive IR struct")
     if total["composites"]:
-        value = f"{total['data_recursive_composites']:,} of {total['composites']:,} composite types"
+        share = f"{total['data_recursive_composites']:,} of {total['composites']:,}"
+        value = f"{share} composite types are recursive data"
         details = [
             f"{total['composites_on_cycles']:,} lie on a cycle of some kind",
             f"the largest component has {counted(total['largest_component'], 'node')}",
             *([structs] if total["recursive_structs"] else []),
         ]
-        fact = Fact("Recursion", f"{value} are recursive data", "; ".join(details))
     elif total["recursive_structs"]:
-        fact = Fact("Recursion", structs, "no types in debug info")
+        value, details = structs, ["no types in debug info"]
     else:
-        fact = Fact("Recursion", "No types in debug info", "compile with -g to see their cycles")
+        value, details = "No types in debug info", ["compile with -g to see their cycles"]
     del total["modules"]
-    return Headline([fact], total)
+    return Headline([Fact("Recursion", value, "; ".join(details + _type_walk(scope)))], total)
+
+
+def _type_walk(scope: Scope) -> list[str]:
+    return [
+        f"walking the IR types takes {'at least ' * bool(row['over_budget'])}"
+        + counted(row["visits"], "visit")
+        for row in scope.totals(WALKS)
+        if (row["graph"], row["mode"]) == ("types", "mutable-only") and row["visits"]
+    ]
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Facts(headline(scope).facts)
-    kinds = scope.fold(KINDS)
-    yield bars("Cycles by kind", kinds, pl.col("cause"), {"components": pl.col("components")})
+    counts = {"components": pl.col("components")}
+    yield bars("Cycles by kind", scope.fold(KINDS), pl.col("cause"), counts, scale="logarithmic")
     yield _size_chart(scope)
     yield scope.ranking(
         TOTALS,
@@ -119,7 +128,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         "Sub-element walks",
         ["graph", "mode"],
         sums=(),
-        note="Where modules went over budget, visits and depth are lower bounds.",
+        caveats={"over_budget": "Where over budget, visits and depth are lower bounds."},
     )
     yield Paragraph(f"For a type's cycle: {scope.command('explain', 'NAME')}")
 
@@ -130,7 +139,7 @@ def _size_chart(scope: Scope) -> Chart:
         f"{10 ** (row['magnitude'] - 1):,} to {10 ** row['magnitude'] - 1:,}" for row in sizes
     ]
     rows = {"label": labels, "components": [row["components"] for row in sizes]}
-    return Chart("Cycles by size, in nodes", pl.DataFrame(rows))
+    return Chart("Cycles by size, in nodes", pl.DataFrame(rows), scale="logarithmic")
 
 
 def pictures(scope: Scope) -> Iterator[Block]:

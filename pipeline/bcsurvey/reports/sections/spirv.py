@@ -63,8 +63,8 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         "unknown": modules_where(outcome == "unknown"),
     }
     groups = scope.fold(OUTCOMES, scope.groups)
-    tones: tuple[Tone, ...] = ("good", "warning", "error", "plain")
-    yield bars("Modules by SPIR-V outcome", groups, group_label(scope), series, tones=tones)
+    title, tones = "Modules by SPIR-V outcome", ("good", "warning", "error", "plain")
+    yield bars(title, groups, group_label(scope), series, tones=tones, scale="shares")
     yield scope.ranking(
         OUTCOMES, "Modules by their worst type", [rank("outcome", WORST_FIRST), "modules"]
     )

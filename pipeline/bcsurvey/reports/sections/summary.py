@@ -8,6 +8,7 @@ import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.reports.document import Block, Facts, Paragraph, Table, Verbatim
+from bcsurvey.reports.names import short_path
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections import costs, findings, mlir, modules, recursion, spirv, tbaa
@@ -16,7 +17,7 @@ from bcsurvey.reports.settings import SECTIONS
 _MOST_DANGERS = 5
 _MOST_STEPS = 3
 _LONGEST_MESSAGE = 200
-_NOTE = "Time is on one core. The work is root causes times the hours assumed under [cost]."
+_NOTE = "Time is on one core; `costs` has ranges. Work is causes times the hours assumed in [cost]."
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
@@ -29,7 +30,8 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     if scope.by:
         yield replace(modules.by_group(scope), name="groups")
     dangers = findings.by_code(scope, "What is dangerous", remedies=False)
-    yield replace(dangers, name="dangers", sums=(), most_rows=_MOST_DANGERS)
+    grave = dangers.rows.filter(pl.col("severity") != "note")
+    yield replace(dangers, name="dangers", rows=grave, sums=(), most_rows=_MOST_DANGERS)
     yield replace(
         costs.by_migration(scope, "What a migration costs"), name="migrations", note=_NOTE
     )
@@ -50,16 +52,15 @@ def _first_steps(scope: Scope) -> Iterator[Block]:
 
 
 def _advice(scope: Scope, code: str, subject: str | None) -> str:
-    """The remedy, after the message unless the cause is every finding of its code."""
+    """The remedy, after a place and a message unless the cause is every finding of its code."""
     causes = scope.fold(findings.CAUSES).filter(pl.col("subject").eq_missing(subject), code=code)
-    message = causes.select(pl.min("message")).collect().item() or ""
-    remedy = FINDING_CODES[code].remedy if code in FINDING_CODES else ""
-    return " ".join(
-        filter(
-            None,
-            (f"First, {code}:", shorten(message, _LONGEST_MESSAGE, placeholder=" ..."), remedy),
-        )
+    location, message = causes.select(pl.min("location", "message")).collect().row(0)
+    parts = (
+        f"First, {code}, as at {short_path(location)}:" if location else f"First, {code}:",
+        shorten(message or "", _LONGEST_MESSAGE, placeholder=" ..."),
+        FINDING_CODES[code].remedy if code in FINDING_CODES else "",
     )
+    return " ".join(filter(None, parts))
 
 
 def further_commands(scope: Scope) -> Verbatim:

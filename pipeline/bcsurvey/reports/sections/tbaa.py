@@ -97,6 +97,7 @@ def conflicts(scope: Scope, chosen: pl.Expr) -> Ranking:
         [rank("severity", SEVERITIES), pl.col("name") != "", "link_group", "name", "cause"],
         then=lambda rows: rows.filter(chosen).drop("root"),
         units={"example": "path"},
+        is_optional=True,
     )
 
 
@@ -105,7 +106,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     series = {kind: pl.col(f"{kind}_accesses") for kind in ("path", "scalar", "char")}
     series["untagged"] = pl.col("accesses") - pl.col("tagged_accesses")
     use = scope.fold(USE, scope.groups)
-    yield bars("Loads and stores by TBAA tag", use, group_label(scope), series)
+    yield bars("Loads and stores by TBAA tag", use, group_label(scope), series, scale="shares")
     yield scope.ranking(
         USE,
         "Loads and stores by their tag",
@@ -121,7 +122,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         then=lambda rows: rows.drop(*_ACCESSES, "invalid_modules"),
         name="tbaa_separation",
         shares={"separated": ("separated_pairs", "pairs")},
-        note="Where modules went over budget, the separated pairs are a lower bound.",
+        caveats={"over_budget": "Where over budget, the separated pairs are a lower bound."},
     )
     yield findings.by_cause(scope, "Invalid tags and link conflicts", "tbaa-")
     yield conflicts(scope, pl.lit(True))
