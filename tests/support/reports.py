@@ -7,8 +7,10 @@ import polars as pl
 
 from bcsurvey.analyses.registry import TABLES
 from bcsurvey.config import Config
+from bcsurvey.store.layout import batch_name, part_path
 from bcsurvey.store.manifest import Manifest, write_manifest
 from bcsurvey.store.parquet import stored_schema
+from bcsurvey.store.receipts import Receipt, write_receipt
 from bcsurvey.store.run import open_run
 from bcsurvey.store.storage import storage_at
 
@@ -16,9 +18,10 @@ from bcsurvey.store.storage import storage_at
 def run_of(path, tables, config=None, **manifest):
     """A finished run without roll-ups. A row is a dict; a number that it lacks is 1, text null."""
     frames = {name: _frame(name, tables.get(name, [])) for name in TABLES}
+    batch = batch_name("0" * 8, 0)
     for name, frame in frames.items():
-        (path / name).mkdir(parents=True)
-        frame.write_parquet(path / name / "empty.parquet")
+        frame.write_parquet(path / part_path(name, batch), mkdir=True)
+    write_receipt(storage_at(path), Receipt(batch, "", {}, []))
     fields = {
         "tool_version": "0",
         "analysis_versions": {},
