@@ -77,7 +77,8 @@ class Surveyor:
 
 
 def _analysers(analyses: Sequence[Analysis]) -> list[Callable[[Context], Iterable[Rows]]]:
-    names = [analysis.name for analysis in analyses if analysis.is_per_batch]
+    # The census goes last, or its large tables would be held through the others' peaks.
+    names = [analysis.name for analysis in reversed(analyses) if analysis.is_per_batch]
     return [importlib.import_module(f"bcsurvey.analyses.{name}.scan").analyse for name in names]
 
 

@@ -1,5 +1,7 @@
 """The walk of one type or node, and the `walks` table."""
 
+import zipfile
+
 import msgspec
 import pytest
 
@@ -69,6 +71,17 @@ def test_metadata(module):
 def test_a_wrong_name_gets_a_hint(module):
     with pytest.raises(bcsurvey.SurveyError, match="no struct is named fo; did you mean foo"):
         bcsurvey.walk(module(MUTUAL), "fo")
+
+
+def test_a_container_must_hold_one_module_or_name_it(module, tmp_path):
+    path, archive = module(MUTUAL), tmp_path / "both.zip"
+    for name in ("a.bc", "b.bc"):
+        assert len(list(bcsurvey.walk(tmp_path if name == "a.bc" else archive, "foo"))) == 4
+        with zipfile.ZipFile(archive, "a") as file:
+            file.write(path, name)
+    with pytest.raises(bcsurvey.SurveyError, match=r"several modules.*both\.zip!a\.bc"):
+        bcsurvey.walk(archive, "foo")
+    assert len(list(bcsurvey.walk(f"{archive}!b.bc", "foo"))) == 4
 
 
 def test_table():

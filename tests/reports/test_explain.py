@@ -6,13 +6,14 @@ import pytest
 
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
+from bcsurvey.execution.scan import scan
 from bcsurvey.reports.document import Document, Drawing, Verbatim
 from bcsurvey.reports.explain import explain
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.formats import render
 from support.reports import run_of
 from support.surveys import bcsurvey
-from support.tools import run_tool
+from support.tools import assemble, run_tool
 
 
 def test_a_type_shows_its_cycle_by_name_file_and_line(run):
@@ -135,3 +136,9 @@ def test_the_command_line_draws(run, tmp_path):
     assert "baseType" in (tmp_path / "cycle.svg").read_text()
     tree = bcsurvey("explain", run.path, "book", "--draw", "tree").stdout
     assert b"omnipotent char" in run_tool("dot", "-Tsvg", stdin=tree.encode())
+
+
+def test_a_struct_that_nothing_uses_says_why_it_has_no_spirv(tmp_path):
+    (tmp_path / "m.bc").write_bytes(assemble("%idle = type { i8 }\ndeclare void @f(%idle)"))
+    document = explain(scan(tmp_path / "m.bc", tmp_path / "run"), "idle")
+    assert "is not lowered" in render(document)

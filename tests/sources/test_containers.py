@@ -176,7 +176,7 @@ def test_every_module_can_be_fetched_again(samples, monkeypatch):
 def test_fetching_what_has_gone(write):
     write("a.tar", tar_of([("a.bc", shell(1)), ("b.bc", b"")]))
     for source, cause in [
-        ("a.tar!c.bc", "no longer in its file"),
+        ("a.tar!c.bc", "no such module"),
         ("a.tar!b.bc", "it is empty"),
         ("b.tar!a.bc", "b.tar: No such file"),
     ]:

@@ -1,4 +1,4 @@
-"""Every analysis, in the order that they run. Importing this loads no kernel."""
+"""Every analysis. None needs another's results for a batch. Importing this loads no kernel."""
 
 from bcsurvey.analyses.census import spec as census
 from bcsurvey.analyses.cost import spec as cost

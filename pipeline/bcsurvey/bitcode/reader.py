@@ -12,15 +12,18 @@ from bcsurvey.kernels import Struct, Vector
 
 __all__ = ["DamagedBitcodeError", "Reader", "SummaryIndexError"]
 
+_LARGE_BYTES = 16 << 20  # The working memory for a larger module is not kept for the next.
+
 
 class Reader:
     """Reuses its memory from one batch to the next."""
 
+    _padded: memoryview  # The cursor's bytes, as Python can write them.
+
     def __init__(self) -> None:
         self.batch = Batch()
-        self._state = State(batch=self.batch)
         self._vectors = list(_vectors_of(self.batch))
-        self._padded = memoryview(b"")
+        self._renew_state()
         self.clear()
 
     def clear(self) -> None:
@@ -50,6 +53,12 @@ class Reader:
                 where = min(cursor.position // 8, len(data))
                 raise DamagedBitcodeError(f"{error} (near byte {where} of {len(data)})") from None
             raise
+        if len(data) > _LARGE_BYTES:
+            self._renew_state()
+
+    def _renew_state(self) -> None:
+        self._state = State(batch=self.batch)
+        self._padded = memoryview(b"")
 
 
 def _vectors_of(struct: Struct) -> Iterator[Vector[Any]]:

@@ -12,7 +12,7 @@ from bcsurvey.config import Config
 from bcsurvey.store.storage import Storage
 from bcsurvey.survey import Surveyor
 
-_SECTIONS_WITHOUT_EFFECT = ("execution", "report", "check")  # On what a batch stores.
+_SECTIONS_WITHOUT_EFFECT = ("cost", "execution", "report", "check")  # On what a batch stores.
 
 
 class Job(NamedTuple):

@@ -57,7 +57,7 @@ def _file_of(source: str, folder: Input) -> Unit:
             continue
         if isinstance(unit := entries[0], Unit) and not unit.key:
             return unit._replace(source=prefix)
-    raise SurveyError(causes[0] if causes else "it is no longer a file")
+    raise SurveyError(causes[0] if causes else "it is not a file")
 
 
 def _wanted_modules(
@@ -75,6 +75,6 @@ def _wanted_modules(
             if not missing:
                 return
     for source in missing:
-        absent = Failure(source, source, Code.UNREADABLE.value, "it is no longer in its file")
+        absent = Failure(source, source, Code.UNREADABLE.value, "there is no such module")
         causes = (failures[file] for file in possible_files(source) if file in failures)
         yield next(causes, absent)._replace(source=source)

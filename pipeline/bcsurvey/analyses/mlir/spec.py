@@ -99,7 +99,9 @@ MLIR_KINDS = Table(
         Column("kind", LABEL, "LLVM's name; `null` for `di_null_type`, `MDTuple` for annotations."),
         Column("input_nodes", COUNT, "Nodes in the module; null for what is no debug info."),
         Column("reached_nodes", COUNT, "Those that the import reaches, likewise."),
-        Column("attributes", COUNT, "Attributes that they become."),
+        Column(
+            "attributes", COUNT, "Attributes that they become, those printed in place included."
+        ),
         Column("exported_nodes", COUNT, "Nodes after export; also null if `exact` is false."),
     ),
 )

@@ -12,6 +12,8 @@ from bcsurvey.analyses.spirv.assembly import definition, module_text, unpack
 from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.schema import Table
 
+UNUSED = "No function body or variable uses a value of this type, so it is not lowered."
+
 _MOST_NAMES = 10
 _PROBLEMS = {problem.label: problem for problem in Problem}
 _VERDICTS = {
@@ -76,8 +78,7 @@ def explain_type(
 ) -> Explanation:
     module = StoredModule(run_tables, module_id)
     if type_id not in module.types:
-        unused = "No function body or variable of the module uses this type, so it is not lowered."
-        return Explanation([unused], None)
+        return Explanation([UNUSED], None)
     return Explanation([*_lines(module, type_id), spec.SCOPE], module.assembly(type_id))
 
 

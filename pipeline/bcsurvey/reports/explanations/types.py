@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.analyses.recursion.spec import CAUSES
-from bcsurvey.analyses.spirv.explanation import explain_type
+from bcsurvey.analyses.spirv.explanation import UNUSED, explain_type
 from bcsurvey.reports.cells import quantity
 from bcsurvey.reports.cycles import cycle_drawing, cycle_steps
 from bcsurvey.reports.document import Block, Heading, Paragraph, Table, Verbatim
@@ -113,6 +113,7 @@ def _tbaa(scope: Scope, subject: str) -> _Blocks:
 def _spirv(scope: Scope, subject: str) -> _Blocks:
     rows = _named(scope, "spirv_types", subject, "text")
     if rows is None:
+        yield from _not_lowered(scope, subject)
         return
     yield replace(
         _variants(scope, "spirv_outcomes", "Outcomes", rows, "text", "outcome", "problem"),
@@ -125,6 +126,12 @@ def _spirv(scope: Scope, subject: str) -> _Blocks:
     yield Verbatim([demangled(line) for line in explanation.lines])
     if explanation.assembly is not None:
         yield Verbatim(explanation.assembly.splitlines())
+
+
+def _not_lowered(scope: Scope, subject: str) -> _Blocks:
+    has_types = "types" not in scope.run.manifest.omitted_tables
+    if has_types and spellings(scope.table("types"), "name", subject):
+        yield Paragraph(UNUSED)
 
 
 def _findings(scope: Scope, subject: str) -> _Blocks:

@@ -24,12 +24,19 @@ def _modules(tables: Tables) -> pl.LazyFrame:
 
 def _remedies(tables: Tables) -> pl.LazyFrame:
     before = tables("mlir").select(
-        "module_id", "profile", before="verdict", attributes_before="attributes"
+        "module_id",
+        "profile",
+        before="verdict",
+        attributes_before="attributes",
+        lost="dropped_records",
     )
     after = tables("mlir_remedies").rename({"verdict": "after", "attributes": "attributes_after"})
     both = after.join(before, on=["module_id", "profile"])
     is_known = pl.col("attributes_after").is_not_null()
-    return both.with_columns(pl.when(is_known).then("attributes_before"))
+    return both.with_columns(
+        pl.when(is_known).then("attributes_before"),
+        records_saved=pl.col("lost") - pl.col("dropped_records"),
+    )
 
 
 VERDICT = Fold(
@@ -57,7 +64,7 @@ REMEDIES = Fold(
     "mlir_remedies",
     _remedies,
     ("profile", "remedy", "before", "after"),
-    ("attributes_before", "attributes_after"),
+    ("attributes_before", "attributes_after", "records_saved"),
     is_disjoint=True,
 )
 KINDS = Fold("mlir_kinds", lambda tables: tables("mlir_kinds"), ("profile", "kind"), _NODES)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from bcsurvey.analyses.spirv import problems
 from bcsurvey.analyses.spirv.spec import SCOPE
 from bcsurvey.reports.charts import bars, group_label, modules_where
 from bcsurvey.reports.document import Block, Fact, Facts, Paragraph, Tone
@@ -12,8 +13,7 @@ from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Fold, Scope, Tables, rank
 from bcsurvey.reports.sections import findings
 
-_OUTCOMES = ("valid", "changed", "extension", "invalid", "fails")
-WORST_FIRST = _OUTCOMES[::-1]
+WORST_FIRST = problems.OUTCOMES[::-1]
 
 
 def _needs(tables: Tables) -> pl.LazyFrame:
@@ -39,7 +39,7 @@ ROLLUPS = (NEEDS,)
 
 
 def headline(scope: Scope) -> Headline:
-    counts = dict.fromkeys(_OUTCOMES, 0)
+    counts = dict.fromkeys(problems.OUTCOMES, 0)
     counts |= {row["outcome"] or "unknown": row["modules"] for row in scope.totals(OUTCOMES)}
     total = sum(counts.values())
     others = tally((name, n) for name, n in counts.items() if name != "valid")
