@@ -8,17 +8,13 @@ from bcsurvey.store.run import Run
 
 _SECTIONS = (modules, recursion, tbaa, mlir, spirv, costs, findings)
 _FOLDS = [fold for section in _SECTIONS for fold in section.ROLLUPS]
-_SMALL_BITCODE_BYTES = 250e6
 
 
 def rollups(run: Run) -> dict[str, pl.LazyFrame]:
     """Each in the order of its keys. Reports without `by` and `where` read these."""
     scope = Scope(run)
-    folded = [scope.fold(fold).sort(fold.keys) for fold in _FOLDS]
-    if run.manifest.bitcode_bytes < _SMALL_BITCODE_BYTES:  # Together, they read each table once.
-        folded = [rows.lazy() for rows in pl.collect_all(folded, engine="in-memory")]
     return {
-        **{fold.name: rows for fold, rows in zip(_FOLDS, folded, strict=True)},
+        **{fold.name: scope.fold(fold).sort(fold.keys) for fold in _FOLDS},
         "plan": costs.plan(scope),
         "human_costs": costs.human_costs(scope),
     }
