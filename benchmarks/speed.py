@@ -222,7 +222,7 @@ def forms(corpus, scratch):
     sample = files(mixed[::4], "sample")
     (scratch / "text").mkdir()
     for path in sample.iterdir():
-        run("llvm-dis-22", path, "-o", scratch / "text" / f"{path.stem}.ll")
+        run("opt-22", "-S", path, "-o", scratch / "text" / f"{path.stem}.ll")
     assembling = sum(timed(run, "llvm-as-22", "-o", os.devnull, p) for p in scratch.glob("text/*"))
     scanning = timed(run, *COMMAND, "scan", scratch / "text", "-o", scratch / "run", "--workers=1")
     print(f"\nScanning `.ll` text takes {scanning / assembling:.2f} of the time of `llvm-as`.")

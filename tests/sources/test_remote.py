@@ -8,6 +8,7 @@ import traceback
 
 import fsspec
 import pytest
+from msgspec.structs import replace
 
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources import files
@@ -109,7 +110,7 @@ def test_http_and_its_credentials(web, write, caplog):
     (module,) = read(unit, Limits())
     assert (module.source, module.data) == (f"http://{web}/a.zip!a.bc", shell(1))
 
-    unit = unit._replace(path=unit.path.replace("a.zip", "gone.zip"))
+    unit = replace(unit, path=unit.path.replace("a.zip", "gone.zip"))
     (failure,) = read(unit, Limits())
     assert (failure.code, "404" in failure.message) == ("unreadable", True)
     with pytest.raises(SurveyError, match="404") as raised:

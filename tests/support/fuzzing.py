@@ -10,6 +10,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bcsurvey.config import Config
 from bcsurvey.sources.inputs import expand
 from bcsurvey.sources.items import ModuleBytes
@@ -143,7 +145,7 @@ def fuzz(folder, numbers):
 def _container_items(path, number, data):
     path.write_bytes(data)
     try:
-        unit = expand(path)[0]._replace(source=str(number))
+        unit = replace(expand(path)[0], source=str(number))
         items = list(read(unit, CONFIG.limits))
         if len(parts := split(unit, 1000, CONFIG.limits)) > 1:
             by_parts = [item for part in parts for item in read(part, CONFIG.limits)]

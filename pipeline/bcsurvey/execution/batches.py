@@ -2,10 +2,12 @@
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 import xxhash
 from isal import isal_zlib
+from msgspec.structs import astuple
 
 from bcsurvey.sources.units import Unit
 
@@ -23,7 +25,7 @@ class Page(NamedTuple):
 
     @property
     def units(self) -> list[Unit]:
-        return list(map(Unit._make, pickle.loads(isal_zlib.decompress(self.packed))))
+        return list(starmap(Unit, pickle.loads(isal_zlib.decompress(self.packed))))
 
 
 class Earlier(NamedTuple):
@@ -96,7 +98,7 @@ def _place(unit: Unit) -> str:
 
 
 def _packed(units: list[Unit], weight: int) -> Page:
-    fields = list(map(tuple, units))  # A named tuple takes five times as long to pickle.
+    fields = list(map(astuple, units))  # Plain tuples are the quickest to pickle.
     return Page(weight, isal_zlib.compress(pickle.dumps(fields)))
 
 

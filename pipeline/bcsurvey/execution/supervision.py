@@ -8,6 +8,8 @@ import contextlib
 import functools
 import threading
 
+from msgspec.structs import replace
+
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.batches import Batch, place_of
 from bcsurvey.execution.faults import describe, isolate
@@ -110,4 +112,4 @@ def _analyse(job: Job, group: list[Item]) -> Chunk:
 
 
 def _picklable(item: Item) -> Item:
-    return item._replace(data=bytes(item.data)) if isinstance(item, ModuleBytes) else item
+    return replace(item, data=bytes(item.data)) if isinstance(item, ModuleBytes) else item

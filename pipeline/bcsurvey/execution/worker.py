@@ -104,7 +104,7 @@ def _read(unit: Unit, limits: Limits) -> Iterator[Item]:
 def _digest(item: Item, digest: xxhash.xxh3_64) -> None:
     renew_deadline()
     if isinstance(item, ModuleBytes):
-        source, key, data, *labels = item
+        source, key, data, *labels = msgspec.structs.astuple(item)
         digest.update(data)
         digest.update(msgspec.msgpack.encode((source, key, labels)))
     else:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources import remote
 from bcsurvey.sources.faults import Code
@@ -56,7 +58,7 @@ def _file_of(source: str, folder: Input) -> Unit:
             causes.append(str(error))
             continue
         if isinstance(unit := entries[0], Unit) and not unit.key:
-            return unit._replace(source=prefix)
+            return replace(unit, source=prefix)
     raise SurveyError(causes[0] if causes else "it is not a file")
 
 

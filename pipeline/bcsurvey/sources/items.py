@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import msgspec
 
-class ModuleBytes(NamedTuple):
+
+class ModuleBytes(msgspec.Struct, frozen=True, gc=False):
     """Bare bitcode that holds one module, with its string table if it has one."""
 
     source: str  # Unique in a run: the path as given, then each member's name.

@@ -4,6 +4,8 @@ import os
 import stat
 from collections.abc import Container, Iterable, Iterator
 
+from msgspec.structs import replace
+
 from bcsurvey.sources import remote
 from bcsurvey.sources.names import spell_among
 from bcsurvey.sources.units import Folder, Unit, local_stamp
@@ -62,7 +64,7 @@ def _list_local(folder: Folder) -> Iterator[Unit | Folder]:
             elif stat.S_ISDIR(status.st_mode):
                 path = followed.get(name, entry.path)  # Real, since the folder's path is.
                 if path not in folder.excluded and path not in folder.covered:
-                    yield folder._replace(source=source, key=key, path=path, covered=covered)
+                    yield replace(folder, source=source, key=key, path=path, covered=covered)
                 continue
             else:
                 skip = "special file"
@@ -99,7 +101,7 @@ def _list_remote(folder: Folder, url: str) -> Iterator[Unit | Folder]:
             size, stamp = details.get("size") or 0, remote.stamp(details)
             yield Unit(source, key, folder.origin, path, url, size, stamp)
         elif source not in folder.excluded:
-            yield folder._replace(source=source, key=key, path=path)
+            yield replace(folder, source=source, key=key, path=path)
 
 
 def _names(folder: Folder, name: str, siblings: Container[str]) -> tuple[str, str]:

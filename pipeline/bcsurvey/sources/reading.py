@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import nullcontext, suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from bcsurvey.sources.faults import Code, FileLimitError, InputError, unreadable
 from bcsurvey.sources.files import open_unit
@@ -111,7 +112,7 @@ def _contents(region: Region, head: bytes, place: _Place) -> Iterator[Item]:
             yield from _members(archive.members(file, part), place, part)
     elif method := compression.method_of(head):
         place.check_depth()
-        inner = msgspec.structs.replace(place, depth=place.depth + 1)
+        inner = replace(place, depth=place.depth + 1)
         yield from _items(compression.decompressed(region, method), inner)
     elif sections := object_format(head):
         with region.seekable() as file:
@@ -122,7 +123,7 @@ def _contents(region: Region, head: bytes, place: _Place) -> Iterator[Item]:
     elif _TEXT_NAME.search(place.name) and not head.startswith(_APPLE_DOUBLE_MAGIC):
         with region.seekable() as file:
             bitcode, dropped = text.assembled(file)
-        yield place.module(bitcode)._replace(from_text=True, dropped_debug_info=dropped)
+        yield replace(place.module(bitcode), from_text=True, dropped_debug_info=dropped)
     else:
         yield _unrecognised(head, place)
 

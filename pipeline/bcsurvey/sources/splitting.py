@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from bcsurvey.sources.faults import FileLimitError, InputError
 from bcsurvey.sources.files import open_unit
 from bcsurvey.sources.formats.recognition import HEAD_BYTES, archive_format
@@ -40,10 +42,10 @@ def _parts(unit: Unit, members: Iterable[Member], size: int) -> list[Unit]:
         for member in members:
             if filled >= size:
                 part = Part(start, member.position, tuple(renamed), unit.size)
-                parts.append(unit._replace(size=filled, part=part))
+                parts.append(replace(unit, size=filled, part=part))
                 start, filled, renamed = member.position, 0, []
             name = spell_member(member.name)
             if (unique := names.claim(name)) != name:
                 renamed.append((member.position, unique))
             filled += member.size + _HEADER_BYTES
-    return [*parts, unit._replace(size=filled, part=Part(start, None, tuple(renamed), unit.size))]
+    return [*parts, replace(unit, size=filled, part=Part(start, None, tuple(renamed), unit.size))]

@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+import msgspec
+
 
 class Part(NamedTuple):
     """The members of an archive whose positions lie in a range. The format defines positions."""
@@ -16,7 +18,7 @@ class Part(NamedTuple):
 WHOLE = Part()
 
 
-class Unit(NamedTuple):
+class Unit(msgspec.Struct, frozen=True, gc=False):
     """A file, or a part of one. Never store its `path` or `url`."""
 
     source: str
@@ -33,7 +35,7 @@ class Unit(NamedTuple):
         return f"Unit({self.source!r})"  # Dask logs the arguments of a task that fails.
 
 
-class Folder(NamedTuple):
+class Folder(msgspec.Struct, frozen=True):
     """A folder that is yet to be listed. The fields shared with `Unit` mean the same."""
 
     source: str
