@@ -29,7 +29,7 @@ class Translation(NamedTuple):
     """
 
     verdict: str
-    exact: bool  # If not, the attributes are only some of them, and nothing is exported.
+    exact: bool  # If not, these are only some of the attributes and nodes.
     attributes: pa.Table  # attribute_id, kind, name, source_id, recursion_id, is_self_reference
     attribute_edges: pa.Table
     nodes: pa.Table  # node_id, kind, name, source_id, distinct

@@ -7,8 +7,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from bcsurvey.analyses.mlir.spec import EFFECTS
+from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.config import load_config
 from bcsurvey.errors import SurveyError
+from support.bitwriter import write_module
 from support.mlir import build_case, mlir_tables
 from support.mlir_graphs import chain, clique, ladder, random_module
 from support.tools import assemble, compile_source, run_tool
@@ -113,7 +115,7 @@ def test_each_static_member_is_named_though_they_share_an_attribute():
         ("variant_cycle.ll", "mlir-unresolved-cycle", "next"),
         ("tbaa_self_root.ll", "mlir-unsupported-tbaa", "refers to itself"),
         ("tbaa_sized.ll", "mlir-size-aware-tbaa", "unsupported TBAA node format"),
-        ("record_before_intrinsic.c", "mlir-dropped-records", "2 debug records"),
+        ("record_before_intrinsic.c", "mlir-dropped-records", "dropped, 2 in all"),
     ],
 )
 def test_findings_name_the_cause(name, code, words):
@@ -201,3 +203,9 @@ def test_attachments_in_dead_code_are_not_counted():
     load = "load i8, ptr %p, !noundef !{}"
     text = f"define void @f(ptr %p) {{\n{load}\nret void\ndead: {load}\nret void }}"
     assert losses_of(assemble(text)) == {("attachment", "noundef"): ("lost-optimisation", 1)}
+
+
+@pytest.mark.parametrize(("version", "is_exact"), [(0, False), (2, True)])
+def test_counts_are_lower_bounds_where_llvm_rebuilds_a_variable(version, is_exact):
+    data = write_module(metadata=[(Kind.GLOBAL_VARIABLE, version << 1, *[0] * 11)])
+    assert mlir_tables(data)["mlir"]["exact"].item() is is_exact

@@ -155,6 +155,11 @@ USES = {
         "array-replaced",
     ),
     "variadic": ("define void @f(i32, ...) { ret void }", "void (i32, ...)", "variadic"),
+    "scalable result": (
+        "define <vscale x 4 x i32> @f() { unreachable }",
+        "<vscale x 4 x i32> ()",
+        "scalable-result",
+    ),
     "variadic with a pointer": (
         "define void @f(ptr, ...) { ret void }",
         "void (ptr, ...)",

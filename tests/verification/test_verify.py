@@ -120,3 +120,12 @@ def test_a_crash_without_debug_info_does_not_refute_the_forecast(tmp_path):
     run = scan(tmp_path / "a.bc", tmp_path / "run", workers=1, config=tmp_path / "survey.toml")
     (row,) = verdicts_of(verify(run, targets=["mlir"])).values()
     assert (row["fact"], row["outcome"]) == ("import-crash", "undecided")
+
+
+def test_a_module_that_llvm_refuses_does_not_refute_the_forecast(tmp_path):
+    tool("mlir-translate-22")
+    text = "define void @f() { %a = add i32 %a, 1\nret void }"
+    (tmp_path / "a.bc").write_bytes(assemble(text, "-disable-verify"))
+    run = scan(tmp_path / "a.bc", tmp_path / "run", workers=1)
+    (row,) = verdicts_of(verify(run, targets=["mlir"])).values()
+    assert (row["outcome"], row["note"].partition(":")[0]) == ("undecided", "LLVM refuses it")

@@ -27,6 +27,7 @@ class Layout(NamedTuple):
     fields: str  # `_` is unused. A last field that ends in `...` repeats.
     bits: tuple[int, int] = (0, 0)  # A mask for operand 0, and the value that it must select.
     lengths: tuple[int, int] = (1, 1 << 31)  # Both included.
+    is_rebuilt: bool = False  # LLVM adds nodes and links as it reads one.
 
     @property
     def operands(self) -> list[tuple[Field | None, Role]]:
@@ -137,8 +138,15 @@ LAYOUTS: tuple[Layout, ...] = (
         _least(18),
     ),
     Layout(Kind.SUBPROGRAM, f"{_OLD_FUNCTION} *unit {_FUNCTION_TAIL}", (2, 2), _least(19)),
-    Layout(Kind.SUBPROGRAM, f"{_OLD_FUNCTION} *function {_FUNCTION_TAIL}", lengths=_least(19)),
-    Layout(Kind.SUBPROGRAM, f"{_OLD_FUNCTION} {_FUNCTION_TAIL}", lengths=_least(18)),
+    Layout(
+        Kind.SUBPROGRAM,
+        f"{_OLD_FUNCTION} *function {_FUNCTION_TAIL}",
+        lengths=_least(19),
+        is_rebuilt=True,
+    ),
+    Layout(
+        Kind.SUBPROGRAM, f"{_OLD_FUNCTION} {_FUNCTION_TAIL}", lengths=_least(18), is_rebuilt=True
+    ),
     Layout(Kind.LEXICAL_BLOCK, "bits *scope *file line column", lengths=_least(5)),
     Layout(Kind.LEXICAL_BLOCK_FILE, "bits *scope *file discriminator", lengths=_least(4)),
     Layout(Kind.COMMON_BLOCK, "bits *scope *declaration *name *file line", lengths=_least(6)),
@@ -159,7 +167,11 @@ LAYOUTS: tuple[Layout, ...] = (
     ),
     Layout(Kind.GLOBAL_VARIABLE, f"{_GLOBAL} _ *declaration align", (_VERSION, 2), _least(12)),
     Layout(
-        Kind.GLOBAL_VARIABLE, f"{_GLOBAL} *variable *declaration align", (_VERSION, 0), _least(11)
+        Kind.GLOBAL_VARIABLE,
+        f"{_GLOBAL} *variable *declaration align",
+        (_VERSION, 0),
+        _least(11),
+        is_rebuilt=True,
     ),
     Layout(Kind.GLOBAL_VARIABLE_EXPRESSION, "bits *var *expr", lengths=_least(3)),
     Layout(Kind.LOCAL_VARIABLE, f"bits {_LOCAL} align *annotations", (2, 2), _least(9)),
@@ -191,6 +203,7 @@ ROLE_AT = np.zeros((len(LAYOUTS), WIDTH), np.int8)
 POSITION_OF = np.full((len(LAYOUTS), len(Field)), ABSENT, np.int8)
 FIRST_LAYOUT = np.full(max(Kind) + 1, ABSENT, np.int8)
 KIND_OF = np.array([layout.kind for layout in LAYOUTS] + [ABSENT])
+IS_REBUILT = np.array([layout.is_rebuilt for layout in LAYOUTS])
 MASK, MASKED = np.array([layout.bits for layout in LAYOUTS]).T.copy()
 SHORTEST, LONGEST = np.array([layout.lengths for layout in LAYOUTS]).T.copy()
 

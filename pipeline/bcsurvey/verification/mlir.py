@@ -22,6 +22,7 @@ _NODE = re.compile(rb"!\d+ = (?:distinct )?!(DI\w+)\(")
 _NOT_METADATA = re.compile(
     r"unhandled (?!intrinsic:.*@llvm\.dbg\.)(instruction|intrinsic|constant|global|value|type)"
     r"|unknown LLVM type|custom op '|'llvm\.[\w.]+' op |redefinition of symbol|Producer: '"
+    r"|could not find LLVM intrinsic"
 )
 _INLINE_KINDS = ("DISubrange", "DIGenericSubrange", "MDTuple")
 _PASSES = "passes"
@@ -116,6 +117,10 @@ def _verdict(forecast: str, trip: Trip, *, has_debug_info: bool) -> Comparison:
         return Comparison("verdict", forecast, trip.verdict, "undecided", message)
     if trip.verdict == "import-crash" and not has_debug_info:  # Other metadata is only refused.
         return Comparison("verdict", forecast, trip.verdict, "undecided", "not debug info")
+    if trip.verdict == "import-error" and "error: " not in trip.last.errors:  # MLIR never saw it.
+        return Comparison(
+            "verdict", forecast, trip.verdict, "undecided", f"LLVM refuses it: {message}"
+        )
     if _NOT_METADATA.search(message):
         return Comparison(
             "verdict", forecast, trip.verdict, "undecided", f"not metadata: {message}"

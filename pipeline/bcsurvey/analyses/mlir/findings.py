@@ -93,12 +93,12 @@ _WORDINGS = {
 }
 _WRONG_VALUES = _Wording(
     spec.WRONG_VALUES,
-    "a debugger will show wrong values: {figure} {kind} lose `{field}`{example}.",
+    "a debugger will show wrong values: `{field}` is lost on {figure} of the {kind}s{example}.",
     "{kind} {field}",
 )
 _DROPPED_RECORDS = _Wording(
     spec.DROPPED_RECORDS,
-    "{figure} debug records before an intrinsic are dropped{example}.",
+    "debug records before an intrinsic are dropped, {figure} in all{example}.",
     "records before an intrinsic",
 )
 _NEWER_PRODUCER = _Wording(spec.NEWER_PRODUCER, "the module was written by {name}.")

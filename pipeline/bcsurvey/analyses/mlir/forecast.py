@@ -102,7 +102,7 @@ class Forecast:
 
     @functools.cached_property
     def exact(self) -> Array:
-        return np.asarray(self.problems & _CUT_SHORT == 0)
+        return np.asarray((self.problems & _CUT_SHORT == 0) & ~self.totals["is_rebuilt"])
 
     @functools.cached_property
     def attributes(self) -> Array:

@@ -67,7 +67,7 @@ MLIR = Table(
         MODULE_ID,
         _PROFILE,
         Column("verdict", LABEL, f"One of `{'`, `'.join(VERDICTS)}`. {VERDICT_SCOPE}"),
-        Column("exact", BOOL, "False if the replay was cut short: its counts are lower bounds."),
+        Column("exact", BOOL, "False if it was cut short, or is from before LLVM 4: lower bounds."),
         Column("composites", COUNT, "`di_composite_type` attributes, self references included."),
         Column("subprograms", COUNT, "`di_subprogram` attributes, likewise."),
         Column("recursive_definitions", COUNT, "Attributes that define a recursion id."),

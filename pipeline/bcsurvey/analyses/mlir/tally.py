@@ -6,6 +6,7 @@ from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
 from bcsurvey.bitcode.access import string_of
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import Kind
+from bcsurvey.bitcode.layouts import IS_REBUILT
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
 
 KINDS = max(Kind) + 1
@@ -19,6 +20,7 @@ class Totals(Row):
     string_bytes: I64
     steps: I64
     depth: I64
+    is_rebuilt: bool  # Its debug info is so old that LLVM adds to it, which is not replayed.
 
 
 class KindCounts(Row):
@@ -42,11 +44,12 @@ def counts_of(tally: Tally, kind: int) -> KindCounts:
 @kernel
 def count_input(tally: Tally, batch: Batch, module: Module) -> None:
     """Adds the rows of a module."""
-    tally.totals.push()
+    totals = tally.totals.push()
     for _ in range(KINDS):
         tally.kinds.push()
     for item in range(module.metadata_begin, module.metadata_end):
         counts_of(tally, batch.metadata[item].kind).input_nodes += 1
+        totals.is_rebuilt |= bool(IS_REBUILT[batch.metadata[item].layout])
 
 
 @kernel

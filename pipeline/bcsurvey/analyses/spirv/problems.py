@@ -35,6 +35,7 @@ class Problem(IntEnum):
 
     ZERO_LENGTH_ARRAY = auto()
     VARIADIC = auto()
+    SCALABLE_RESULT = auto()
     ADDRESS_SPACE = auto()
     UNAVAILABLE = auto()
     UNSUPPORTED_TYPE = auto()
@@ -98,6 +99,8 @@ _ADVICE = {
     "Give it a length, or reach the elements through a pointer.",
     Problem.VARIADIC: "SPIR-V has no variadic functions. Pass the arguments in a struct or an "
     "array.",
+    Problem.SCALABLE_RESULT: "llc aborts on a function that returns a scalable vector. Use a fixed "
+    "length.",
     Problem.ADDRESS_SPACE: "Its address space has no storage class in this environment. "
     "Use one that has.",
     Problem.UNAVAILABLE: "It needs a capability or an extension that llc does not offer in this "

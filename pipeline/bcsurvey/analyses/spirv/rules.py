@@ -139,6 +139,8 @@ def lower_opaque(lowerer: Lowerer, name: int) -> None:
 def lower_function(lowerer: Lowerer, row: Type) -> None:
     if sub_type_count(lowerer.batch, lowerer.type) - 1 > _MOST_PARAMETERS:
         report(lowerer, Problem.TOO_MANY_PARAMETERS)
+    if lowerer.batch.types[sub_type(lowerer.batch, lowerer.type, 0)].is_scalable:
+        report(lowerer, Problem.SCALABLE_RESULT)
     if row.is_vararg:
         # fixFunctionTypeIfPtrArgs rebuilds the signature, and forgets the `...`.
         has_pointer = _has_pointer(lowerer.batch, lowerer.type)
