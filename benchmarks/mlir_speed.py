@@ -12,7 +12,7 @@ from bcsurvey.analyses.mlir.spec import ANALYSIS, MlirSettings
 from bcsurvey.config import Config
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.items import ModuleBytes
-from bcsurvey.survey import survey
+from bcsurvey.survey import Surveyor, chunks
 
 COMMAND = ("mlir-translate-22", "--import-llvm", "--mlir-print-debuginfo", "-o", "/dev/null")
 REPEATS = 3
@@ -20,7 +20,7 @@ REPEATS = 3
 
 def forecast_seconds(modules: list[ModuleBytes], config: Config) -> float:
     start = time.process_time()
-    for _ in survey(modules, config, analyses=[ANALYSIS]):
+    for _ in map(Surveyor(config, analyses=[ANALYSIS]), chunks(modules)):
         pass
     return time.process_time() - start
 

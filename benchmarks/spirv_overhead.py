@@ -15,7 +15,7 @@ from bcsurvey.analyses.spirv import scan
 from bcsurvey.config import Config
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.store.parquet import PartWriter
-from bcsurvey.survey import survey
+from bcsurvey.survey import Surveyor, chunks
 
 ROUNDS = 5
 
@@ -50,7 +50,7 @@ def measure(folder):
         return []
 
     def scan_folder():
-        for chunk in survey(read_inputs([folder], config.limits), config):
+        for chunk in map(Surveyor(config), chunks(read_inputs([folder], config.limits))):
             others.write(chunk.tables.items())
         others.close()
 

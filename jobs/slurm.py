@@ -8,10 +8,10 @@ stopped: the scan resumes.
 
 import argparse
 import logging
+import sys
 import tempfile
 from pathlib import Path
 
-from dask_jobqueue import SLURMCluster
 from distributed import Client
 
 import bcsurvey
@@ -32,6 +32,11 @@ parser.add_argument("--interface", help="the network between the nodes, such as 
 options = parser.parse_args()
 logging.basicConfig(format="%(message)s")
 logging.getLogger("bcsurvey").setLevel(logging.INFO)
+
+try:
+    from dask_jobqueue import SLURMCluster
+except ImportError:
+    sys.exit("This needs dask-jobqueue: pip install 'bcsurvey[slurm]'")
 
 # Whoever reaches a Dask port can run code as you, so the cluster gets TLS keys of its own. The
 # nodes read them from a private folder in the current one.

@@ -1,5 +1,3 @@
-from .analyses.cost.plan import human_cost as human_cost
-from .analyses.cost.plan import ranked_plan as ranked_plan
 from .analyses.spirv.assembly import SpirvType as SpirvType
 from .analyses.spirv.registry import Lowering as Lowering
 from .analyses.spirv.registry import TypeRegistry as TypeRegistry

@@ -41,21 +41,12 @@ def module_id(source: str) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-def survey(
-    items: Iterable[Item],
-    config: Config,
-    *,
-    graphs: bool = True,
-    analyses: Sequence[Analysis] = ANALYSES,
-) -> Iterator[Chunk]:
-    """Reads and analyses a stream of items, holding one chunk of them at a time."""
-    return map(Surveyor(config, graphs=graphs, analyses=analyses), chunks(items))
-
-
 class Surveyor:
     """Turns one chunk of items after another into tables, reusing the reader's memory."""
 
-    def __init__(self, config: Config, *, graphs: bool, analyses: Sequence[Analysis]) -> None:
+    def __init__(
+        self, config: Config, *, graphs: bool = True, analyses: Sequence[Analysis] = ANALYSES
+    ) -> None:
         self._config = config
         self._graphs = graphs
         self._analysers = _analysers(analyses)

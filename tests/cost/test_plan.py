@@ -3,7 +3,6 @@ import random
 import polars as pl
 import pytest
 
-from bcsurvey import SurveyError
 from bcsurvey.analyses.cost.plan import ANY_SUBJECT, human_cost, ranked_plan
 from bcsurvey.analyses.cost.spec import CostSettings
 
@@ -78,11 +77,6 @@ def test_hours_follow_root_causes_and_not_occurrences():
     ]
     weights = CostSettings(assumed_hours={FAILS: 10, "spirv-type-unknown": 1})
     assert human_cost(tables, weights)["hours"].to_list() == [0.5, 20, 1]
-
-
-def test_a_weight_for_an_unknown_code_is_an_error():
-    with pytest.raises(SurveyError, match="spirv-fails"):
-        human_cost(findings(), CostSettings(assumed_hours={"spirv-fails": 1}))
 
 
 def test_no_findings_give_empty_tables():

@@ -11,9 +11,10 @@ import pytest
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources.corpus import fetch, fetch_all
+from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.sources.limits import Limits
-from bcsurvey.survey import survey
 from support.sources import ar_of, items, modules, outline, parquet_of, shell, tar_of, zip_of
+from support.surveys import survey
 from support.tools import run_tool
 
 
@@ -129,7 +130,7 @@ def test_a_sparse_member_is_refused_and_the_next_is_read(write, layout):
 def test_parquet_rows_carry_language_and_package(write):
     shard = write("train-0.parquet", parquet_of([shell(0), None, gzip.compress(shell(2)), b"x"]))
     first, null, third, junk = items(shard)
-    assert first[:5] == ("train-0.parquet!row-0", "row-0", shell(0), "c", "package0")
+    assert first == ModuleBytes("train-0.parquet!row-0", "row-0", shell(0), "c", "package0")
     assert third.data == shell(2)
     assert (null.code, junk.code) == ("not-bitcode", "not-bitcode")
 

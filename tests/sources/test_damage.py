@@ -14,7 +14,6 @@ from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.faults import Code
 from bcsurvey.sources.items import Failure, ModuleBytes
 from bcsurvey.sources.limits import Limits
-from bcsurvey.survey import survey
 from support.sources import (
     COMPRESSORS,
     ar_of,
@@ -27,6 +26,7 @@ from support.sources import (
     tar_of,
     zip_of,
 )
+from support.surveys import survey
 from support.tools import run_tool
 
 THREE = [(f"{n}.bc", shell(n, 2000)) for n in range(3)]

@@ -17,9 +17,9 @@ from bcsurvey.sources.inputs import expand
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.sources.reading import read
 from bcsurvey.sources.splitting import split
-from bcsurvey.survey import survey
 from support.mutation import Seed, mutated_bytes
 from support.sources import build_samples, modules, tar_of
+from support.surveys import survey
 from support.tools import compile_source
 
 CONFIG = Config()

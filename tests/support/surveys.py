@@ -9,7 +9,11 @@ from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.bitcode.reader import Reader
 from bcsurvey.config import Config
 from bcsurvey.sources.items import ModuleBytes
-from bcsurvey.survey import survey
+from bcsurvey.survey import Surveyor, chunks
+
+
+def survey(items, config, **options):
+    return map(Surveyor(config, **options), chunks(items))
 
 
 def batch_of(*modules):

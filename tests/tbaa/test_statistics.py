@@ -8,8 +8,7 @@ import pytest
 from bcsurvey.analyses.tbaa.spec import ANALYSIS
 from bcsurvey.config import Config
 from bcsurvey.sources.items import ModuleBytes
-from bcsurvey.survey import survey
-from support.surveys import tables_of
+from support.surveys import survey, tables_of
 from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, Text, probe
 from support.tbaa_trees import FORMATS, Hierarchy, with_scalar_tags
 from support.tools import assemble, compile_source, run_tool

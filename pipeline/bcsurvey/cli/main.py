@@ -17,6 +17,7 @@ from bcsurvey.processes.tuning import tune_process
 
 FAILED = 2
 INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 class _Commands(click.Group):
@@ -29,6 +30,13 @@ class _Commands(click.Group):
         module = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would end with 1.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the last flush.
+            sys.exit(PIPE_CLOSED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -52,8 +60,14 @@ def main() -> None:
         notes = getattr(interruption.__cause__, "__notes__", ())
         click.echo(" ".join(["bcsurvey: interrupted.", *notes]), err=True)
         sys.exit(INTERRUPTED)
-    except (SurveyError, OSError) as error:
-        click.echo("bcsurvey: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
+    except SurveyError as error:
+        _complain(str(error))
+    except OSError as error:
+        _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception:  # noqa: BLE001
         traceback.print_exc()
     sys.exit(FAILED)
+
+
+def _complain(message: str) -> None:
+    click.echo("bcsurvey: " + "\n".join(map(printable, message.split("\n"))), err=True)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-_SUFFIXES = {".md": "markdown", ".htm": "html", ".gv": "dot"}
+_SUFFIXES = {"": "text", ".txt": "text", ".md": "markdown", ".htm": "html", ".gv": "dot"}
 _DEFAULT_ROWS = {"html": 200, "csv": 100_000, "json": 100_000}
 _SCREEN_ROWS = 10
 
@@ -69,7 +69,7 @@ def _options(formats: Sequence[str]) -> list[Callable[[Any], Any]]:
             "--format",
             "form",
             type=click.Choice(formats),
-            help="By default, what the suffix of -o says, or else text.",
+            help="By default, what the suffix of -o says, or text without one.",
         ),
         click.option(
             "-o",
@@ -91,7 +91,9 @@ def _options(formats: Sequence[str]) -> list[Callable[[Any], Any]]:
 def _implied(file: Path | None, formats: Sequence[str]) -> str:
     suffix = file.suffix.lower() if file else ""
     form = _SUFFIXES.get(suffix, suffix.removeprefix("."))
-    return form if form in formats else "text"
+    if form not in formats:
+        raise click.UsageError(f"{suffix} names no format. Add --format {'|'.join(formats)}.")
+    return form
 
 
 def _mention_the_rest(document: "Document") -> None:

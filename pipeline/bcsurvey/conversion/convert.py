@@ -18,6 +18,7 @@ from bcsurvey.conversion.rewriting import rewrite
 from bcsurvey.errors import SurveyError
 from bcsurvey.kernels.warmup import compile_missing
 from bcsurvey.llvm.child import LlvmError, call
+from bcsurvey.printable import printable
 from bcsurvey.sources.corpus import fetch_all
 from bcsurvey.sources.formats.bitstream import WRAPPER_MAGIC
 from bcsurvey.sources.inputs import Input
@@ -70,7 +71,11 @@ def convert_tbaa(
         progress(len(results), size, len(results) / len(plan.jobs))
     results += [Converted(source, "failed", message=why) for source, why in plan.failures.items()]
     results += [Converted(source, "skipped", message=why) for source, why in plan.skipped.items()]
-    return sorted(results, key=lambda result: result.source)
+    results.sort(key=lambda result: result.source)
+    if not any(result.output for result in results):
+        causes = [printable(f"{r.source}: {r.message}") for r in results if r.status == "failed"]
+        raise SurveyError("\n".join(["no module could be converted.", *causes]))
+    return results
 
 
 class _Writer:

@@ -35,7 +35,7 @@ class Earlier(NamedTuple):
     is_reused: bool  # Whether it lies in the run of `--reuse`, and not in the one being written.
 
 
-class Batch(NamedTuple):
+class PlannedBatch(NamedTuple):
     pages: list[Page]
     earlier: Earlier | None = None  # What has rows for these units, if they have not changed.
     name: str = ""
@@ -77,7 +77,7 @@ def pages_of(units: Iterable[Unit], batch_bytes: int) -> Iterator[Page]:
         yield _packed(page, weight)
 
 
-def batches_of(pages: Sequence[Page], batch_bytes: int, workers: int) -> Iterator[Batch]:
+def batches_of(pages: Sequence[Page], batch_bytes: int, workers: int) -> Iterator[PlannedBatch]:
     """Batches shrink towards the end, so that several workers finish together."""
     left = sum(page.weight for page in pages)
     batch: list[Page] = []
@@ -87,7 +87,7 @@ def batches_of(pages: Sequence[Page], batch_bytes: int, workers: int) -> Iterato
         weight += page.weight
         share = left if workers == 1 else max(left // (2 * workers), _LEAST_BATCH_WEIGHT)
         if weight >= min(batch_bytes, share, left):
-            yield Batch(batch)
+            yield PlannedBatch(batch)
             left -= weight
             batch, weight = [], 0
 

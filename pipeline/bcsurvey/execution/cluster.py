@@ -15,7 +15,7 @@ from distributed.comm.addressing import get_address_host
 
 from bcsurvey import __version__
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution.batches import Batch
+from bcsurvey.execution.batches import PlannedBatch
 from bcsurvey.execution.job import Job, analysis_versions
 from bcsurvey.execution.runners import list_some
 from bcsurvey.execution.supervision import end_children, scan_apart, split_apart
@@ -61,7 +61,7 @@ class Cluster:
         tasks = deque(_Task(split_apart, (unit, size)) for unit in units)
         return (parts for _, parts in self._run(tasks))
 
-    def scan_all(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Tally]]:
+    def scan_all(self, batches: Iterable[PlannedBatch]) -> Iterator[tuple[PlannedBatch, Tally]]:
         tasks = deque(_Task(scan_apart, (batch,)) for batch in batches)
         return ((task.arguments[0], tally) for task, tally in self._run(tasks))
 

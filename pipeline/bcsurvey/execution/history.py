@@ -73,13 +73,14 @@ def _usable_receipts(storage: Storage, job: Job) -> Iterator[Receipt]:
         for table in job.tables
         for file, size in storage.sizes(table).items()
     }
-    has_other_recipe = False
+    flaws = set()
     for receipt in read_receipts(storage):
-        has_other_recipe |= receipt.recipe != recipe
-        if receipt.recipe == recipe and all(
-            sizes.get(part_path(table, receipt.batch)) == size
-            for table, size in receipt.parts.items()
-        ):
+        paths = {part_path(table, receipt.batch): size for table, size in receipt.parts.items()}
+        if receipt.recipe != recipe:
+            flaws.add("of other settings or versions")
+        elif not paths.items() <= sizes.items():
+            flaws.add("whose files are missing or damaged")
+        else:
             yield receipt
-    if has_other_recipe:
-        _log.info("%s has results of other settings or versions: not reused.", storage.name)
+    for flaw in sorted(flaws):
+        _log.info("%s has results %s: not reused.", storage.name, flaw)

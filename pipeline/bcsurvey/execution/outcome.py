@@ -54,7 +54,9 @@ def announce(run: Run, barren: list[str], reused: Storage | None) -> None:
     if manifest.reused_modules:
         _log.info(f"Reused {manifest.reused_modules:,} of {manifest.modules:,} modules.")
     elif reused:
-        _log.info("Reused nothing of %s. Files are matched by their path as given.", reused.name)
+        _log.info(
+            "Reused nothing of %s. It takes the same paths, content and settings.", reused.name
+        )
 
 
 def no_bitcode(names: list[str]) -> str:

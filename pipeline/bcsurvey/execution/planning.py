@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from bcsurvey.execution.batches import (
-    Batch,
     Earlier,
     Page,
+    PlannedBatch,
     batches_of,
     pages_of,
     stamp_of,
@@ -64,10 +64,10 @@ class Plan:
         """The earlier batches that are kept, or have rows to be copied."""
         return {earlier.batch for earlier in self._pages if earlier}
 
-    def batches(self, workers: int) -> list[Batch]:
+    def batches(self, workers: int) -> list[PlannedBatch]:
         """Those to scan. One that revises an earlier batch has only units that were in it."""
         fresh = batches_of(self._pages.get(None, []), self._batch_bytes, workers)
-        revisions = [Batch(pages, earlier) for earlier, pages in self._to_do() if earlier]
+        revisions = [PlannedBatch(pages, earlier) for earlier, pages in self._to_do() if earlier]
         return [
             batch._replace(name=batch_name(self._job.scan_id, number))
             for number, batch in enumerate([*revisions, *fresh])

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from bcsurvey.execution.batches import Batch
+from bcsurvey.execution.batches import PlannedBatch
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.worker import scan_batch
 from bcsurvey.sources.listing import list_folder
@@ -23,7 +23,7 @@ class Runner(Protocol):
 
     def split_all(self, units: list[Unit], size: int) -> Iterator[list[Unit]]: ...
 
-    def scan_all(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Tally]]:
+    def scan_all(self, batches: Iterable[PlannedBatch]) -> Iterator[tuple[PlannedBatch, Tally]]:
         """Commits the batches, in any order."""
 
 
@@ -42,7 +42,7 @@ class InProcess:
     def split_all(self, units: list[Unit], size: int) -> Iterator[list[Unit]]:
         return (split(unit, size, self._job.config.limits) for unit in units)
 
-    def scan_all(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Tally]]:
+    def scan_all(self, batches: Iterable[PlannedBatch]) -> Iterator[tuple[PlannedBatch, Tally]]:
         surveyor = functools.cache(self._job.surveyor)  # With no batch, no kernel is loaded.
         return ((batch, scan_batch(self._job, batch, surveyor())) for batch in batches)
 

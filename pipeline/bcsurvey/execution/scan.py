@@ -37,7 +37,7 @@ def scan(
     config: ConfigSource = None,
     label: str | None = None,
     graphs: bool = True,
-    reuse: Input | None = None,
+    reuse: Run | Input | None = None,
     progress: Listener = lambda _: None,
 ) -> Run:
     """Analyses every module of the inputs into the run `output`, or brings that run up to date.
@@ -55,6 +55,7 @@ def scan(
     if not given:
         raise SurveyError("there are no inputs")
     names = [input_name(name) for name in given]
+    reuse = reuse.location if isinstance(reuse, Run) else reuse
     settings, storage, reused = load_config(config), storage_at(output), _run_to_reuse(reuse)
     entries = expand(given, exclude=[output] if reuse is None else [output, reuse])
     origins = {entry.origin: entry.url or entry.path for entry in entries}

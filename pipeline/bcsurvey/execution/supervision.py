@@ -11,7 +11,7 @@ import threading
 from msgspec.structs import replace
 
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution.batches import Batch, place_of
+from bcsurvey.execution.batches import PlannedBatch, place_of
 from bcsurvey.execution.faults import describe, isolate
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.worker import content_of, scan_batch, unit_failure
@@ -59,7 +59,7 @@ def split_apart(job: Job, unit: Unit, size: int) -> list[Unit]:
     return [unit]
 
 
-def scan_apart(job: Job, batch: Batch) -> Tally:
+def scan_apart(job: Job, batch: PlannedBatch) -> Tally:
     pool, seconds = pool_of(job), job.config.execution.timeout_seconds
     with contextlib.suppress(CrashError):
         return pool.call(_scan, job, batch, seconds=seconds).value
@@ -89,11 +89,11 @@ def _read_all(units: list[Unit], limits: Limits) -> None:
         content_of(unit, limits)
 
 
-def _scan(job: Job, batch: Batch) -> Tally:
+def _scan(job: Job, batch: PlannedBatch) -> Tally:
     return scan_batch(job, batch, functools.partial(_analyse, job))
 
 
-def _scan_carefully(job: Job, batch: Batch, fatal: dict[int, Failure]) -> Tally:
+def _scan_carefully(job: Job, batch: PlannedBatch, fatal: dict[int, Failure]) -> Tally:
     """Leaves the analyses to a further child, whose death is then an exception like any other."""
 
     def analyse(group: list[Item]) -> Chunk:

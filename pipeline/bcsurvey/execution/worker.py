@@ -7,7 +7,7 @@ import xxhash
 
 from bcsurvey.analyses.census.spec import FAILURES
 from bcsurvey.execution.analysing import Analyse, analysed
-from bcsurvey.execution.batches import Batch, place_of, stamp_of
+from bcsurvey.execution.batches import PlannedBatch, place_of, stamp_of
 from bcsurvey.execution.faults import failure_of, may_pass
 from bcsurvey.execution.job import Job
 from bcsurvey.processes.server import renew_deadline
@@ -23,7 +23,7 @@ from bcsurvey.survey import Chunk, module_id
 
 
 def scan_batch(
-    job: Job, batch: Batch, analyse: Analyse, fatal: Mapping[int, Failure] = {}
+    job: Job, batch: PlannedBatch, analyse: Analyse, fatal: Mapping[int, Failure] = {}
 ) -> Tally:
     """`fatal` has, by place, the units that must not be read again. Running it twice is safe."""
     if receipt := read_receipt(job.storage, batch.name):
@@ -119,7 +119,9 @@ def _write(chunk: Chunk, parts: Parts) -> None:
     renew_deadline()
 
 
-def _carry_over(job: Job, batch: Batch, units: Mapping[int, Unit], parts: Parts) -> list[Entry]:
+def _carry_over(
+    job: Job, batch: PlannedBatch, units: Mapping[int, Unit], parts: Parts
+) -> list[Entry]:
     """Copies the earlier batch's rows for the units that have not changed. Gives their entries."""
     storage = batch.earlier and (job.reused if batch.earlier.is_reused else job.storage)
     if not (batch.earlier and storage and (old := read_receipt(storage, batch.earlier.batch))):
@@ -151,7 +153,7 @@ def _is_unchanged(unit: Unit, entry: Entry, limits: Limits) -> bool:
     return has_same_stamp or content_of(unit, limits) == entry.content
 
 
-def _commit(job: Job, batch: Batch, parts: Parts, entries: list[Entry]) -> None:
+def _commit(job: Job, batch: PlannedBatch, parts: Parts, entries: list[Entry]) -> None:
     parts.close()
     require_lock(job.storage, job.scan_id)
     sizes = parts.publish()

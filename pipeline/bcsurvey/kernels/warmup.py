@@ -20,7 +20,7 @@ def compile_missing() -> None:
     missing = [entry for entry in ENTRIES if not is_cached(entry)]
     if not missing:
         return
-    _log.warning("Compiling %d kernels. This takes up to a minute, once.", len(missing))
+    _log.warning("Compiling kernels. This takes up to a minute, and they are then cached.")
     modules = list(dict.fromkeys(entry.function.__module__ for entry in missing))
     command = [sys.executable, "-P", "-m", __name__, *modules]
     with contextlib.ExitStack() as stack:

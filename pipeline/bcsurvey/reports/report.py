@@ -2,11 +2,12 @@
 
 import importlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bcsurvey.config import ConfigSource
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.coverage import about
-from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading
+from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading, Paragraph, Table
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections.summary import further_commands
@@ -36,21 +37,32 @@ def report(
         raise SurveyError(f"there is no section '{section}'; there are {', '.join(known)}")
     scope = Scope(run, config, by, where, hide_system)
     run = scope.run
-    blocks: list[Block] = list(scope.preamble())
     if section == EVERY_SECTION:
-        blocks += _with_charts_first(tabulate(_every_section(scope), top, sort))
+        blocks = _with_charts_first(tabulate(_every_section(scope), top, sort))
     else:
-        blocks += tabulate(_section(section, scope), top, sort)
+        blocks = tabulate(_section(section, scope), top, sort)
+    if section != "failures" and not scope.count_modules():
+        blocks = _without_modules(blocks, scope)
     if section == "summary":
         blocks.append(further_commands(scope))
     title = f"Survey of {run.path}" + (f" ({run.manifest.label})" if run.manifest.label else "")
     if section not in ("summary", EVERY_SECTION):
         title += f": {_title(section)}"
-    return Document(title, blocks, about(run))
+    return Document(title, [*scope.preamble(), *blocks], about(run))
 
 
 def _section(name: str, scope: Scope) -> list[Block | Ranking]:
     return list(importlib.import_module(f"bcsurvey.reports.sections.{name}").blocks(scope))
+
+
+def _without_modules(blocks: list[Block], scope: Scope) -> list[Block]:
+    """Advice or an all-clear would mislead. Programs still get every table."""
+    tables = [
+        replace(block, is_data_only=block.is_data_only or block.rows.is_empty())
+        for block in blocks
+        if isinstance(block, Table)
+    ]
+    return [Paragraph("There is no module to report on.", "warning"), *scope.choices(), *tables]
 
 
 def _title(section: str) -> str:

@@ -28,6 +28,7 @@ LOCATION = (
     .alias("location")
 )
 
+_MOST_CHOICES = 20
 _UNITS: dict[str, Unit] = {
     "module": "path",
     "folder": "path",
@@ -95,10 +96,22 @@ class Scope:
         """What the report speaks for."""
         yield coverage(self.run)
         if self._where:
-            chosen = self.table("modules").select(pl.len()).collect().item()
-            yield Paragraph(f"Only where {' and '.join(self._where)}: {counted(chosen, 'module')}.")
+            chosen = counted(self.count_modules(), "module")
+            yield Paragraph(f"Only where {' and '.join(self._where)}: {chosen}.")
         if self._hide_system:
             yield Paragraph("Tables with a location leave out what is in system headers.")
+
+    def count_modules(self) -> int:
+        if not self._conditions:
+            return self.run.manifest.modules
+        return int(self.table("modules").select(pl.len()).collect().item())
+
+    def choices(self) -> Iterator[Paragraph]:
+        """The values that the conditions could have chosen."""
+        for key in dict.fromkeys(c.key for c in self._conditions if c.key in DIMENSIONS):
+            values = self._stored("modules").select(self.dimensions([key])).unique().sort(key)
+            if found := values.head(_MOST_CHOICES).collect().to_series().to_list():
+                yield Paragraph(f"Values of {key} include: {', '.join(found)}.")
 
     def command(self, verb: str, *arguments: str) -> str:
         return shlex.join(["bcsurvey", verb, self.run.path, *arguments])

@@ -77,6 +77,8 @@ def _wanted_modules(
             if not missing:
                 return
     for source in missing:
-        absent = Failure(source, source, Code.UNREADABLE.value, "there is no such module")
+        absent = Failure(
+            source, source, Code.UNREADABLE.value, "there is no such module, or it holds no bitcode"
+        )
         causes = (failures[file] for file in possible_files(source) if file in failures)
         yield next(causes, absent)._replace(source=source)

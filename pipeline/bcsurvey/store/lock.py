@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from bcsurvey.errors import SurveyError
 from bcsurvey.store.layout import LOCK
-from bcsurvey.store.storage import LocalStorage, RemoteStorage, Storage
+from bcsurvey.store.storage import LocalStorage, RemoteStorage, Storage, write_file
 
 RENEWAL_SECONDS = 2.0
 _MISSED_RENEWALS = 5  # After which a lease is taken to be abandoned.
@@ -93,7 +93,7 @@ def _lease(storage: RemoteStorage, scan_id: str) -> Iterator[None]:
 
 
 def _renew(storage: RemoteStorage, scan_id: str) -> None:
-    storage.write(LOCK, f"{scan_id} {secrets.token_hex(4)}".encode())
+    write_file(storage, LOCK, f"{scan_id} {secrets.token_hex(4)}".encode())
 
 
 def _release(storage: Storage, scan_id: str) -> None:

@@ -8,7 +8,7 @@ import msgspec
 from bcsurvey.errors import SurveyError
 from bcsurvey.store.layout import MANIFEST
 from bcsurvey.store.receipts import Tally
-from bcsurvey.store.storage import Storage
+from bcsurvey.store.storage import Storage, write_file
 
 FORMAT_VERSION = 1
 """Rises when an older release would misread a run. Every later release reads this version."""
@@ -69,11 +69,12 @@ def read_manifest(storage: Storage) -> Manifest:
         return msgspec.json.decode(content, type=Manifest)
     except (FileNotFoundError, NotADirectoryError):
         raise SurveyError(
-            f"{storage.name}: not a run, since it has no {MANIFEST}. `bcsurvey scan` makes one."
+            f"{storage.name}: not a run, which is a folder with a {MANIFEST} in it. "
+            "`bcsurvey scan` makes one."
         ) from None
     except (OSError, UnicodeError, msgspec.DecodeError) as error:
         raise SurveyError(f"{storage.name}: cannot read {MANIFEST}: {error}") from None
 
 
 def write_manifest(storage: Storage, manifest: Manifest) -> None:
-    storage.write(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    write_file(storage, MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")

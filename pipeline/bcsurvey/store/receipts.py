@@ -9,7 +9,7 @@ import msgspec
 
 from bcsurvey.sources.items import Failure
 from bcsurvey.store.layout import RECEIPTS, receipt_path
-from bcsurvey.store.storage import Storage
+from bcsurvey.store.storage import Storage, write_file
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -70,7 +70,7 @@ class Tally:
 
 
 def write_receipt(storage: Storage, receipt: Receipt) -> None:
-    storage.write(receipt_path(receipt.batch), msgspec.json.encode(receipt))
+    write_file(storage, receipt_path(receipt.batch), msgspec.json.encode(receipt))
 
 
 def read_receipt(storage: Storage, batch: str) -> Receipt | None:

@@ -36,6 +36,11 @@ class Run:
         """The folder or URL as given, without credentials."""
         return self._storage.name
 
+    @property
+    def location(self) -> str:
+        """What opens it again. Unlike `path`, it may hold credentials."""
+        return self._storage.location
+
     @functools.cached_property
     def config(self) -> Config:
         """The scan's configuration, less any setting that this release no longer has."""

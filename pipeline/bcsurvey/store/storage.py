@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 STAGING = ".staging"
 
+_PARQUET_END = b"PAR1"
+
 
 class LocalStorage:
     """Every method takes names relative to the run, with `/` between folders."""
@@ -25,17 +27,13 @@ class LocalStorage:
     def __init__(self, path: str) -> None:
         self.name = input_name(path)
         self.root = Path(path).resolve()
+        self.location = str(self.root)
 
     def open(self, name: str) -> IO[bytes]:
         return (self.root / name).open("rb")
 
     def read(self, name: str) -> bytes:
         return (self.root / name).read_bytes()
-
-    def write(self, name: str, content: bytes) -> None:
-        with self.staging() as folder:
-            (folder / "file").write_bytes(content)
-            self.publish(folder / "file", name)
 
     def sizes(self, folder: str) -> dict[str, int]:
         """The size of everything directly in a folder, by base name. The folder may be missing."""
@@ -76,6 +74,11 @@ class LocalStorage:
     def scan(self, names: Sequence[str]) -> "pl.LazyFrame":
         import polars as pl
 
+        for name in names:  # polars would not say which file it is.
+            with self.open(name) as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - len(_PARQUET_END), 0))
+                if file.read() != _PARQUET_END:
+                    raise SurveyError(f"{self.name}: {name} is cut short. Scan again.")
         paths = [self.root / name for name in names]
         return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
 
@@ -85,7 +88,7 @@ class RemoteStorage:
 
     def __init__(self, url: str) -> None:
         self.name = input_name(url)
-        self._url = url
+        self.location = url
 
     def open(self, name: str) -> IO[bytes]:
         with self._at(name) as (fs, path):
@@ -95,11 +98,6 @@ class RemoteStorage:
     def read(self, name: str) -> bytes:
         with self._at(name) as (fs, path):
             return bytes(fs.cat_file(path))
-
-    def write(self, name: str, content: bytes) -> None:
-        with self.staging() as folder:
-            (folder / "file").write_bytes(content)
-            self.publish(folder / "file", name)
 
     def sizes(self, folder: str) -> dict[str, int]:
         with contextlib.suppress(FileNotFoundError), self._at(folder) as (fs, path):
@@ -148,8 +146,8 @@ class RemoteStorage:
 
     @contextlib.contextmanager
     def _at(self, name: str) -> Iterator[tuple[Any, str]]:
-        with remote.guarded(self._url):
-            fs, root = remote.filesystem(self._url)
+        with remote.guarded(self.location):
+            fs, root = remote.filesystem(self.location)
             fs.invalidate_cache()  # Other processes write here too.
             yield fs, f"{root.rstrip('/')}/{name}".rstrip("/")
 
@@ -163,6 +161,12 @@ def storage_at(location: Input) -> Storage:
     if name.startswith("file://"):
         return LocalStorage(name.removeprefix("file://"))
     return RemoteStorage(name) if remote.is_url(name) else LocalStorage(name)
+
+
+def write_file(storage: Storage, name: str, content: bytes) -> None:
+    with storage.staging() as folder:
+        (folder / "file").write_bytes(content)
+        storage.publish(folder / "file", name)
 
 
 def _is_object_store(fs: Any) -> bool:

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from bcsurvey.analyses.cost.model import Tables
-from bcsurvey.analyses.cost.spec import CostSettings
+from bcsurvey.analyses.cost.spec import MIGRATION_OF, CostSettings
 from bcsurvey.analyses.mlir import spec as mlir
 from bcsurvey.analyses.spirv import spec as spirv
 from bcsurvey.analyses.tbaa import spec as tbaa
-from bcsurvey.errors import SurveyError
 
 _Groups = Counter[tuple[int, ...]]
 """How many modules have each set of causes."""
@@ -23,11 +22,6 @@ ASSUMPTION = (
 ANY_SUBJECT = "(all)"
 """The subject of a root cause whose findings one flag cures, whatever they are about."""
 
-_MIGRATION_OF = {
-    kind.code: analysis.name
-    for analysis in (mlir.ANALYSIS, tbaa.ANALYSIS, spirv.ANALYSIS)
-    for kind in analysis.findings
-}
 _CAUSE = ("migration", "code", "subject")
 _CODE = pl.col("code")
 _SEVERITY = pl.col("severity")
@@ -44,8 +38,6 @@ _PLAN = pl.Schema(
 
 def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
     """For each finding code, its distinct root causes times the hours assumed for one."""
-    if unknown := sorted(settings.assumed_hours.keys() - _MIGRATION_OF.keys()):
-        raise SurveyError(f"[cost.assumed_hours]: no migration has the finding `{unknown[0]}`")
     needs_work = _BLOCKS | (_SEVERITY == "warning") | _CODE.is_in(list(settings.assumed_hours))
     by_severity = (
         pl.when("blocks")
@@ -101,11 +93,11 @@ def ranked_plan(tables: Tables, steps: int = 20) -> pl.DataFrame:
 def _root_causes(tables: Tables, chosen: pl.Expr) -> pl.LazyFrame:
     return (
         tables("findings")
-        .filter(_CODE.is_in(list(_MIGRATION_OF)), chosen)
+        .filter(_CODE.is_in(list(MIGRATION_OF)), chosen)
         .select(
             "module_id",
             "code",
-            migration=_CODE.replace_strict(_MIGRATION_OF, default=None),
+            migration=_CODE.replace_strict(MIGRATION_OF, default=None),
             subject=pl.when(_IS_CURED_BY_ONE_FLAG).then(pl.lit(ANY_SUBJECT)).otherwise("subject"),
             blocks=_BLOCKS,
         )

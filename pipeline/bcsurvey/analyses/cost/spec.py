@@ -4,8 +4,11 @@ from typing import Annotated
 
 import msgspec
 
+from bcsurvey.analyses.mlir import spec as mlir
+from bcsurvey.analyses.spirv import spec as spirv
+from bcsurvey.analyses.tbaa import spec as tbaa
 from bcsurvey.schema import COUNT, MODULE_ID, Analysis, Column, Table
-from bcsurvey.settings import Section
+from bcsurvey.settings import Section, nearest
 
 Hours = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
@@ -15,6 +18,12 @@ DECIMALS = 5
 PEAK_MEASURES = ("peak_bytes", "depth")
 """Measures whose total over several modules is their maximum, and not their sum."""
 
+MIGRATION_OF = {
+    kind.code: analysis.name
+    for analysis in (mlir.ANALYSIS, tbaa.ANALYSIS, spirv.ANALYSIS)
+    for kind in analysis.findings
+}
+
 
 class CostSettings(Section, frozen=True):
     """The `[cost]` section. The hours are assumptions, for one root cause each."""
@@ -23,6 +32,11 @@ class CostSettings(Section, frozen=True):
     assumed_blocker_hours: Hours = 2.0
     assumed_warning_hours: Hours = 0.5
     assumed_hours: dict[str, Hours] = msgspec.field(default_factory=dict)  # By finding code.
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(self.assumed_hours.keys() - MIGRATION_OF.keys()):
+            hint = nearest(unknown[0], MIGRATION_OF)
+            raise ValueError(f"no migration has the finding `{unknown[0]}`{hint}")
 
 
 WORKLOAD = Table(

@@ -5,7 +5,7 @@ from bcsurvey.settings import Positive, Section
 
 
 class WalkSettings(Section, frozen=True):
-    """The `[walk]` section. A walk stops after `budget` visits plus `budget_per_node` for each."""
+    """The `[walk]` section. A walk may make `budget` visits, plus `budget_per_node` a node."""
 
     budget: Positive = 1_000_000
     budget_per_node: Positive = 100

@@ -5,7 +5,6 @@ from typing import Literal
 
 import click
 
-from bcsurvey.errors import SurveyError
 from bcsurvey.printable import printable
 
 
@@ -49,8 +48,6 @@ def command(
     skipped = Counter(result.message for result in results if result.status == "skipped")
     for reason, count in sorted(skipped.items()):
         click.echo(f"{count} left out: {reason}", err=True)
-    if counts["converted"] + counts["copied"] == 0:
-        raise SurveyError("no module could be converted")
     click.echo(
         f"{counts['converted']} converted to {to}, {counts['copied']} copied with nothing to"
         f" convert, {counts['failed']} failed. Written to {printable(output)}"

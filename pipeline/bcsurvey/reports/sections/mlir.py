@@ -19,7 +19,7 @@ _NODES = ("input_nodes", "reached_nodes", "attributes", "exported_nodes")
 
 
 def _modules(tables: Tables) -> pl.LazyFrame:
-    return tables("mlir").with_columns(cut_short=(~pl.col("exact")).cast(pl.Int64))
+    return tables("mlir").with_columns(inexact=(~pl.col("exact")).cast(pl.Int64))
 
 
 def _remedies(tables: Tables) -> pl.LazyFrame:
@@ -43,7 +43,7 @@ VERDICT = Fold(
     "mlir",
     _modules,
     ("profile", "verdict"),
-    ("reached_nodes", "attributes", "recursive_definitions", "steps", "cut_short"),
+    ("reached_nodes", "attributes", "recursive_definitions", "steps", "inexact"),
     ("depth",),
     is_disjoint=True,
 )
@@ -148,7 +148,7 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
         "shares": {"blow_up": ("attributes", "reached_nodes")},
         "units": {"blow_up": "times"},
         "note": "Blow-up is attributes per node reached.",
-        "caveats": {"cut_short": "Where cut short, counts are lower bounds."},
+        "caveats": {"inexact": "Where inexact, counts are lower bounds."},
     }
     yield ranking(VERDICT, "Verdicts", [rank("verdict", VERDICTS[::-1])], **blow_up)
     yield ranking(
@@ -175,5 +175,5 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
         KINDS,
         "Debug-info nodes in and out",
         ["attributes"],
-        note="Modules that were cut short add no exported nodes.",
+        note="Here, attributes include inline ones. Inexact modules add no exported nodes.",
     )

@@ -86,7 +86,11 @@ def headline(scope: Scope) -> Headline:
         detail = "; ".join([*safety, "formats: " + tally(formats["format", "modules"].rows())])
         fact = Fact("TBAA", value, detail, tone)
     else:
-        fact = Fact("TBAA", "No module has any", "clang writes it from -O1 on")
+        fact = Fact(
+            "TBAA",
+            "No module has any",
+            "clang writes it from -O1 on, unless given -fno-strict-aliasing; rustc never does",
+        )
     return Headline([fact], {f"tbaa_{name}": value for name, value in total.items()})
 
 

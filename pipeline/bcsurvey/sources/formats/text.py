@@ -53,4 +53,5 @@ def _decoded(content: bytes) -> str:
 
 def _shortened(message: str) -> str:
     message = message.removeprefix("LLVM IR parsing error\n").replace("<string>:", "line ")
+    message = re.sub(r"\n(.*)\n[ \t]*\^\s*", r", in `\1`", message)  # The caret's column is named.
     return message[:_LONGEST_MESSAGE]
