@@ -265,9 +265,18 @@ def workers(corpus, scratch):
     size = megabytes(modules_of(corpus)) * 1e6
     count = math.ceil(CLUSTER_BYTES / size)
     big = copied(corpus, count, scratch / "copies")
-    one, two = (wall("scan", big, "-o", scratch / str(n), "--workers", n) for n in (1, 2))
-    print(
-        f"\n{size * count / 1e9:.1f} GB: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f}x"
+
+    def seconds(path, workers):
+        shutil.rmtree(scratch / "run", ignore_errors=True)
+        return wall("scan", path, "-o", scratch / "run", "--workers", workers)
+
+    rounds = [[seconds(path, n) for path in (big, DEMO) for n in (1, 2)] for _ in range(ROUNDS)]
+    one, two, start_one, start_two = map(min, zip(*rounds, strict=True))
+    rows = {"Whole": (one, two), "Less start-up": (one - start_one, two - start_two)}
+    table(
+        "Wall time",
+        (f"{size * count / 1e9:.1f} GB", "One worker, s", "Two, s", "Ratio"),
+        ([name, f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}x"] for name, (a, b) in rows.items()),
     )
 
 

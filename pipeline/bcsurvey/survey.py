@@ -18,7 +18,7 @@ from bcsurvey.kernels.warmup import compile_missing
 from bcsurvey.schema import Analysis, Rows
 from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
 
-CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 12 << 20
 """How much bitcode is analysed at once: enough to hide the fixed cost of building tables."""
 
 

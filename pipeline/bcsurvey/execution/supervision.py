@@ -29,7 +29,7 @@ _ENVIRONMENT = {
     # One allocator, which gives large blocks back. In its heap they would leave holes, and the
     # process would creep past 500 MB over some gigabytes of input.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_MMAP_THRESHOLD_": str(512 << 10),
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
 }
 _SETUP_SECONDS = 300  # For a new process to start, and to compile where there is no cache.
