@@ -39,7 +39,7 @@ def _store_lanes(state: State, layout: int, first: int, begin: int) -> bool:
         number = value - (role == Role.REFERENCE)
         item = unchecked_metadata_id(state, number) | number >> 63  # NONE stays so.
         state.batch.operands[first + begin + lane] = item if role >= Role.REFERENCE else value
-        state.targets[begin + lane] = item if role >= Role.REFERENCE else NONE
+        state.targets[begin + lane] = item + 1 if role >= Role.REFERENCE else 0
         unusual |= _is_unusual(value, role)
     return unusual != 0
 
@@ -72,7 +72,7 @@ def _list_references(state: State, count: int) -> None:
     size, highest = len(references), state.highest_reference
     references.resize(size + count)
     for position in range(count):
-        target = state.targets[position]
+        target = state.targets[position] - 1
         references[size].node, references[size].position = node, position
         size += target >= 0
         highest = max(highest, target)

@@ -4,7 +4,7 @@ from bcsurvey.bitcode.batch import Batch, Module, Value
 from bcsurvey.bitcode.bitstream import operand
 from bcsurvey.bitcode.cursor import Cursor
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels import I32, I64, NONE, U8, U32, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap
 
 MOST_METADATA = 1 << 30
@@ -76,7 +76,9 @@ class State(Struct):
     shared_offset: int  # What makes each into an id in the batch,
     local_gap: int  # and what the function's need on top: the metadata of those before it.
     highest_reference: int
-    targets: Vector[I32]  # Of each operand of the node being read, or NONE.
+    # Of each operand of the node being read, plus one; or else 0. As I32, like `batch.operands`,
+    # the two might overlap for all that LLVM knows, and it would not vectorise the stores.
+    targets: Vector[U32]
     references: Vector[Reference]  # Those that lead to nodes become the module's edges.
     loose_values: Vector[LooseValue]
     pending_name: int  # String: for the next named metadata or struct.
