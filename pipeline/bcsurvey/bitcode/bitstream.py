@@ -218,12 +218,18 @@ def _read_array(cursor: Cursor, how: Operand, wanted: int) -> None:
     if how.encoding == Encoding.VBR6:
         cursor.position = read_vbr6_run(cursor.data, position, end, cursor.record, count)
         return
-    kept = wanted if wanted < count and how.encoding != Encoding.VBR else count
+    if how.encoding == Encoding.VBR:
+        for _ in range(count):
+            check_inside(cursor.position, end)
+            value, cursor.position = read_vbr(cursor.data, cursor.position, how.value)
+            cursor.record.append(value)
+        return
+    kept, width, is_char6 = min(wanted, count), how.value, how.encoding == Encoding.CHAR6
     cursor.record.resize(first + kept)
-    for index in range(first, first + kept):
-        check_inside(position, end)
-        cursor.record[index], position = _read_scalar(cursor.data, position, how)
-    cursor.position = position + (count - kept) * how.value
+    for index in range(kept):  # The count has been checked, and no load waits for the last.
+        value, _ = read_fixed(cursor.data, position + index * width, width)
+        cursor.record[first + index] = _CHAR6[value] if is_char6 else value
+    cursor.position = position + count * width
 
 
 @kernel

@@ -162,8 +162,11 @@ def add_string(state: State, begin: int, end: int) -> int:
 @kernel
 def add_record_string(state: State, first: int) -> int:
     """Makes a new string of the current record's operands from `first` on."""
-    for index in range(first, len(state.cursor.record)):
-        state.batch.text.append(state.cursor.record[index] & 0xFF)
+    record, text = state.cursor.record, state.batch.text
+    begin, count = len(text), max(len(record) - first, 0)
+    text.resize(begin + count)
+    for index in range(count):
+        text[begin + index] = record[first + index] & 0xFF
     return _close_string(state.batch)
 
 

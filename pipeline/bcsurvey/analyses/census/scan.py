@@ -22,13 +22,10 @@ from bcsurvey.kernels import Vector
 from bcsurvey.schema import Rows, labels, nullable
 
 _CARRIERS = (*(opcode.name.lower() for opcode in Opcode), "function", "variable")
-_SIZED = [
-    TypeKind.INTEGER,
-    TypeKind.ARRAY,
-    TypeKind.VECTOR,
-    TypeKind.POINTER,
-    TypeKind.TYPED_POINTER,
-]
+_IS_SIZED = np.isin(
+    np.arange(256),
+    [TypeKind.INTEGER, TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.POINTER, TypeKind.TYPED_POINTER],
+)
 
 
 def analyse(context: Context) -> Iterator[Rows]:
@@ -152,5 +149,5 @@ def _types(context: Context) -> Rows:
         type_id=np.arange(len(types), dtype=np.int32) - begins.repeat(counts),
         kind=type_kind_labels(types["kind"]),
         name=string_column(context.batch, types["name"]),
-        size=nullable(np.where(np.isin(types["kind"], _SIZED), types["size"], -1)),
+        size=nullable(np.where(_IS_SIZED.take(types["kind"]), types["size"], -1)),
     )
