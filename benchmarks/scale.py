@@ -172,6 +172,7 @@ def scan(corpus: Path, run: Path, *options: object) -> Usage:
 
 
 def examine(corpus: Path, run: Path, start_up: float) -> Row:
+    scan(corpus, run)  # Brings the input into the page cache.
     results_only = scan(corpus, run, "--workers", 1, "--no-graphs")
     results_bytes = disk_bytes(run)
     one, two = (scan(corpus, run, "--workers", workers) for workers in (1, 2))
