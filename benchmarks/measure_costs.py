@@ -14,7 +14,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import zlib
 from pathlib import Path
 
 DRAWN_PER_FOLDER = 24
@@ -60,9 +59,7 @@ def measure(tool, module, scratch):
 
 
 def measure_conversion(module, scratch):
-    """Only a share of the modules with TBAA, since each needs a process that takes seconds."""
-    data = module.read_bytes()
-    if b"omnipotent char" not in data or zlib.crc32(module.name.encode()) % 3:
+    if b"omnipotent char" not in module.read_bytes():
         return None, None, None
     command = [sys.executable, Path(__file__).with_name("measure_conversion.py"), module, scratch]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split(",")
