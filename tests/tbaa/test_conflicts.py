@@ -11,6 +11,8 @@ from bcsurvey.analyses.tbaa.corpus import conclude
 from bcsurvey.analyses.tbaa.link_groups import target_of
 from bcsurvey.analyses.tbaa.spec import TbaaSettings
 from bcsurvey.config import Config
+from bcsurvey.conversion.convert import convert_tbaa
+from bcsurvey.survey import module_id
 from support.surveys import tables_of
 from support.tbaa import CASES, SIZE_AWARE, linked_output
 from support.tbaa_sources import random_source
@@ -154,6 +156,7 @@ def test_local_classes_of_one_name_are_unrelated(head):
         ("void **p", (), True),
         ("void *p", (), None),
         ("_Complex double *p", (), None),
+        ("int __attribute__((vector_size(16))) *p", (), None),
         ("unsigned _BitInt(7) *p", (), None),
         ("int *p", NO_POINTER_TBAA, False),
     ],
@@ -175,6 +178,34 @@ def test_an_unrelated_majority_hides_no_error():
     unrelated = build(setter("struct bag { double d; int n; }", "struct bag"))
     modules = (unrelated, unrelated, build("versions_main.c"), build("versions_lib.c", version=19))
     assert causes(*modules) == {("error", "pointer-tbaa"), ("note", "different-definitions")}
+
+
+@pytest.mark.parametrize("version", [19, 22])
+@pytest.mark.parametrize("head", ["struct bag", "struct"])
+def test_a_namesake_with_an_untyped_pointer_hides_no_error(head, version):
+    def bag(pointee, version):
+        return build(
+            setter(f"typedef {head} {{ {pointee} *p; int n; }} s", "s"), "-g", version=version
+        )
+
+    findings = concluded(bag("int", 22), bag("int", 19), bag("void", version))["findings"]
+    errors = findings.filter(severity="error")["module_id"]
+    assert sorted(errors) == sorted(map(module_id, ("0.bc", "1.bc")))
+
+
+def test_bool_before_and_since_c23(tmp_path):
+    lib = build("void set(_Bool *b) { *b = 1; }", "-std=c17")
+    source = """int printf(const char *, ...); void set(_Bool *b);
+    __attribute__((noinline)) int probe(_Bool *a, _Bool *b) { *a = 0; set(b); return *a; }
+    _Bool cell, *volatile p = &cell, *volatile q = &cell;
+    int main(void) { printf("%d", probe(p, q)); }"""
+    same, newer = build(source, "-std=c17"), build(source, "-std=c23")
+    assert (linked_output(same, lib), causes(same, lib)) == ("1", set())
+    assert (linked_output(newer, lib), causes(newer, lib)) == ("0", {("error", "c-standard")})
+    (tmp_path / "lib.bc").write_bytes(lib)
+    (tmp_path / "main.bc").write_bytes(newer)
+    converted = convert_tbaa(list(tmp_path.iterdir()), tmp_path / "new", to="size-aware")
+    assert linked_output(*(each.output.read_bytes() for each in converted)) == "1"
 
 
 def test_link_groups():

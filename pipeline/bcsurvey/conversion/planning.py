@@ -110,8 +110,13 @@ def _conflicting_builds(parts: dict[str, list[pa.Table]]) -> dict[int, tuple[obj
     if conflicts is None:
         return {}
     errors = conflicts.filter(severity="error").filter(pl.col("cause") != Cause.FORMAT.value)
-    builds = errors.select("module_id", "compiler", "pointer_tbaa").unique().collect()
-    return {module: tuple(build) for module, *build in builds.iter_rows()}
+    is_before_c23 = pl.col("structure").str.contains("_Bool") & (
+        pl.col("cause") == Cause.C_STANDARD.value
+    )
+    builds = errors.group_by("module_id").agg(
+        pl.first("compiler", "pointer_tbaa"), is_before_c23.any()
+    )
+    return {module: tuple(build) for module, *build in builds.collect().iter_rows()}
 
 
 def _frame(parts: Iterable[pa.Table]) -> pl.LazyFrame:

@@ -21,7 +21,9 @@ RunTables = Callable[[str], pl.LazyFrame]
 # A difference in format shows in every type. It is reported once, for those just below the root,
 # and the other types are compared within their `family` of formats.
 _SUBJECT = ("link_group", "root_fingerprint", "name", "family")
-_SIDE = (*_SUBJECT, "fingerprint", "compiler", "pointer_tbaa")
+_SIDE = (*_SUBJECT, "fingerprint", "compiler", "pointer_tbaa", "declared")
+# C23 renamed the type, and clang its node.
+_ONE_NAME_FOR_BOOL = pl.col("name").str.replace(r"^(p\d+ )?_Bool$", "${1}bool")
 # Unnamed structs are told apart by layout alone, which needs two kinds of build to suspect.
 _BUILD = pl.struct("compiler", pl.col("pointer_tbaa").fill_null(True))
 _VERDICT = {
@@ -53,14 +55,14 @@ def find_conflicts(
     run_tables: RunTables, patterns: Mapping[str, Sequence[str]]
 ) -> pl.LazyFrame | None:
     """The rows of `tbaa_conflicts`, with their findings. None if there are none."""
-    types = run_tables(spec.TYPES.name)
+    types = run_tables(spec.TYPES.name).with_columns(_ONE_NAME_FOR_BOOL)
     names = _names_with_several_nodes(types)
     if names.is_empty():
         return None
     modules = _tagged_modules(run_tables, patterns)
     if names["name"].to_list() == [""] and modules.select(_BUILD.n_unique()).item() < 2:
         return None
-    uses = _uses(types, names, modules)
+    uses = _with_declared(_uses(types, names, modules), run_tables(spec.FIELDS.name))
     sides = _sides(uses, modules)
     if sides.is_empty():
         return None
@@ -70,7 +72,14 @@ def find_conflicts(
     for row in sides.iter_rows(named=True):
         dialect = Dialect(row["compiler"], row["pointer_tbaa"])
         subjects[tuple(row[key] for key in _SUBJECT)].append(
-            Side(row["side"], row["fingerprint"], dialect, row["modules"], row["example"])
+            Side(
+                row["side"],
+                row["fingerprint"],
+                dialect,
+                row["modules"],
+                row["example"],
+                row["declared"],
+            )
         )
     verdicts = [
         verdict
@@ -120,6 +129,17 @@ def _uses(types: pl.LazyFrame, names: pl.DataFrame, modules: pl.DataFrame) -> pl
     )
 
 
+def _with_declared(uses: pl.LazyFrame, fields: pl.LazyFrame) -> pl.LazyFrame:
+    """One node can stand for unlike types of the source, so what one module shows is its own."""
+    node = ("module_id", "type_id")
+    declared = (
+        fields.join(uses, on=node, how="semi")
+        .group_by(node)
+        .agg(pl.col("declared").fill_null("").sort_by("position").str.join(" "))
+    )
+    return uses.join(declared, on=node, how="left")
+
+
 def _sides(uses: pl.LazyFrame, modules: pl.DataFrame) -> pl.DataFrame:
     """The modules that agree on a contested name, and were compiled alike, as one row."""
     keys = modules.lazy().select("module_id", "key").unique()
@@ -138,7 +158,7 @@ def _sides(uses: pl.LazyFrame, modules: pl.DataFrame) -> pl.DataFrame:
 
 
 def _load_nodes(run_tables: RunTables, holders: pl.DataFrame) -> dict[int, Node]:
-    """The distinct nodes of some modules, each as the module that knows most about it has it."""
+    """The distinct nodes of some modules. A field is declared as all that know of it agree."""
     types, fields = (
         run_tables(table.name)
         .join(holders.lazy(), on="module_id", how="semi")
@@ -149,20 +169,21 @@ def _load_nodes(run_tables: RunTables, holders: pl.DataFrame) -> dict[int, Node]
     def fingerprints(column: str, alias: str) -> pl.LazyFrame:
         return types.select("module_id", pl.col("type_id").alias(column), **{alias: "fingerprint"})
 
-    declared = pl.col("declared").fill_null("").sort_by("position")
     members = (
         fields.join(fingerprints("field_type_id", "type"), on=("module_id", "field_type_id"))
-        .group_by("module_id", "type_id")
+        .join(fingerprints("type_id", "fingerprint"), on=("module_id", "type_id"))
+        .group_by("fingerprint", "position")
         .agg(
-            members=pl.struct(Member._fields).sort_by("position"),
-            detail=pl.col("declared").count(),
-            tiebreak=declared.str.join(","),
+            pl.first("offset", "type", "size"),
+            declared=pl.when(pl.min("declared") == pl.max("declared")).then(pl.min("declared")),
         )
+        .group_by("fingerprint")
+        .agg(members=pl.struct(Member._fields).sort_by("position"))
     )
     nodes = (
-        types.join(members, on=("module_id", "type_id"), how="left")
+        types.join(members, on="fingerprint", how="left")
         .join(fingerprints("parent_id", "parent"), on=("module_id", "parent_id"), how="left")
-        .sort("detail", "tiebreak", "kind")
+        .sort("kind")
         .unique("fingerprint", keep="last")
         .select("fingerprint", pl.col("name").fill_null(""), "format", "size", "parent", "members")
     )

@@ -33,6 +33,7 @@ from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, mix
 
 _VIRTUAL, _ARTIFICIAL, _STATIC, _BIT_FIELD = 1 << 5, 1 << 6, 1 << 12, 1 << 19  # DIFlags.
+_VECTOR = 1 << 11
 _ALIASES = (Tag.TYPEDEF, Tag.CONST_TYPE, Tag.VOLATILE_TYPE, Tag.RESTRICT_TYPE, Tag.TEMPLATE_ALIAS)
 _POINTERS = (Tag.POINTER_TYPE, Tag.REFERENCE_TYPE, Tag.RVALUE_REFERENCE_TYPE)
 _CLASSES = (Tag.STRUCTURE_TYPE, Tag.CLASS_TYPE)
@@ -237,7 +238,8 @@ def _has_named_pointee(batch: Batch, pointer: int) -> bool:
     """Whether clang, with pointer TBAA on, gives a pointer a type such as `p1 int`."""
     node = _without_aliases(batch, reference(batch, pointer, Field.BASE_TYPE))
     for _ in range(_LONGEST_CHAIN):
-        if scalar(batch, node, Field.TAG) not in (Tag.POINTER_TYPE, Tag.ARRAY_TYPE):
+        is_vector = scalar(batch, node, Field.FLAGS) & _VECTOR != 0
+        if is_vector or scalar(batch, node, Field.TAG) not in (Tag.POINTER_TYPE, Tag.ARRAY_TYPE):
             break
         node = _without_aliases(batch, reference(batch, node, Field.BASE_TYPE))
     tag = scalar(batch, node, Field.TAG)

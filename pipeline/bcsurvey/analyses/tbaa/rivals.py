@@ -1,7 +1,7 @@
 """Judges the nodes that share a root and a name in one link group."""
 
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from bcsurvey.analyses.tbaa.structures import (
     Cause,
     Dialect,
     Difference,
+    Node,
     Nodes,
     Outline,
     compare,
@@ -21,6 +22,7 @@ _CAUSES = {
     Cause.FORMAT: "two TBAA formats, so every type under this root differs",
     Cause.POINTER_TBAA: "pointer TBAA, the default from clang 20, is on for one side only",
     Cause.COMPILER_VERSION: "the compiler versions describe this type differently",
+    Cause.C_STANDARD: "clang names the type `bool` from C23 on, and `_Bool` before",
     Cause.DIFFERENT_DEFINITIONS: "different definitions, which is harmless if they are unrelated",
 }
 
@@ -40,6 +42,7 @@ class Side(NamedTuple):
     dialect: Dialect
     modules: int
     example: str  # The key of one of them.
+    declared: str | None  # What they show each of its fields to be, with a space between.
 
 
 class Verdict(NamedTuple):
@@ -64,13 +67,16 @@ def judge(nodes: Nodes, sides: Sequence[Side], group: str, root: str) -> Iterato
     suspects: dict[Outline, dict[_Build, list[Side]]] = defaultdict(lambda: defaultdict(list))
     for side in sides:
         suspects[outline(nodes, side.fingerprint)][_build(nodes, side)].append(side)
+    spellings = {nodes[side.fingerprint].name: side for side in reversed(sides)}
     for side in sides:
         rivals = _rivals(nodes, side, suspects[outline(nodes, side.fingerprint)])
         found = None if is_internal else _first_made_by_compiler(nodes, side, rivals)
+        if found is None and len(spellings) > 1:
+            found = _renamed(nodes, side, spellings)
         severity: Severity = "error" if found else "warning" if is_global else "note"
         if found is None and name:
             other = next(each for each in sides if each.fingerprint != side.fingerprint)
-            if len(sides) == 2 and side[2:] == other[2:]:
+            if len(sides) == 2 and _modules_text(side) == _modules_text(other):
                 continue  # The same modules have both, so their compiler knew them for two.
             text = _compare(nodes, side, other).text
             found = other, Difference(Cause.DIFFERENT_DEFINITIONS, text)
@@ -105,7 +111,23 @@ def _first_made_by_compiler(
 
 
 def _compare(nodes: Nodes, side: Side, other: Side) -> Difference:
-    return compare(nodes, (side.fingerprint, side.dialect), (other.fingerprint, other.dialect))
+    own = {each.fingerprint: _as_declared(nodes, each) for each in (side, other)}
+    pair = (side.fingerprint, side.dialect), (other.fingerprint, other.dialect)
+    return compare(ChainMap(own, nodes), *pair)
+
+
+def _as_declared(nodes: Nodes, side: Side) -> Node:
+    node = nodes[side.fingerprint]
+    if side.declared is None:
+        return node
+    fields = zip(node.members, side.declared.split(" "), strict=True)
+    return node._replace(members=tuple(m._replace(declared=how or None) for m, how in fields))
+
+
+def _renamed(nodes: Nodes, side: Side, spellings: dict[str, Side]) -> tuple[Side, Difference]:
+    own = nodes[side.fingerprint].name
+    name, other = next(pair for pair in spellings.items() if pair[0] != own)
+    return other, Difference(Cause.C_STANDARD, f"it is {own} here, {name} there")
 
 
 def _verdict(

@@ -172,7 +172,7 @@ CONFLICTS = Table(
         Column(
             "cause",
             LABEL,
-            "`format`, `pointer-tbaa`, `compiler-version` or `different-definitions`.",
+            "One of those in [link conflicts](tbaa.md#link-conflicts).",
         ),
         Column("fingerprint", COUNT, "This side. Its modules are the rows that share it."),
         Column("structure", TEXT, "This side's node, as `bag { 0: any pointer, 8: int }`."),

@@ -1,7 +1,7 @@
 """Type nodes as plain values, for comparing the few that conflict."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, MutableMapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ class Cause(StrEnum):
     FORMAT = "format"
     POINTER_TBAA = "pointer-tbaa"
     COMPILER_VERSION = "compiler-version"
+    C_STANDARD = "c-standard"
     DIFFERENT_DEFINITIONS = "different-definitions"
 
 
@@ -36,7 +37,7 @@ class Node(NamedTuple):
     members: tuple[Member, ...]
 
 
-Nodes = Mapping[int, Node]
+Nodes = MutableMapping[int, Node]
 """By fingerprint."""
 
 Outline = tuple[tuple[int, str], ...]
