@@ -155,11 +155,20 @@ USES = {
         "array-replaced",
     ),
     "variadic": ("define void @f(i32, ...) { ret void }", "void (i32, ...)", "variadic"),
-    "scalable result": (
-        "define <vscale x 4 x i32> @f() { unreachable }",
-        "<vscale x 4 x i32> ()",
-        "scalable-result",
-    ),
+    **{
+        f"result {vector}": (
+            f"define {vector} @f() {{ unreachable }}",
+            f"{vector} ()",
+            "vector-result",
+        )
+        for vector in (
+            "<vscale x 4 x i32>",
+            "<4 x i24>",
+            "<2 x i128>",
+            "<2 x x86_fp80>",
+            "<2 x ppc_fp128>",
+        )
+    },
     "variadic with a pointer": (
         "define void @f(ptr, ...) { ret void }",
         "void (ptr, ...)",

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from bcsurvey.analyses.mlir.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import VERDICT_SCOPE
 from bcsurvey.store.run import Run
 from bcsurvey.verification.checks import Check, Comparison, compared
@@ -86,7 +87,7 @@ def _compare(
     kinds: pl.LazyFrame, row: dict[str, Any], bitcode: Path, tool: Tool
 ) -> Iterator[Comparison]:
     trip = round_trip(bitcode, tool)
-    yield _verdict(row["verdict"], trip, has_debug_info=row["input_nodes"] != 0)
+    yield _verdict(row, trip)
     if trip.attributes is None:
         return
     own = kinds.filter(~pl.col("kind").is_in(_INLINE_KINDS), module_id=row["module_id"])
@@ -107,8 +108,8 @@ def _compare(
         yield compared("exported_composites", row["exported_composites"], fact)
 
 
-def _verdict(forecast: str, trip: Trip, *, has_debug_info: bool) -> Comparison:
-    message = trip.last.message
+def _verdict(row: dict[str, Any], trip: Trip) -> Comparison:
+    forecast, message, has_debug_info = row["verdict"], trip.last.message, row["input_nodes"] != 0
     if trip.last.met_limit:
         return Comparison("verdict", forecast, trip.last.ending, "undecided")
     if trip.verdict == (_PASSES if forecast in ("clean", "lossy") else forecast):
@@ -121,7 +122,9 @@ def _verdict(forecast: str, trip: Trip, *, has_debug_info: bool) -> Comparison:
         return Comparison(
             "verdict", forecast, trip.verdict, "undecided", f"LLVM refuses it: {message}"
         )
-    if _NOT_METADATA.search(message):
+    # Only where a debug record can displace a landing pad is that message about metadata.
+    is_code = "landingpad" in message and not PROFILES[row["profile"]].displaces_landing_pads
+    if is_code or _NOT_METADATA.search(message):
         return Comparison(
             "verdict", forecast, trip.verdict, "undecided", f"not metadata: {message}"
         )

@@ -35,7 +35,7 @@ class Problem(IntEnum):
 
     ZERO_LENGTH_ARRAY = auto()
     VARIADIC = auto()
-    SCALABLE_RESULT = auto()
+    VECTOR_RESULT = auto()
     ADDRESS_SPACE = auto()
     UNAVAILABLE = auto()
     UNSUPPORTED_TYPE = auto()
@@ -99,8 +99,8 @@ _ADVICE = {
     "Give it a length, or reach the elements through a pointer.",
     Problem.VARIADIC: "SPIR-V has no variadic functions. Pass the arguments in a struct or an "
     "array.",
-    Problem.SCALABLE_RESULT: "llc aborts on a function that returns a scalable vector. Use a fixed "
-    "length.",
+    Problem.VECTOR_RESULT: "llc crashes on a function that returns a scalable vector, or one of "
+    "odd or very wide components. Use a fixed length, and 8 to 64 bits.",
     Problem.ADDRESS_SPACE: "Its address space has no storage class in this environment. "
     "Use one that has.",
     Problem.UNAVAILABLE: "It needs a capability or an extension that llc does not offer in this "

@@ -27,15 +27,8 @@ _MOST_PARAMETERS = 255
 _DEEPEST_STRUCT = 255
 _LENGTH_MASK = 0xFFFFFFFF
 
-FLOATS = (
-    TypeKind.HALF,
-    TypeKind.BFLOAT,
-    TypeKind.FLOAT,
-    TypeKind.DOUBLE,
-    TypeKind.X86_FP80,
-    TypeKind.FP128,
-    TypeKind.PPC_FP128,
-)
+_WIDE_FLOATS = (TypeKind.X86_FP80, TypeKind.FP128, TypeKind.PPC_FP128)
+FLOATS = (TypeKind.HALF, TypeKind.BFLOAT, TypeKind.FLOAT, TypeKind.DOUBLE, *_WIDE_FLOATS)
 POINTERS = (TypeKind.POINTER, TypeKind.TYPED_POINTER)
 STRUCTS = (TypeKind.STRUCT, TypeKind.LITERAL_STRUCT)
 
@@ -139,8 +132,8 @@ def lower_opaque(lowerer: Lowerer, name: int) -> None:
 def lower_function(lowerer: Lowerer, row: Type) -> None:
     if sub_type_count(lowerer.batch, lowerer.type) - 1 > _MOST_PARAMETERS:
         report(lowerer, Problem.TOO_MANY_PARAMETERS)
-    if lowerer.batch.types[sub_type(lowerer.batch, lowerer.type, 0)].is_scalable:
-        report(lowerer, Problem.SCALABLE_RESULT)
+    if _cannot_be_returned(lowerer.batch, sub_type(lowerer.batch, lowerer.type, 0)):
+        report(lowerer, Problem.VECTOR_RESULT)
     if row.is_vararg:
         # fixFunctionTypeIfPtrArgs rebuilds the signature, and forgets the `...`.
         has_pointer = _has_pointer(lowerer.batch, lowerer.type)
@@ -164,6 +157,22 @@ def _append_parts(lowerer: Lowerer) -> int:
         lowerer.pool.operands.append(part.result)
         depth = max(depth, part.struct_depth)
     return depth
+
+
+@inlined
+def _cannot_be_returned(batch: Batch, result: int) -> bool:
+    """Whether it is a vector that `getVectorTypeBreakdown` cannot cut into registers."""
+    vector = batch.types[result]
+    if vector.kind != TypeKind.VECTOR:
+        return False
+    component = batch.types[sub_type(batch, result, 0)]
+    if vector.is_scalable or component.kind in _WIDE_FLOATS:
+        return True
+    has_machine_type = component.size in (1, 8, 16, 32, 64) or (vector.size, component.size) == (
+        1,
+        128,
+    )
+    return component.kind == TypeKind.INTEGER and not has_machine_type
 
 
 @kernel
