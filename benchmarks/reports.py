@@ -76,6 +76,7 @@ def grow(run, copies, folder, *, is_baseline):
     manifest = msgspec.structs.replace(
         run.manifest,
         tables=tables,
+        table_bytes={},
         omitted_tables=[name for name in TABLES if name not in tables],
         **{name: getattr(run.manifest, name) * len(copies) for name in counted},
     )

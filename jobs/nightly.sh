@@ -68,6 +68,10 @@ while ((${#runs[@]} > keep)); do
   [[ ${runs[0]} == "$baseline" ]] || rm -r "${runs[0]}"
   runs=("${runs[@]:1}")
 done
-bcsurvey trend "${runs[@]}" -o "$site/trend.html"
+sound=()
+for run in "${runs[@]}"; do
+  if bcsurvey trend "$run" >/dev/null; then sound+=("$run"); else echo "$run is left out of the trend." >&2; fi
+done
+bcsurvey trend "${sound[@]}" -o "$site/trend.html"
 
 exit "$status"

@@ -43,15 +43,67 @@ def test_a_mistyped_setting_stops_a_scan_before_it_starts(text, told, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_a_part_that_was_cut_short_is_named_and_a_scan_mends_it(run, tmp_path, caplog):
+@pytest.mark.parametrize("damage", [os.remove, lambda part: os.truncate(part, 100)])
+def test_a_lost_part_is_named_and_a_scan_mends_it(damage, run, tmp_path, caplog):
     copy = shutil.copytree(run.path, tmp_path / "copy")
     (part,) = (copy / "modules").iterdir()
-    os.truncate(part, 100)
-    with pytest.raises(bcsurvey.SurveyError, match=f"modules/{part.name} is cut short"):
+    damage(part)
+    with pytest.raises(bcsurvey.SurveyError, match=f"modules/{part.name} is missing, cut short"):
         bcsurvey.report(copy, "recursion")
     with caplog.at_level("INFO", "bcsurvey"):
         assert bcsurvey.demo(copy).table("modules").collect().height == run.manifest.modules
     assert "missing or damaged" in caplog.text
+
+
+def test_a_run_that_lost_its_link_conflicts_does_not_pass(run, tmp_path):
+    copy = shutil.copytree(run.path, tmp_path / "copy")
+    (copy / "findings" / "corpus-tbaa.parquet").unlink()
+    assert "a file of the table `findings`" in command("check", copy, status=2).stderr
+
+
+def test_a_part_that_was_overwritten_gives_no_traceback(run, tmp_path):
+    copy = shutil.copytree(run.path, tmp_path / "copy")
+    for part in (copy / "findings").iterdir():
+        part.write_bytes(b"PAR1" + bytes(300) + part.read_bytes()[304:])
+    assert command("check", copy, status=2).stderr.startswith("bcsurvey: a Parquet file")
+
+
+def test_output_that_is_cut_short_is_an_error_even_unbuffered(run, tmp_path):
+    script = 'ulimit -f 2; "$0" -u -m bcsurvey report "$1" all > "$2"'
+    arguments = ["bash", "-c", script, sys.executable, run.path, tmp_path / "out"]
+    assert subprocess.run(arguments, capture_output=True).returncode == 2
+
+
+@pytest.mark.parametrize("redirection", ["2>/dev/full", ">&-"])
+def test_a_complaint_that_cannot_be_written_is_no_finding(redirection):
+    script = f'"$0" -m bcsurvey check nowhere {redirection}'
+    done = subprocess.run(["bash", "-c", script, sys.executable], capture_output=True)
+    assert (done.returncode, b"Traceback" in done.stderr) == (2, False)
+
+
+@pytest.mark.parametrize("condition", ["severity=errors", "code=mlir-static"])
+def test_a_condition_that_no_finding_could_meet_is_an_error(condition, run):
+    with pytest.raises(bcsurvey.SurveyError, match="did you mean"):
+        bcsurvey.report(run, "findings", where=condition)
+
+
+def test_modules_match_when_a_new_input_shifts_every_key(tmp_path):
+    old, new = shutil.copytree(CORPUS, tmp_path / "old"), tmp_path
+    (new / "empty.ll").write_text("define void @f() { ret void }")
+    before = bcsurvey.scan(sorted(old.iterdir()), tmp_path / "before")
+    after = bcsurvey.scan([*sorted(old.iterdir()), new / "empty.ll"], tmp_path / "after")
+    assert not bcsurvey.check(after).passed
+    assert bcsurvey.check(after, before).passed
+
+
+def test_a_threshold_on_an_empty_run_fails_the_gate(tmp_path):
+    (tmp_path / "a.bc").write_bytes(b"BC")
+    (tmp_path / "ci.toml").write_text(
+        '[[check.threshold]]\nmetric = "mlir-22.output_bytes"\nmax = 1'
+    )
+    command("scan", tmp_path / "a.bc", "-o", tmp_path / "run", status=2)
+    result = bcsurvey.check(tmp_path / "run", config=tmp_path / "ci.toml")
+    assert (result.passed, result.thresholds["status"].to_list()) == (False, ["unknown"])
 
 
 def test_a_condition_that_nothing_meets_gives_no_advice(run):

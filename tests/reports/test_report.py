@@ -116,7 +116,7 @@ def test_hiding_system_headers_keeps_a_cause_that_own_code_has_too(tmp_path):
 
 
 def test_a_filter_on_findings_gives_no_all_clear(run):
-    text = " ".join(render(report(run, where="severity=none")).split())
+    text = " ".join(render(report(run, where="code=unknown-records")).split())
     assert "no conflict" not in text
     assert "No finding blocks" not in text
 

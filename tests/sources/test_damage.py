@@ -210,5 +210,6 @@ def test_an_archive_is_streamed(write, pack):
 
 
 def test_every_code_and_limit_is_documented():
-    page = (Path(__file__).parents[2] / "docs/inputs.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    page = (docs / "inputs.md").read_text() + (docs / "runs.md").read_text()
     assert not [name for name in (*Code, *Limits.__struct_fields__) if f"`{name}`" not in page]

@@ -64,6 +64,8 @@ def test_a_wrong_forecast_is_exit_status_1(scanned, tmp_path):
     run = shutil.copytree(scanned / "run", tmp_path / "run")
     for part in (run / "mlir").glob("*.parquet"):
         pl.read_parquet(part).with_columns(pl.col("exported_composites") + 1).write_parquet(part)
+    manifest = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(manifest | {"table_bytes": {}}))
     report = json.loads(bcsurvey("verify", run, "--only=mlir", "--format=json", status=1).stdout)
     assert report["passed"] is False
     shown = bcsurvey("verify", scanned / "run", "--only=mlir", "--sample=1").stdout

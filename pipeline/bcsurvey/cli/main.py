@@ -1,11 +1,13 @@
 """The `bcsurvey` command. Each file in `commands/` is one of its subcommands."""
 
+import contextlib
 import importlib
 import logging
 import os
 import pkgutil
 import sys
 import traceback
+from collections.abc import Iterator
 
 import click
 
@@ -19,6 +21,20 @@ FAILED = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+_STDOUT = 1
+
+
+class _PipeClosedError(Exception):
+    """In place of `BrokenPipeError`, for which click would end with 1."""
+
+
+@contextlib.contextmanager
+def _noticing_closed_pipe() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise _PipeClosedError from None
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:  # noqa: ARG002
@@ -31,12 +47,13 @@ class _Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _noticing_closed_pipe():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _noticing_closed_pipe():
             return super().invoke(ctx)
-        except BrokenPipeError:  # click would end with 1.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the last flush.
-            sys.exit(PIPE_CLOSED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -53,20 +70,41 @@ def main() -> None:
     logging.getLogger("bcsurvey").addHandler(logging.StreamHandler())
     logging.getLogger("bcsurvey").setLevel(logging.INFO)
     try:
-        sys.exit(group.main(prog_name="bcsurvey", standalone_mode=False))
+        status = _run()
+    except OSError:  # Not even the complaint could be written.
+        status = FAILED
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # It has been reported, and Python would try again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
+
+
+def _run() -> int:
+    try:
+        # Under PYTHONUNBUFFERED, Python would not notice a write that a full disk cuts short.
+        encoding = getattr(sys.stdout, "encoding", None)
+        sys.stdout = open(_STDOUT, "w", encoding=encoding, closefd=False)  # noqa: SIM115
+        return int(group.main(prog_name="bcsurvey", standalone_mode=False) or 0)
+    except _PipeClosedError:
+        return PIPE_CLOSED
     except click.ClickException as error:
         error.show()
     except click.Abort as interruption:
         notes = getattr(interruption.__cause__, "__notes__", ())
         click.echo(" ".join(["bcsurvey: interrupted.", *notes]), err=True)
-        sys.exit(INTERRUPTED)
+        return INTERRUPTED
     except SurveyError as error:
         _complain(str(error))
     except OSError as error:
         _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except Exception:  # noqa: BLE001
-        traceback.print_exc()
-    sys.exit(FAILED)
+    except Exception as error:  # noqa: BLE001
+        if str(error).startswith("parquet: "):  # From polars, which does not say which file.
+            _complain(f"a Parquet file of a run is damaged, so scan afresh. {error}")
+        else:
+            traceback.print_exc()
+    return FAILED
 
 
 def _complain(message: str) -> None:

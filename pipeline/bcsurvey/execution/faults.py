@@ -1,11 +1,10 @@
 """Finding the input that makes a whole group fail, and saying what it did."""
 
 from collections.abc import Callable, Iterable, Iterator
-from enum import StrEnum
 from typing import TypeVar
 
 from bcsurvey.processes.pool import CrashError, HangError
-from bcsurvey.sources import faults
+from bcsurvey.sources.faults import Code
 from bcsurvey.sources.items import Failure
 
 T = TypeVar("T")
@@ -13,17 +12,7 @@ R = TypeVar("R")
 
 _WAYS = 8  # More than two, since each round may cost a new process or a whole timeout.
 _QUOTED_CHARACTERS = 300
-
-
-class Code(StrEnum):
-    """The `code` of a failure. `docs/runs.md` explains each."""
-
-    ANALYSIS_ERROR = "analysis-error"
-    CRASHED = "crashed"
-    TIMED_OUT = "timed-out"
-
-
-_PASSING = {*Code, faults.Code.UNREADABLE}
+_PASSING = {Code.UNREADABLE, Code.ANALYSIS_ERROR, Code.CRASHED, Code.TIMED_OUT}
 
 
 def may_pass(failures: Iterable[Failure]) -> bool:

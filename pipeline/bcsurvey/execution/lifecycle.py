@@ -22,7 +22,7 @@ from bcsurvey.store import layout
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.manifest import Manifest, read_manifest, write_manifest
 from bcsurvey.store.parquet import stored_schema
-from bcsurvey.store.parts import part_names, staged_parts, sweep
+from bcsurvey.store.parts import part_sizes, staged_parts, sweep
 from bcsurvey.store.receipts import Tally, committed_batches
 from bcsurvey.store.run import Run
 from bcsurvey.store.storage import STAGING, Storage
@@ -50,7 +50,7 @@ def previous_manifest(storage: Storage, inputs: list[str]) -> Manifest | None:
         raise SurveyError(
             f"{storage.name} is a run of other inputs: "
             f"{' '.join(manifest.inputs[:_INPUTS_QUOTED])}{more}\n"
-            f"Scan into a new folder; `--reuse {storage.name}` keeps what the two have in common."
+            f"Scan into a new folder; `--reuse {storage.name}` keeps what has the same key."
         )
     return manifest
 
@@ -99,7 +99,10 @@ def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run
                 _conclude(job, run, analysis.name)
         _fill_empty_tables(job)
         tables = manifest.tables + _roll_up(job, run)
-    manifest = msgspec.structs.replace(manifest, tables=tables, complete=True, finished=_now())
+    sizes = {table: sum(part_sizes(job.storage, table).values()) for table in tables}
+    manifest = msgspec.structs.replace(
+        manifest, tables=tables, table_bytes=sizes, complete=True, finished=_now()
+    )
     require_lock(job.storage, job.scan_id)
     write_manifest(job.storage, manifest)
     job.storage.remove([layout.PLAN])
@@ -136,7 +139,7 @@ def _fill_empty_tables(job: Job) -> None:
     """So that each has a file, and with it a schema."""
     with staged_parts(job.storage, layout.EMPTY) as parts:
         for table in job.tables:
-            if not part_names(job.storage, table):
+            if not part_sizes(job.storage, table):
                 parts.write(table, stored_schema(TABLES[table].schema).empty_table())
         parts.publish()
 

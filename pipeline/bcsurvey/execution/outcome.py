@@ -55,7 +55,8 @@ def announce(run: Run, barren: list[str], reused: Storage | None) -> None:
         _log.info(f"Reused {manifest.reused_modules:,} of {manifest.modules:,} modules.")
     elif reused:
         _log.info(
-            "Reused nothing of %s. It takes the same paths, content and settings.", reused.name
+            "Reused nothing of %s. It takes the same paths, keys, content and settings.",
+            reused.name,
         )
 
 

@@ -90,7 +90,10 @@ def check(run: RunSource, baseline: RunSource | None = None, config: ConfigSourc
         _, findings = compare_findings(baseline.table("findings").filter(is_grave), findings, pairs)
         failures = failures_lacking(failures, baseline.table("failures"))
         warnings += [*differences(baseline, run), *mismatch(pairs)]
-    thresholds = judge(settings.threshold, _metrics(suppressor, baseline, settings))
+    is_whole = run.manifest.complete and run.manifest.modules > 0
+    thresholds = judge(
+        settings.threshold, _metrics(suppressor, baseline, settings), is_whole=is_whole
+    )
     reasons = _reasons(run, "new " if baseline else "", findings, failures, thresholds)
     findings = with_keys(findings, run)
     return Check(run, baseline, reasons, warnings, findings, failures, thresholds, suppressions)

@@ -10,6 +10,9 @@ FINDING_IDENTITY = ("code", "severity", "subject")
 
 def pair_modules(old: pl.LazyFrame, new: pl.LazyFrame) -> pl.DataFrame:
     """`old_id` and `new_id`, of which an added or removed module has one, and `is_rebuilt`."""
+    if _count_shared(old, new, "source") > _count_shared(old, new, "key"):
+        # An input in another folder has moved the point from which every key counts.
+        old, new = (modules.with_columns(key="source") for modules in (old, new))
     old, new = (
         _with_slots(modules).select("slot", "module_id", content=pl.col("content_hash").hash())
         for modules in (old, new)
@@ -58,7 +61,13 @@ def compare_findings(
 def failures_lacking(failures: pl.LazyFrame, other: pl.LazyFrame) -> pl.LazyFrame:
     """The failures whose input did not fail in the other run, for whatever reason."""
     known = _with_slots(other).select("slot")
-    return _with_slots(failures).join(known, on="slot", how="anti").drop("slot")
+    lacking = _with_slots(failures).join(known, on="slot", how="anti").drop("slot")
+    return lacking.join(other.select("source"), on="source", how="anti")
+
+
+def _count_shared(old: pl.LazyFrame, new: pl.LazyFrame, column: str) -> int:
+    old, new = (modules.select(pl.col(column).hash()) for modules in (old, new))
+    return int(new.join(old, on=column, how="semi").select(pl.len()).collect().item())
 
 
 def _with_slots(rows: pl.LazyFrame) -> pl.LazyFrame:

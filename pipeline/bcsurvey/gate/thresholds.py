@@ -22,14 +22,19 @@ _SCHEMA = pl.Schema(
 )
 
 
-def judge(thresholds: Sequence[Threshold], metrics: pl.DataFrame) -> pl.DataFrame:
-    """A row for each limit, those that fail first. `metrics` is from `compare_totals`."""
+def judge(
+    thresholds: Sequence[Threshold], metrics: pl.DataFrame, *, is_whole: bool
+) -> pl.DataFrame:
+    """A row for each limit, those that fail first. `metrics` is from `compare_totals`.
+
+    Only in a run that `is_whole` does the lack of a metric show that its name is mistyped.
+    """
     known = metrics.rows_by_key("metric", named=True, include_key=True, unique=True)
     rows = []
     for threshold in thresholds:
-        if threshold.metric not in known:
+        if is_whole and threshold.metric not in known:
             raise unknown_metric(threshold.metric, known)
-        row = known[threshold.metric]
+        row = known.get(threshold.metric, {"metric": threshold.metric, "old": None, "new": None})
         for name, limit in threshold.limits.items():
             status = _status(name, limit, row["old"], row["new"])
             rows.append(row | {"status": status, "limit": f"{name} = {limit:,.12g}"})

@@ -1,6 +1,5 @@
 """Settings for a process that is wholly ours: the command, or a child. The API changes none."""
 
-import gc
 import os
 import sys
 
@@ -17,5 +16,4 @@ def tune_process() -> None:
     """Call it before numpy and pyarrow are imported."""
     # Nothing here multiplies matrices, and OpenBLAS would start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # Imports make many objects, and little of what we make has cycles.
     sys.meta_path.insert(0, _WithoutPandas())

@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 import polars as pl
 
+from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.names import as_stored
 from bcsurvey.reports.settings import DIMENSIONS, ROW_FILTERS, ReportSettings
+from bcsurvey.schema import SEVERITIES
+from bcsurvey.settings import nearest
+from bcsurvey.sources.faults import Code
 
 UNKNOWN = "[unknown]"
 _UNGROUPED = "[other]"
+_KNOWN_VALUES = {"severity": [*SEVERITIES], "code": [*FINDING_CODES, *Code]}
 
 COMPILER = (
     pl.col("compiler")
@@ -91,7 +96,11 @@ class Condition(NamedTuple):
                 f"cannot filter by '{text}': write KEY=PATTERN or KEY!=PATTERN,"
                 f" where KEY is one of {', '.join(keys)}"
             )
-        return cls(found[1], bool(found[2]), found[3])
+        key, pattern = found[1], found[3]
+        known = _KNOWN_VALUES.get(key)
+        if known and not pl.select(matches(pl.lit(pl.Series(known)), [pattern]).any()).item():
+            raise SurveyError(f"no {key} matches '{pattern}'{nearest(pattern, known)}")
+        return cls(key, bool(found[2]), pattern)
 
     def holds(self, value: pl.Expr) -> pl.Expr:
         return matches(value, [self.pattern]) != self.is_negated

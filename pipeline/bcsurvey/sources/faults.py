@@ -13,6 +13,10 @@ class Code(StrEnum):
     INVALID_TEXT = "invalid-text"
     UNSUPPORTED = "unsupported"
     OVER_LIMIT = "over-limit"
+    # These come after reading, and `docs/runs.md` explains them.
+    ANALYSIS_ERROR = "analysis-error"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed-out"
 
 
 class InputError(Exception):

@@ -31,6 +31,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     finished: datetime | None = None  # and when it ended.
     complete: bool = False
     tables: list[_TableName]
+    table_bytes: dict[str, int] = {}  # Once it is complete, so that a lost part is noticed.
     omitted_tables: list[str] = []  # By `--no-graphs`.
     modules: int = 0
     reused_modules: int = 0  # Those of them that the latest scan did not analyse again.

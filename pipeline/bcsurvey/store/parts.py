@@ -82,16 +82,17 @@ def staged_parts(storage: Storage, name: str) -> Iterator[Parts]:
         yield parts
 
 
-def part_names(storage: Storage, table: str) -> list[str]:
-    """In order, and without any file of the user's own."""
-    return sorted(filter(None, map(part_name, storage.sizes(table))))
+def part_sizes(storage: Storage, table: str) -> dict[str, int]:
+    """By name, in order, and without any file of the user's own."""
+    files = sorted(storage.sizes(table).items())
+    return {name: size for file, size in files if (name := part_name(file))}
 
 
 def sweep(storage: Storage, tables: Iterable[str], batches: Container[str]) -> None:
     """Removes every receipt and part but those of the batches."""
     storage.remove(receipt_path(name) for name in committed_batches(storage) if name not in batches)
     for table in tables:
-        parts = part_names(storage, table)
+        parts = part_sizes(storage, table)
         storage.remove(part_path(table, part) for part in parts if part not in batches)
         if not any(part in batches for part in parts):
             storage.remove_if_empty(table)

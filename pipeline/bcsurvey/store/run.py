@@ -14,7 +14,7 @@ from bcsurvey.sources.inputs import Input
 from bcsurvey.store.layout import PLAN, part_path
 from bcsurvey.store.manifest import Manifest, read_manifest
 from bcsurvey.store.parquet import stored_schema
-from bcsurvey.store.parts import part_names
+from bcsurvey.store.parts import part_sizes
 from bcsurvey.store.receipts import Tally, committed_batches, read_receipts
 from bcsurvey.store.storage import Storage, storage_at
 
@@ -54,7 +54,10 @@ class Run:
         if name not in self.manifest.tables:
             known = ", ".join(self.manifest.tables)
             raise SurveyError(f"{self.path}: there is no table `{name}`. The run has: {known}")
-        parts = part_names(self._storage, name)
+        parts = part_sizes(self._storage, name)
+        if self.manifest.table_bytes.get(name) not in (None, sum(parts.values())):
+            lost = self._unsound_part(name, parts)
+            raise SurveyError(f"{self.path}: {lost} is missing, cut short or changed. Scan again.")
         files = [part_path(name, p) for p in parts if self._parts is None or p in self._parts]
         if not files and not self.manifest.complete and name in TABLES:
             return _with_declared_columns(pl.LazyFrame(), name).clear()
@@ -62,6 +65,12 @@ class Run:
             raise SurveyError(f"{self.path}: the table `{name}` has lost its files. Scan again.")
         frame = self._storage.scan(files)
         return _with_declared_columns(frame, name) if name in TABLES else frame
+
+    def _unsound_part(self, table: str, sizes: Mapping[str, int]) -> str:
+        for receipt in read_receipts(self._storage):
+            if receipt.parts.get(table) != sizes.get(receipt.batch):
+                return part_path(table, receipt.batch)
+        return f"a file of the table `{table}`"
 
     def unfinished(self) -> pl.LazyFrame:
         """The `source` and `size_bytes` of each file that the latest scan has yet to finish."""

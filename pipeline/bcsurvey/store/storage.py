@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 STAGING = ".staging"
 
-_PARQUET_END = b"PAR1"
-
 
 class LocalStorage:
     """Every method takes names relative to the run, with `/` between folders."""
@@ -74,11 +72,6 @@ class LocalStorage:
     def scan(self, names: Sequence[str]) -> "pl.LazyFrame":
         import polars as pl
 
-        for name in names:  # polars would not say which file it is.
-            with self.open(name) as file:
-                file.seek(max(file.seek(0, os.SEEK_END) - len(_PARQUET_END), 0))
-                if file.read() != _PARQUET_END:
-                    raise SurveyError(f"{self.name}: {name} is cut short. Scan again.")
         paths = [self.root / name for name in names]
         return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
 

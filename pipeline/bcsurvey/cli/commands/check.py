@@ -31,10 +31,10 @@ def command(
     from bcsurvey.gate.check import check
 
     result = check(run, baseline, config)
-    output.write(result.document(output.top))
     if summary is not None:
         Output("markdown", summary).write(result.document())
     if sarif is not None:
         sarif.write_text(result.sarif(), encoding="utf-8")
+    output.write(result.document(output.top))
     if not result.passed:
         raise click.exceptions.Exit(1)
