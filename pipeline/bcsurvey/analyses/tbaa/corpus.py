@@ -18,6 +18,7 @@ from bcsurvey.config import Config
 
 RunTables = Callable[[str], pl.LazyFrame]
 
+_NODE = ("module_id", "type_id")
 # A difference in format shows in every type. It is reported once, for those just below the root,
 # and the other types are compared within their `family` of formats.
 _SUBJECT = ("link_group", "root_fingerprint", "name", "family")
@@ -62,8 +63,8 @@ def find_conflicts(
     modules = _tagged_modules(run_tables, patterns)
     if names["name"].to_list() == [""] and modules.select(_BUILD.n_unique()).item() < 2:
         return None
-    uses = _with_declared(_uses(types, names, modules), run_tables(spec.FIELDS.name))
-    sides = _sides(uses, modules)
+    fields = run_tables(spec.FIELDS.name)
+    sides = _sides(_uses(types, fields, names, modules), modules)
     if sides.is_empty():
         return None
     holders = modules.join(sides, left_on="key", right_on="example", how="semi")
@@ -89,6 +90,7 @@ def find_conflicts(
     if not verdicts:
         return None
     judged = sides.join(pl.DataFrame(verdicts, _VERDICT, orient="row"), on="side")
+    uses = _uses(types, fields, judged.select("name").unique(), modules)
     return uses.drop("root").join(judged.lazy(), on=_SIDE, nulls_equal=True)
 
 
@@ -110,17 +112,19 @@ def _tagged_modules(run_tables: RunTables, patterns: Mapping[str, Sequence[str]]
     return link_groups(tagged.collect(), patterns)
 
 
-def _uses(types: pl.LazyFrame, names: pl.DataFrame, modules: pl.DataFrame) -> pl.LazyFrame:
+def _uses(
+    types: pl.LazyFrame, fields: pl.LazyFrame, names: pl.DataFrame, modules: pl.DataFrame
+) -> pl.LazyFrame:
     """A row for each module, link group and node with one of the names."""
     roots = types.filter(pl.col("kind") == "root").select(
         "module_id", root_id="type_id", root="name", root_fingerprint="fingerprint"
     )
     is_at_top = pl.col("parent_id").eq_missing(pl.col("root_id"))
     family = pl.when(~is_at_top).then(pl.col("format") == "size-aware")
+    named = types.filter(pl.col("kind") != "root").join(names.lazy(), on="name", how="semi")
     return (
-        types.filter(pl.col("kind") != "root")
-        .join(names.lazy(), on="name", how="semi")
-        .select("module_id", "type_id", "root_id", "name", "fingerprint", family=family)
+        named.select(*_NODE, "root_id", "name", "fingerprint", family=family)
+        .join(_declared(fields, named), on=_NODE, how="left")
         .join(roots, on=("module_id", "root_id"))
         .join(
             modules.lazy().select("module_id", "link_group", "compiler", "pointer_tbaa"),
@@ -129,15 +133,13 @@ def _uses(types: pl.LazyFrame, names: pl.DataFrame, modules: pl.DataFrame) -> pl
     )
 
 
-def _with_declared(uses: pl.LazyFrame, fields: pl.LazyFrame) -> pl.LazyFrame:
+def _declared(fields: pl.LazyFrame, types: pl.LazyFrame) -> pl.LazyFrame:
     """One node can stand for unlike types of the source, so what one module shows is its own."""
-    node = ("module_id", "type_id")
-    declared = (
-        fields.join(uses, on=node, how="semi")
-        .group_by(node)
+    return (
+        fields.join(types, on=_NODE, how="semi")
+        .group_by(_NODE)
         .agg(pl.col("declared").fill_null("").sort_by("position").str.join(" "))
     )
-    return uses.join(declared, on=node, how="left")
 
 
 def _sides(uses: pl.LazyFrame, modules: pl.DataFrame) -> pl.DataFrame:
