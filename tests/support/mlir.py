@@ -26,7 +26,10 @@ def build_case(name, *flags, version=22):
     if path.suffix == ".ll":
         return assemble(path.read_text(), "--disable-verify", version=version)
     if path.suffix == ".rs":
-        return run_tool("rustc", "-g", "--crate-type=lib", "--emit=llvm-bc=-", *flags, path)
+        with tempfile.TemporaryDirectory() as folder:  # Debian's rustc cannot write to a pipe.
+            output = Path(folder, "case.bc")
+            run_tool("rustc", "-g", "--crate-type=lib", f"--emit=llvm-bc={output}", *flags, path)
+            return output.read_bytes()
     flags = ("-g", "-c", "-emit-llvm", *flags, path, "-o", "-")
     if path.suffix != ".f90":
         return run_tool(f"clang-{version}", *flags)
