@@ -1,6 +1,14 @@
-"""DWARF's tags, with LLVM's extensions, and its languages."""
+"""DWARF's tags, with LLVM's extensions, its languages, and the `DIFlags` that we look at."""
 
 from enum import IntEnum
+
+
+class Flag(IntEnum):
+    VIRTUAL = 1 << 5
+    ARTIFICIAL = 1 << 6
+    VECTOR = 1 << 11
+    STATIC_MEMBER = 1 << 12
+    BIT_FIELD = 1 << 19
 
 
 class Tag(IntEnum):

@@ -4,6 +4,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from bcsurvey.analyses.mlir.spec import Effect
+from bcsurvey.bitcode.dwarf import Flag
 from bcsurvey.bitcode.kinds import Field, Kind
 
 WHOLE_NODE = "whole node"
@@ -69,9 +70,9 @@ ATTACHMENT_LOSSES = {
 }
 
 TELLING_FLAGS = {
-    1 << 5: "flags: virtual base",  # Its offset is then read as that of a plain base.
-    1 << 12: "flags: static member",  # It is then shown as a member at offset 0.
-    1 << 19: "flags: bit-field",
+    Flag.VIRTUAL: "flags: virtual base",  # Its offset is then read as that of a plain base.
+    Flag.STATIC_MEMBER: "flags: static member",  # It is then shown as a member at offset 0.
+    Flag.BIT_FIELD: "flags: bit-field",
 }
 """The flags of a derived type without which a debugger reads the wrong bits."""
 

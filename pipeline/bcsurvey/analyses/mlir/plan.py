@@ -17,7 +17,7 @@ from bcsurvey.bitcode.access import (
     string_of,
 )
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.dwarf import Tag
+from bcsurvey.bitcode.dwarf import Flag, Tag
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, U32, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.bits import trailing_zeros
@@ -27,7 +27,6 @@ NULL_TYPE = 0
 """The node, the kind and the attribute that stand for `void` in a signature."""
 
 _CACHE_LINE = 16  # In operands.
-_VECTOR_FLAG = 1 << 11
 _KNOWN_FLAGS = (1 << 30) - 1 - (1 << 17) - (1 << 21)  # MLIR's `DIFlags`.
 _DISTINCT_TAGS = (Tag.CLASS_TYPE, Tag.ENUMERATION_TYPE, Tag.STRUCTURE_TYPE, Tag.UNION_TYPE)
 _DEEPEST_BLOCK = 1000  # Ends a chain of scopes that is a cycle.
@@ -193,7 +192,7 @@ def read_node(plan: Plan, metadata: int) -> None:
 @inlined
 def _heed_tag(batch: Batch, node: Node) -> None:
     if node.kind == Kind.COMPOSITE_TYPE:
-        node.is_vector = scalar(batch, node.metadata, Field.FLAGS) & _VECTOR_FLAG != 0
+        node.is_vector = scalar(batch, node.metadata, Field.FLAGS) & Flag.VECTOR != 0
         tag = scalar(batch, node.metadata, Field.TAG)
         node.is_array = tag == Tag.ARRAY_TYPE
         node.is_exported_distinct = tag in _DISTINCT_TAGS

@@ -27,13 +27,11 @@ from bcsurvey.bitcode.access import (
     sub_type_count,
 )
 from bcsurvey.bitcode.batch import Batch, Module
-from bcsurvey.bitcode.dwarf import Tag
+from bcsurvey.bitcode.dwarf import Flag, Tag
 from bcsurvey.bitcode.kinds import Field, Kind, TypeKind
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, mix
 
-_VIRTUAL, _ARTIFICIAL, _STATIC, _BIT_FIELD = 1 << 5, 1 << 6, 1 << 12, 1 << 19  # DIFlags.
-_VECTOR = 1 << 11
 _ALIASES = (Tag.TYPEDEF, Tag.CONST_TYPE, Tag.VOLATILE_TYPE, Tag.RESTRICT_TYPE, Tag.TEMPLATE_ALIAS)
 _POINTERS = (Tag.POINTER_TYPE, Tag.REFERENCE_TYPE, Tag.RVALUE_REFERENCE_TYPE)
 _CLASSES = (Tag.STRUCTURE_TYPE, Tag.CLASS_TYPE)
@@ -189,7 +187,7 @@ def _read_elements(records: Records, record: int) -> None:
         if kind_of(batch, node) != Kind.DERIVED_TYPE:
             continue
         tag, flags = scalar(batch, node, Field.TAG), scalar(batch, node, Field.FLAGS)
-        if tag not in (Tag.MEMBER, Tag.INHERITANCE) or flags & (_STATIC | _VIRTUAL):
+        if tag not in (Tag.MEMBER, Tag.INHERITANCE) or flags & (Flag.STATIC_MEMBER | Flag.VIRTUAL):
             continue
         offset, size = _bytes(batch, node, Field.OFFSET), _bytes(batch, node, Field.SIZE)
         member = _add_member(records, record, offset, size)
@@ -197,9 +195,9 @@ def _read_elements(records: Records, record: int) -> None:
         _describe(records, member, held)
         if tag == Tag.INHERITANCE:
             member.declared = Declared.BASE
-        elif flags & _BIT_FIELD:
+        elif flags & Flag.BIT_FIELD:
             member.shape, member.size = Shape.BITS, _bytes(batch, held, Field.SIZE)
-        elif size > 0 and not flags & _ARTIFICIAL:
+        elif size > 0 and not flags & Flag.ARTIFICIAL:
             member.is_required = True
             records.rows[record].required += 1
 
@@ -238,7 +236,7 @@ def _has_named_pointee(batch: Batch, pointer: int) -> bool:
     """Whether clang, with pointer TBAA on, gives a pointer a type such as `p1 int`."""
     node = _without_aliases(batch, reference(batch, pointer, Field.BASE_TYPE))
     for _ in range(_LONGEST_CHAIN):
-        is_vector = scalar(batch, node, Field.FLAGS) & _VECTOR != 0
+        is_vector = scalar(batch, node, Field.FLAGS) & Flag.VECTOR != 0
         if is_vector or scalar(batch, node, Field.TAG) not in (Tag.POINTER_TYPE, Tag.ARRAY_TYPE):
             break
         node = _without_aliases(batch, reference(batch, node, Field.BASE_TYPE))
