@@ -109,23 +109,25 @@ def _compare(
 
 
 def _verdict(row: dict[str, Any], trip: Trip) -> Comparison:
-    forecast, message, has_debug_info = row["verdict"], trip.last.message, row["input_nodes"] != 0
+    forecast, message = row["verdict"], trip.last.message
     if trip.last.met_limit:
         return Comparison("verdict", forecast, trip.last.ending, "undecided")
     if trip.verdict == (_PASSES if forecast in ("clean", "lossy") else forecast):
         return Comparison("verdict", forecast, trip.verdict, "agrees", message)
-    if forecast == "over-budget":
-        return Comparison("verdict", forecast, trip.verdict, "undecided", message)
-    if trip.verdict == "import-crash" and not has_debug_info:  # Other metadata is only refused.
-        return Comparison("verdict", forecast, trip.verdict, "undecided", "not debug info")
+    if (note := _beyond_the_forecast(row, trip)) is not None:
+        return Comparison("verdict", forecast, trip.verdict, "undecided", note)
+    return Comparison("verdict", forecast, trip.verdict, "differs", message)
+
+
+def _beyond_the_forecast(row: dict[str, Any], trip: Trip) -> str | None:
+    """Why another outcome does not refute it, if it does not."""
+    message = trip.last.message
+    if row["verdict"] == "over-budget":
+        return message
+    if trip.verdict == "import-crash" and row["input_nodes"] == 0:  # Other metadata is refused.
+        return "not debug info"
     if trip.verdict == "import-error" and "error: " not in trip.last.errors:  # MLIR never saw it.
-        return Comparison(
-            "verdict", forecast, trip.verdict, "undecided", f"LLVM refuses it: {message}"
-        )
+        return f"LLVM refuses it: {message}"
     # Only where a debug record can displace a landing pad is that message about metadata.
     is_code = "landingpad" in message and not PROFILES[row["profile"]].displaces_landing_pads
-    if is_code or _NOT_METADATA.search(message):
-        return Comparison(
-            "verdict", forecast, trip.verdict, "undecided", f"not metadata: {message}"
-        )
-    return Comparison("verdict", forecast, trip.verdict, "differs", message)
+    return f"not metadata: {message}" if is_code or _NOT_METADATA.search(message) else None

@@ -168,10 +168,8 @@ def _cannot_be_returned(batch: Batch, result: int) -> bool:
     component = batch.types[sub_type(batch, result, 0)]
     if vector.is_scalable or component.kind in _WIDE_FLOATS:
         return True
-    has_machine_type = component.size in (1, 8, 16, 32, 64) or (vector.size, component.size) == (
-        1,
-        128,
-    )
+    is_one_i128 = vector.size == 1 and component.size == 128
+    has_machine_type = component.size in (1, 8, 16, 32, 64) or is_one_i128
     return component.kind == TypeKind.INTEGER and not has_machine_type
 
 

@@ -76,7 +76,7 @@ def judge(nodes: Nodes, sides: Sequence[Side], group: str, root: str) -> Iterato
         severity: Severity = "error" if found else "warning" if is_global else "note"
         if found is None and name:
             other = next(each for each in sides if each.fingerprint != side.fingerprint)
-            if len(sides) == 2 and _modules_text(side) == _modules_text(other):
+            if len(sides) == 2 and _holders(side) == _holders(other):
                 continue  # The same modules have both, so their compiler knew them for two.
             text = _compare(nodes, side, other).text
             found = other, Difference(Cause.DIFFERENT_DEFINITIONS, text)
@@ -94,6 +94,10 @@ def _rivals(nodes: Nodes, side: Side, suspects: dict[_Build, list[Side]]) -> Ite
         )
         if build != own and (is_proven or nodes[side.fingerprint].name):
             yield from (other for other in others if other.fingerprint != side.fingerprint)
+
+
+def _holders(side: Side) -> tuple[Dialect, int, str]:
+    return side.dialect, side.modules, side.example
 
 
 def _build(nodes: Nodes, side: Side) -> _Build:
