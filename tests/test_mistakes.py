@@ -88,10 +88,10 @@ def test_a_condition_that_no_finding_could_meet_is_an_error(condition, run):
 
 
 def test_modules_match_when_a_new_input_shifts_every_key(tmp_path):
-    old, new = shutil.copytree(CORPUS, tmp_path / "old"), tmp_path
-    (new / "empty.ll").write_text("define void @f() { ret void }")
+    old, added = shutil.copytree(CORPUS, tmp_path / "old"), tmp_path / "empty.ll"
+    added.write_text("define void @f() { ret void }")
     before = bcsurvey.scan(sorted(old.iterdir()), tmp_path / "before")
-    after = bcsurvey.scan([*sorted(old.iterdir()), new / "empty.ll"], tmp_path / "after")
+    after = bcsurvey.scan([*sorted(old.iterdir()), added], tmp_path / "after")
     assert not bcsurvey.check(after).passed
     assert bcsurvey.check(after, before).passed
 

@@ -211,5 +211,8 @@ def test_an_archive_is_streamed(write, pack):
 
 def test_every_code_and_limit_is_documented():
     docs = Path(__file__).parents[2] / "docs"
-    page = (docs / "inputs.md").read_text() + (docs / "runs.md").read_text()
-    assert not [name for name in (*Code, *Limits.__struct_fields__) if f"`{name}`" not in page]
+    after_reading = {Code.ANALYSIS_ERROR, Code.CRASHED, Code.TIMED_OUT}
+    of_reading = {*Code, *Limits.__struct_fields__} - after_reading
+    for file, names in (("inputs.md", of_reading), ("runs.md", after_reading)):
+        page = (docs / file).read_text()
+        assert not [name for name in names if f"`{name}`" not in page]
