@@ -15,8 +15,8 @@ import click
 os.environ["BCSURVEY_CHECK_BOUNDS"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from bcsurvey.analyses.survey import prepare
 from bcsurvey.processes.pool import Pool
-from bcsurvey.survey import prepare
 from support.fuzzing import capped_fuzz, fuzz_input, write_seeds
 
 # Arrow's own allocator reserves a gigabyte at a time, which would count against the cap.

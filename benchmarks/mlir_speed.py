@@ -9,10 +9,10 @@ import subprocess
 import time
 
 from bcsurvey.analyses.mlir.spec import ANALYSIS, MlirSettings
+from bcsurvey.analyses.survey import Surveyor, chunks
 from bcsurvey.config import Config
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.items import ModuleBytes
-from bcsurvey.survey import Surveyor, chunks
 
 COMMAND = ("mlir-translate-22", "--import-llvm", "--mlir-print-debuginfo", "-o", "/dev/null")
 REPEATS = 3

@@ -19,7 +19,7 @@ import msgspec
 import polars as pl
 
 from bcsurvey.analyses.registry import TABLES
-from bcsurvey.reports.settings import SECTIONS
+from bcsurvey.settings.report import SECTIONS
 from bcsurvey.store import layout
 from bcsurvey.store.manifest import write_manifest
 from bcsurvey.store.run import open_run

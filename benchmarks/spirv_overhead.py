@@ -12,10 +12,10 @@ import time
 from unittest import mock
 
 from bcsurvey.analyses.spirv import scan
+from bcsurvey.analyses.survey import Surveyor, chunks
 from bcsurvey.config import Config
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.store.parquet import PartWriter
-from bcsurvey.survey import Surveyor, chunks
 
 ROUNDS = 5
 

@@ -19,11 +19,12 @@ import psutil
 import bcsurvey
 from bcsurvey.analyses.census import scan as census
 from bcsurvey.analyses.context import Context
-from bcsurvey.analyses.tbaa import corpus, scan
+from bcsurvey.analyses.survey import chunks
+from bcsurvey.analyses.tbaa import scan
+from bcsurvey.analyses.tbaa_conflicts import corpus
 from bcsurvey.bitcode.reader import Reader
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.store.parquet import PartWriter
-from bcsurvey.survey import chunks
 from speed import baseline, megabytes, modules_of
 
 ROUNDS = 3

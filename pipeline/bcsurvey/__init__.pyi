@@ -1,11 +1,6 @@
 from .analyses.spirv.assembly import SpirvType as SpirvType
-from .analyses.spirv.registry import Lowering as Lowering
-from .analyses.spirv.registry import TypeRegistry as TypeRegistry
 from .analyses.spirv.vocabulary import AccessQualifier as AccessQualifier
 from .analyses.spirv.vocabulary import Stage as Stage
-from .analyses.tbaa.queries import AccessTag as AccessTag
-from .analyses.tbaa.queries import ModuleTbaa as ModuleTbaa
-from .analyses.tbaa.queries import read_tbaa as read_tbaa
 from .bundled.scan import demo as demo
 from .config import Config as Config
 from .config import load_config as load_config
@@ -20,16 +15,21 @@ from .gate.diff import Diff as Diff
 from .gate.diff import diff as diff
 from .gate.trend import Trend as Trend
 from .gate.trend import trend as trend
+from .inspection.spirv import Lowering as Lowering
+from .inspection.spirv import TypeRegistry as TypeRegistry
+from .inspection.tbaa import AccessTag as AccessTag
+from .inspection.tbaa import ModuleTbaa as ModuleTbaa
+from .inspection.tbaa import read_tbaa as read_tbaa
+from .inspection.translating import Translation as Translation
+from .inspection.translating import translate as translate
+from .inspection.walking import walk as walk
 from .reports.document import Document as Document
 from .reports.explain import explain as explain
 from .reports.formats import render as render
 from .reports.report import report as report
 from .store.run import Run as Run
 from .store.run import open_run as open_run
-from .translating import Translation as Translation
-from .translating import translate as translate
 from .verification.verify import Verification as Verification
 from .verification.verify import verify as verify
-from .walking import walk as walk
 
 __version__: str

@@ -1,37 +1,43 @@
-"""The configuration: one TOML file, each section of which is declared beside what it controls."""
+"""The configuration: one TOML file, with a section for each analysis that has settings."""
 
 import json
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import msgspec.inspect
 
-from bcsurvey.analyses.cost.spec import CostSettings
-from bcsurvey.analyses.mlir.spec import MlirSettings
-from bcsurvey.analyses.spirv.spec import SpirvSettings
-from bcsurvey.analyses.tbaa.spec import TbaaSettings
-from bcsurvey.analyses.walk.spec import WalkSettings
+from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution.settings import ExecutionSettings
-from bcsurvey.gate.settings import CheckSettings
-from bcsurvey.reports.settings import ReportSettings
-from bcsurvey.settings import Section
+from bcsurvey.settings import Settings
+from bcsurvey.settings.check import CheckSettings
+from bcsurvey.settings.execution import ExecutionSettings
+from bcsurvey.settings.report import ReportSettings
 from bcsurvey.sources.limits import Limits
 
 
-class Config(Section, frozen=True):
+class _Common(Settings, frozen=True):
     limits: Limits = Limits()
-    walk: WalkSettings = WalkSettings()
-    mlir: MlirSettings = MlirSettings()
-    tbaa: TbaaSettings = TbaaSettings()
-    spirv: SpirvSettings = SpirvSettings()
-    cost: CostSettings = CostSettings()
     execution: ExecutionSettings = ExecutionSettings()
     report: ReportSettings = ReportSettings()
     check: CheckSettings = CheckSettings()
+
+
+if TYPE_CHECKING:
+
+    class Config(_Common, frozen=True):
+        def __getattr__(self, analysis: str) -> Any: ...
+
+else:
+    Config = msgspec.defstruct(
+        "Config",
+        [(a.name.replace("-", "_"), a.settings, a.settings()) for a in ANALYSES if a.settings],
+        bases=(_Common,),
+        module=__name__,
+        namespace={"__doc__": "Every setting. Each section of the TOML file is an attribute."},
+    )
 
 
 ConfigSource = Config | str | os.PathLike[str] | None

@@ -9,6 +9,8 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from bcsurvey.settings import Section
+
 BOOL = pa.bool_()
 COUNT = pa.int64()
 ID = pa.int32()  # Unique within a module.
@@ -99,15 +101,19 @@ class FindingCode(NamedTuple):
 
 @dataclass(frozen=True)
 class Analysis:
-    """What the folder `analyses/<name>/` adds to a run.
+    """What the folder `analyses/<name>/` adds to a run. Its `spec.py` has it as `ANALYSIS`.
 
-    Its `scan.py` has `analyse(context)`, which gives the rows for one batch. Its `corpus.py`, if
-    `is_corpus_wide`, has `conclude(run_tables, config)`, which runs once over the stored tables.
+    Each other file is optional, and is imported only when it is needed:
+
+        scan.py      `analyse(context)` gives one batch's rows; `KEEPS` says what it has read
+        corpus.py    `conclude(run_tables, config)` runs once, over the stored tables
+        summary.py   its roll-ups, metrics and headline
     """
 
     name: str
     version: int  # Rises whenever a figure's meaning or value changes, bug fixes included.
     tables: tuple[Table, ...]
     findings: tuple[FindingCode, ...] = ()
-    is_per_batch: bool = True
-    is_corpus_wide: bool = False
+    settings: type[Section] | None = None  # The section of the configuration that has its name.
+    needs: tuple[str, ...] = ()  # The analyses that are chosen along with it.
+    is_supporting: bool = False  # It runs only when another needs it, and users cannot name it.

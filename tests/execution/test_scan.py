@@ -117,7 +117,7 @@ def test_a_run_inside_its_input_with_an_odd_name(corpus):
 
 
 def test_colliding_ids_are_an_error(corpus, out, monkeypatch):
-    monkeypatch.setattr("bcsurvey.survey.module_id", lambda _: 7)
+    monkeypatch.setattr("bcsurvey.analyses.survey.module_id", lambda _: 7)
     with pytest.raises(SurveyError, match=f"same id: .*{MODULES[0].name}.*{MODULES[1].name}"):
         scan(corpus, out)
     assert not open_run(out).manifest.complete

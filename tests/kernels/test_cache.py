@@ -64,7 +64,7 @@ def test_editing_an_analysis_recompiles_only_that_analysis(package):
     code = """
 from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.kernels.functions import ENTRIES
-from bcsurvey.survey import Config, Surveyor
+from bcsurvey.analyses.survey import Config, Surveyor
 Surveyor(Config(), graphs=True, analyses=ANALYSES)
 for entry in ENTRIES:
     print(f"{entry.function.__module__}:{entry.fingerprint.hex()}")

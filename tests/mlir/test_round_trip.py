@@ -15,8 +15,8 @@ from bcsurvey.analyses.mlir.spec import MlirSettings
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.layouts import ROLE_AT, WIDTH, Role
 from bcsurvey.errors import SurveyError
+from bcsurvey.inspection.translating import translate, translation_of
 from bcsurvey.kernels import NONE, entry
-from bcsurvey.translating import translate, translation_of
 from support.mlir import CASES, build_case, forecast_of
 from support.mlir_graphs import one_global, random_module
 from support.surveys import batch_of, tables_of

@@ -16,7 +16,7 @@ from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.formats import FORMATS, render
 from bcsurvey.reports.report import report
-from bcsurvey.reports.settings import DIMENSIONS, SECTIONS, ReportSettings
+from bcsurvey.settings.report import DIMENSIONS, SECTIONS, ReportSettings
 from bcsurvey.store.layout import PLAN
 from bcsurvey.store.run import Run
 from bcsurvey.store.storage import storage_at

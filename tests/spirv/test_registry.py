@@ -4,9 +4,9 @@ from random import Random
 import pytest
 
 from bcsurvey.analyses.spirv.assembly import SpirvType
-from bcsurvey.analyses.spirv.registry import TypeRegistry
 from bcsurvey.analyses.spirv.vocabulary import AccessQualifier, Op, Stage
 from bcsurvey.errors import SurveyError
+from bcsurvey.inspection.spirv import TypeRegistry
 from support.spirv import (
     assert_valid,
     config_of,

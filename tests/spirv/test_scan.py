@@ -11,10 +11,10 @@ from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.spirv.explanation import explain_type
 from bcsurvey.analyses.spirv.scan import analyse
 from bcsurvey.analyses.spirv.spec import SCOPE
+from bcsurvey.analyses.survey import module_id
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.config import Config, load_config
 from bcsurvey.errors import SurveyError
-from bcsurvey.survey import module_id
 from support.spirv import (
     assert_agreement,
     assert_valid,

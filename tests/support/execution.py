@@ -10,7 +10,7 @@ import polars as pl
 
 import bcsurvey
 from bcsurvey.config import Config
-from bcsurvey.execution.settings import ExecutionSettings
+from bcsurvey.settings.execution import ExecutionSettings
 from bcsurvey.store.run import open_run
 
 MODULES = sorted((Path(bcsurvey.__file__).parent / "bundled" / "corpus").glob("*.bc"))

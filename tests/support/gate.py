@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from bcsurvey.analyses.registry import ANALYSES
-from bcsurvey.survey import module_id
+from bcsurvey.analyses.survey import module_id
 from support.reports import run_of
 
 

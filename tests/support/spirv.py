@@ -6,8 +6,8 @@ import polars as pl
 
 from bcsurvey.analyses.spirv.explanation import StoredModule
 from bcsurvey.analyses.spirv.spec import SpirvSettings
+from bcsurvey.analyses.survey import module_id
 from bcsurvey.config import Config
-from bcsurvey.survey import module_id
 from bcsurvey.verification.spirv import Oracle
 from bcsurvey.verification.tools import Tool
 from support.surveys import tables_of

@@ -6,10 +6,10 @@ import sys
 import polars as pl
 
 from bcsurvey.analyses.registry import ANALYSES
+from bcsurvey.analyses.survey import Surveyor, chunks
 from bcsurvey.bitcode.reader import Reader
 from bcsurvey.config import Config
 from bcsurvey.sources.items import ModuleBytes
-from bcsurvey.survey import Surveyor, chunks
 
 
 def survey(items, config, **options):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from bcsurvey import SurveyError
-from bcsurvey.analyses.tbaa.queries import read_tbaa
+from bcsurvey.inspection.tbaa import read_tbaa
 from support.surveys import tables_of
 from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, Text, opt_answers, probe
 from support.tbaa_trees import FORMATS, Hierarchy

@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 
 from bcsurvey.analyses.registry import TABLES
-from bcsurvey.analyses.tbaa.corpus import conclude
-from bcsurvey.analyses.tbaa.link_groups import target_of
+from bcsurvey.analyses.survey import module_id
 from bcsurvey.analyses.tbaa.spec import TbaaSettings
+from bcsurvey.analyses.tbaa_conflicts.corpus import conclude
+from bcsurvey.analyses.tbaa_conflicts.link_groups import target_of
 from bcsurvey.config import Config
 from bcsurvey.conversion.convert import convert_tbaa
-from bcsurvey.survey import module_id
 from support.surveys import tables_of
 from support.tbaa import CASES, SIZE_AWARE, linked_output
 from support.tbaa_sources import random_source

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from bcsurvey.analyses.tbaa.model import Basis
-from bcsurvey.analyses.tbaa.targets import BUILTINS, target_facts
+from bcsurvey.models.layout.targets import BUILTINS, target_facts
+from bcsurvey.models.tbaa.model import Basis
 from support.surveys import tables_of
 from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, Text, judged_sizes
 from support.tbaa_sources import random_source

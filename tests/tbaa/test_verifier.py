@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
+from bcsurvey.models.tbaa.verifier import MESSAGES, Rule
 from support.surveys import tables_of
 from support.tbaa import CASES, Text, probe
 from support.tbaa_trees import FORMATS, Hierarchy

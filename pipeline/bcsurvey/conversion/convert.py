@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.conversion.destinations import occupied, write_new
 from bcsurvey.conversion.edits import Editor
@@ -18,6 +17,7 @@ from bcsurvey.conversion.rewriting import rewrite
 from bcsurvey.errors import SurveyError
 from bcsurvey.kernels.warmup import compile_missing
 from bcsurvey.llvm.child import LlvmError, call
+from bcsurvey.models.tbaa.formats import Format
 from bcsurvey.printable import printable
 from bcsurvey.sources.corpus import fetch_all
 from bcsurvey.sources.formats.bitstream import WRAPPER_MAGIC

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bcsurvey.analyses.tbaa.formats import Format
 from bcsurvey.bitcode.kinds import AttachmentKind, NamedKind
 from bcsurvey.conversion.modules import RefusedError, TaggedModule, rows_of
 from bcsurvey.conversion.rewriting import Edits, Replacement
 from bcsurvey.conversion.trees import Decision, Key, Tree, keys_of
 from bcsurvey.kernels import NONE
+from bcsurvey.models.tbaa.formats import Format
 
 _FIRST_NUMBER = 1 << 31  # Above any that LLVM prints.
 _ANY_SIZE = -1  # What LLVM's optimiser writes too.

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from bcsurvey.analyses.tbaa.build import ModelBuilder
-from bcsurvey.analyses.tbaa.formats import Format
-from bcsurvey.analyses.tbaa.model import Model
-from bcsurvey.analyses.tbaa.plans import is_rewritten
-from bcsurvey.analyses.tbaa.tag_text import tag_text
-from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.reader import Reader
 from bcsurvey.kernels import NONE, Vector
+from bcsurvey.models.tbaa.build import ModelBuilder
+from bcsurvey.models.tbaa.formats import Format
+from bcsurvey.models.tbaa.model import Model
+from bcsurvey.models.tbaa.plans import is_rewritten
+from bcsurvey.models.tbaa.tag_text import tag_text
+from bcsurvey.models.tbaa.verifier import MESSAGES, Rule
 
 _SANITIZER_TYPES = b"llvm.tysan.globals"
 

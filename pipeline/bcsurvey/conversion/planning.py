@@ -10,21 +10,21 @@ import polars as pl
 import pyarrow as pa
 
 from bcsurvey.analyses.census import spec as census
+from bcsurvey.analyses.survey import Surveyor, chunks, module_id
 from bcsurvey.analyses.tbaa import spec as tbaa
-from bcsurvey.analyses.tbaa.corpus import find_conflicts
-from bcsurvey.analyses.tbaa.formats import Format
-from bcsurvey.analyses.tbaa.link_groups import target_of
-from bcsurvey.analyses.tbaa.structures import Cause
+from bcsurvey.analyses.tbaa_conflicts.corpus import find_conflicts
+from bcsurvey.analyses.tbaa_conflicts.link_groups import target_of
 from bcsurvey.bitcode.strings import string_text
 from bcsurvey.config import Config
 from bcsurvey.conversion.destinations import check_destinations, relative_path
 from bcsurvey.conversion.modules import ModuleReader, RefusedError, digest_of
 from bcsurvey.conversion.trees import Key, Node, Tree, nodes_of
 from bcsurvey.errors import SurveyError
+from bcsurvey.models.tbaa.formats import Format
+from bcsurvey.models.tbaa.structures import Cause
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.inputs import Input
 from bcsurvey.sources.items import Item, ModuleBytes
-from bcsurvey.survey import Surveyor, chunks, module_id
 
 _CONFLICT_TABLES = (census.MODULES, tbaa.SUMMARY, tbaa.TYPES, tbaa.FIELDS)
 

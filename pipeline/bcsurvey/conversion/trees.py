@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import xxhash
 
-from bcsurvey.analyses.tbaa.formats import Format
-from bcsurvey.analyses.tbaa.model import Source, TypeClass
 from bcsurvey.conversion.modules import TaggedModule, rows_of
 from bcsurvey.kernels import NONE
+from bcsurvey.models.tbaa.formats import Format
+from bcsurvey.models.tbaa.model import Source, TypeClass
 
 Key = bytes
 """A hash of a type's structure. A scalar has one key with or without its trailing zero."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from bcsurvey.analyses.survey import Chunk, chunks
 from bcsurvey.execution.faults import failure_of, isolate
 from bcsurvey.sources.items import Item, ModuleBytes
-from bcsurvey.survey import Chunk, chunks
 
 Analyse = Callable[[list[Item]], Chunk]
 

@@ -8,9 +8,9 @@ import xxhash
 
 from bcsurvey import __version__
 from bcsurvey.analyses.registry import ANALYSES, TABLES
+from bcsurvey.analyses.survey import Surveyor
 from bcsurvey.config import Config
 from bcsurvey.store.storage import Storage
-from bcsurvey.survey import Surveyor
 
 _SECTIONS_WITHOUT_EFFECT = ("cost", "execution", "report", "check")  # On what a batch stores.
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import importlib
 import os
 
 import msgspec
@@ -11,11 +10,12 @@ import pyarrow as pa
 
 from bcsurvey import __version__
 from bcsurvey.analyses.census.spec import MODULES
-from bcsurvey.analyses.registry import ANALYSES, TABLES
+from bcsurvey.analyses.registry import ANALYSES, TABLES, part_of
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.planning import Plan
 from bcsurvey.reports.rollups import rollups
+from bcsurvey.schema import Analysis
 from bcsurvey.sources import remote
 from bcsurvey.sources.names import spell
 from bcsurvey.store import layout
@@ -95,8 +95,7 @@ def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run
     with pl.Config(engine_affinity="in-memory") if is_small else contextlib.nullcontext():
         _check_modules(run)
         for analysis in ANALYSES:
-            if analysis.is_corpus_wide:
-                _conclude(job, run, analysis.name)
+            _conclude(job, run, analysis)
         _fill_empty_tables(job)
         tables = manifest.tables + _roll_up(job, run)
     sizes = {table: sum(part_sizes(job.storage, table).values()) for table in tables}
@@ -124,10 +123,11 @@ def _check_modules(run: Run) -> None:
         )
 
 
-def _conclude(job: Job, run: Run, analysis: str) -> None:
-    conclude = importlib.import_module(f"bcsurvey.analyses.{analysis}.corpus").conclude
-    with staged_parts(job.storage, layout.conclusion_name(analysis)) as parts:
-        for table, frame in conclude(run.table, job.config):
+def _conclude(job: Job, run: Run, analysis: Analysis) -> None:
+    if not (corpus := part_of(analysis, "corpus")):
+        return
+    with staged_parts(job.storage, layout.conclusion_name(analysis.name)) as parts:
+        for table, frame in corpus.conclude(run.table, job.config):
             schema = stored_schema(TABLES[table].schema)
             for rows in frame.select(schema.names).collect_batches():
                 if table in job.tables and len(rows):

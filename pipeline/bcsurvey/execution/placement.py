@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from bcsurvey.analyses.survey import prepare
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.runners import InProcess, Runner
 from bcsurvey.execution.supervision import pool_of
-from bcsurvey.survey import prepare
 
 if TYPE_CHECKING:
     from distributed import Client

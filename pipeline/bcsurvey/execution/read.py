@@ -7,11 +7,11 @@ import pyarrow as pa
 from bcsurvey.analyses.census import spec as census
 from bcsurvey.analyses.registry import ANALYSES, TABLES
 from bcsurvey.analyses.shared import FINDINGS
+from bcsurvey.analyses.survey import Surveyor, prepare
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.execution.analysing import analysed
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.inputs import Input
-from bcsurvey.survey import Surveyor, prepare
 
 
 def read(

@@ -10,6 +10,7 @@ import threading
 
 from msgspec.structs import replace
 
+from bcsurvey.analyses.survey import Chunk, Surveyor, prepare
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.batches import PlannedBatch, place_of
 from bcsurvey.execution.faults import describe, isolate
@@ -22,7 +23,6 @@ from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.splitting import split
 from bcsurvey.sources.units import Unit
 from bcsurvey.store.receipts import Tally
-from bcsurvey.survey import Chunk, Surveyor, prepare
 
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",  # The scan is parallel already. Arrow sizes its pool by this.

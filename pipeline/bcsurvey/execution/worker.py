@@ -6,6 +6,7 @@ import msgspec
 import xxhash
 
 from bcsurvey.analyses.census.spec import FAILURES
+from bcsurvey.analyses.survey import Chunk, module_id
 from bcsurvey.execution.analysing import Analyse, analysed
 from bcsurvey.execution.batches import PlannedBatch, place_of, stamp_of
 from bcsurvey.execution.faults import failure_of, may_pass
@@ -19,7 +20,6 @@ from bcsurvey.store.layout import part_path, receipt_path
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.parts import Parts, staged_parts
 from bcsurvey.store.receipts import Entry, Receipt, Tally, read_receipt, write_receipt
-from bcsurvey.survey import Chunk, module_id
 
 
 def scan_batch(

@@ -11,7 +11,6 @@ from bcsurvey.gate import sarif
 from bcsurvey.gate.matching import compare_findings, failures_lacking, mismatch, pair_modules
 from bcsurvey.gate.metrics import compare_totals, totals
 from bcsurvey.gate.provenance import RunSource, differences, name_of, opened, unfitness
-from bcsurvey.gate.settings import CheckSettings
 from bcsurvey.gate.suppressions import Suppressor
 from bcsurvey.gate.tables import coverage_of, failures_ranking, findings_ranking, with_keys
 from bcsurvey.gate.thresholds import FAILING, judge
@@ -19,6 +18,7 @@ from bcsurvey.reports.cells import counted
 from bcsurvey.reports.document import Block, Document, Fact, Facts, Paragraph, Table, Unit
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.schema import SEVERITIES
+from bcsurvey.settings.check import CheckSettings
 from bcsurvey.store.run import Run
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from bcsurvey.gate.metrics import unknown_metric
-from bcsurvey.gate.settings import Threshold
+from bcsurvey.settings.check import Threshold
 
 FAILING = ("exceeded", "unknown")
 

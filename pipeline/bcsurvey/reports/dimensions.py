@@ -10,9 +10,9 @@ import polars as pl
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.names import as_stored
-from bcsurvey.reports.settings import DIMENSIONS, ROW_FILTERS, ReportSettings
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import nearest
+from bcsurvey.settings.report import DIMENSIONS, ROW_FILTERS, ReportSettings
 from bcsurvey.sources.faults import Code
 
 UNKNOWN = "[unknown]"

@@ -11,7 +11,7 @@ from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading, Pa
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections.summary import further_commands
-from bcsurvey.reports.settings import EVERY_SECTION, SECTIONS
+from bcsurvey.settings.report import EVERY_SECTION, SECTIONS
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.run import Run
 

@@ -15,7 +15,7 @@ from bcsurvey.reports.coverage import coverage
 from bcsurvey.reports.dimensions import Condition, common_folder, dimension, matches
 from bcsurvey.reports.document import Paragraph, Unit
 from bcsurvey.reports.ranking import Ranking, known_sum
-from bcsurvey.reports.settings import DIMENSIONS
+from bcsurvey.settings.report import DIMENSIONS
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.layout import rollup_table
 from bcsurvey.store.run import Run, open_run

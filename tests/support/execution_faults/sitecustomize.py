@@ -27,10 +27,10 @@ def misbehave(source, step):
 
 
 def install_faults():
+    from bcsurvey.analyses.survey import Surveyor
     from bcsurvey.sources import reading
     from bcsurvey.sources.items import ModuleBytes
     from bcsurvey.store.storage import LocalStorage
-    from bcsurvey.survey import Surveyor
 
     read, analyse, publish = reading.read, Surveyor.__call__, LocalStorage.publish
     published = itertools.count(1)

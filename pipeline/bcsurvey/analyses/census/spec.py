@@ -197,4 +197,5 @@ ANALYSIS = Analysis(
         TYPE_EDGES,
     ),
     findings=(UNKNOWN_RECORDS, DEBUG_INFO_DROPPED),
+    is_supporting=True,
 )

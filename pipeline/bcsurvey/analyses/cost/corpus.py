@@ -5,16 +5,18 @@ from collections.abc import Iterator
 import polars as pl
 
 from bcsurvey.analyses.cost.model import Fit, Tables, load_model, predictors
-from bcsurvey.analyses.cost.spec import DECIMALS
+from bcsurvey.analyses.cost.spec import DECIMALS, CostSettings
 from bcsurvey.analyses.shared import COSTS
-from bcsurvey.config import Config
+from bcsurvey.settings import Settings
 
 
-def conclude(run_tables: Tables, config: Config) -> Iterator[tuple[str, pl.LazyFrame]]:
+def conclude(run_tables: Tables, config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
     estimates: list[pl.LazyFrame] = []
     for tool, fits in load_model().items():
         counts = predictors(run_tables, tool)
-        estimates += (_estimates(counts, *fit, config.cost.machine_scale) for fit in fits.items())
+        estimates += (
+            _estimates(counts, *fit, config.of(CostSettings).machine_scale) for fit in fits.items()
+        )
     yield COSTS.name, pl.concat(estimates)
 
 

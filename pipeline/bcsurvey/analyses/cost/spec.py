@@ -61,4 +61,6 @@ WORKLOAD = Table(
     ),
 )
 
-ANALYSIS = Analysis("cost", version=1, tables=(WORKLOAD,), is_corpus_wide=True)
+ANALYSIS = Analysis(
+    "cost", version=1, tables=(WORKLOAD,), settings=CostSettings, is_supporting=True
+)

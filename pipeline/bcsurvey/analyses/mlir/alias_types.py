@@ -3,12 +3,12 @@
 from enum import IntEnum
 
 from bcsurvey.analyses.mlir.ledger import Problem
-from bcsurvey.analyses.tbaa.formats import Format, operand, tag_format
-from bcsurvey.analyses.tbaa.verifier import Verifier, drops_tags
 from bcsurvey.bitcode.access import length, string_of
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import AttachmentKind
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, inlined, kernel
+from bcsurvey.models.tbaa.formats import Format, operand, tag_format
+from bcsurvey.models.tbaa.verifier import Verifier, drops_tags
 
 
 class _Mark(IntEnum):

@@ -5,12 +5,12 @@ from bcsurvey.analyses.mlir.ledger import lose_named
 from bcsurvey.analyses.mlir.losses import Lost
 from bcsurvey.analyses.mlir.plan import Plan
 from bcsurvey.analyses.mlir.recipes import Use, meaning
-from bcsurvey.analyses.tbaa.formats import operand
 from bcsurvey.bitcode.access import element, integer, kind_of, length, string_of
 from bcsurvey.bitcode.batch import Attachment, Global, Module
 from bcsurvey.bitcode.kinds import AttachmentKind, GlobalKind, Kind, NamedKind, Opcode
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_put
+from bcsurvey.models.tbaa.formats import operand
 
 DEBUG_INFO_VERSION = 3
 

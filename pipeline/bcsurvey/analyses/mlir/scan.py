@@ -18,6 +18,7 @@ from bcsurvey.analyses.mlir.forecast import (
 )
 from bcsurvey.analyses.mlir.profiles import PROFILES
 from bcsurvey.analyses.mlir.remedies import REMEDIES, After, after_remedies
+from bcsurvey.analyses.mlir.spec import MlirSettings
 from bcsurvey.analyses.shared import COSTS
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.schema import Rows, labels, nullable
@@ -32,7 +33,7 @@ _MEASURES = {
 
 
 def analyse(context: Context) -> Iterator[Rows]:
-    batch, settings, ids = context.batch, context.config.mlir, context.module_ids
+    batch, settings, ids = context.batch, context.config.of(MlirSettings), context.module_ids
     for name in dict.fromkeys(settings.profiles):
         result = forecast(batch, np.arange(len(ids)), PROFILES[name], settings)
         summary = _summary(result, ids)

@@ -282,4 +282,6 @@ ANALYSIS = Analysis(
         DEBUG_INFO_STRIPPED,
         NEWER_PRODUCER,
     ),
+    settings=MlirSettings,
+    needs=("soundness", "cost"),
 )

@@ -15,6 +15,7 @@ from bcsurvey.analyses.spirv import spec
 from bcsurvey.analyses.spirv.pool import Pool
 from bcsurvey.analyses.spirv.problems import OUTCOMES, Problem
 from bcsurvey.analyses.spirv.results import Results, survey_batch
+from bcsurvey.analyses.spirv.spec import SpirvSettings
 from bcsurvey.analyses.spirv.targets import new_lowerer
 from bcsurvey.analyses.spirv.usage import Uses
 from bcsurvey.analyses.spirv.vocabulary import (
@@ -65,7 +66,7 @@ def analyse(context: Context) -> Iterator[Rows]:
 
 
 def _survey(context: Context) -> Results:
-    batch, settings, pool = context.batch, context.config.spirv, Pool()
+    batch, settings, pool = context.batch, context.config.of(SpirvSettings), Pool()
     plain, legalized = (
         new_lowerer(
             batch, settings, pool, stage=Stage.AFTER_SELECTION, access=AccessQualifier.ReadWrite
@@ -82,7 +83,7 @@ def _module_rows(context: Context, results: Results) -> Rows:
     modules = results.modules.array
     return spec.SPIRV_MODULES.rows(
         module_id=context.module_ids,
-        environment=labels(np.zeros(len(modules)), [context.config.spirv.environment]),
+        environment=labels(np.zeros(len(modules)), [context.config.of(SpirvSettings).environment]),
         outcome=labels(_OUTCOMES[modules["problem"]], OUTCOMES),
         capabilities=_need_column(modules["needs"], capability_names),
         extensions=_need_column(modules["needs"], extension_names),

@@ -178,4 +178,6 @@ ANALYSIS = Analysis(
     version=1,
     tables=(SPIRV_MODULES, SPIRV_TYPES, SPIRV_USERS, SPIRV_INSTRUCTIONS),
     findings=(CHANGED, NEEDS_EXTENSION, INVALID, FAILS, CAPABILITY_AT_RISK, UNKNOWN),
+    settings=SpirvSettings,
+    needs=("soundness", "cost"),
 )

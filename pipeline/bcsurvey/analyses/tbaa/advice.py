@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from bcsurvey.analyses.tbaa.model import Model
 from bcsurvey.bitcode.batch import Batch
+from bcsurvey.models.tbaa.model import Model
 
 ARRAY_SHARE = 0.25
 """Of a module's tagged accesses: with this many in structs that hold arrays, recompiling pays."""

@@ -12,13 +12,13 @@ from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import COSTS, Finding, finding_rows
 from bcsurvey.analyses.tbaa import spec
 from bcsurvey.analyses.tbaa.advice import ADVICE, REASONS, choose_reasons
-from bcsurvey.analyses.tbaa.build import ModelBuilder
-from bcsurvey.analyses.tbaa.formats import Format
-from bcsurvey.analyses.tbaa.model import Basis, Declared, Model, Source, TypeClass
-from bcsurvey.analyses.tbaa.tag_text import tag_text
-from bcsurvey.analyses.tbaa.verifier import MESSAGES, Rule
 from bcsurvey.bitcode.strings import string_column, string_text
 from bcsurvey.kernels import NONE
+from bcsurvey.models.tbaa.build import ModelBuilder
+from bcsurvey.models.tbaa.formats import Format
+from bcsurvey.models.tbaa.model import Basis, Declared, Model, Source, TypeClass
+from bcsurvey.models.tbaa.tag_text import tag_text
+from bcsurvey.models.tbaa.verifier import MESSAGES, Rule
 from bcsurvey.schema import Rows, labels, nullable
 
 _COST_UNITS = {

@@ -205,5 +205,6 @@ ANALYSIS = Analysis(
     version=1,
     tables=(SUMMARY, TYPES, FIELDS, TAGS, COPIES, PLANS, CONFLICTS),
     findings=(INVALID_TAG, LINK_CONFLICT),
-    is_corpus_wide=True,
+    settings=TbaaSettings,
+    needs=("tbaa-conflicts", "cost"),
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.walk.roots import Walks, count_visits
-from bcsurvey.analyses.walk.spec import WALKS
+from bcsurvey.analyses.walk.spec import WALKS, WalkSettings
 from bcsurvey.graph.walk import Walker
 from bcsurvey.schema import Rows, labels
 
@@ -15,7 +15,7 @@ _MODES = ("visit-once", "mutable-only")
 
 
 def analyse(context: Context) -> Iterator[Rows]:
-    batch, settings = context.batch, context.config.walk
+    batch, settings = context.batch, context.config.of(WalkSettings)
     for is_metadata, mutable_only in ((False, False), (False, True), (True, False)):
         graph = batch.metadata_graph if is_metadata else batch.type_graph
         walks = Walks(

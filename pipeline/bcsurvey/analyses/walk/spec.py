@@ -24,4 +24,4 @@ WALKS = Table(
     ),
 )
 
-ANALYSIS = Analysis("walk", version=1, tables=(WALKS,))
+ANALYSIS = Analysis("walk", version=1, tables=(WALKS,), settings=WalkSettings)

@@ -3,7 +3,7 @@
 import click
 
 from bcsurvey.cli.output import Output, output_options
-from bcsurvey.reports.settings import DIMENSIONS, EVERY_SECTION, ROW_FILTERS, SECTIONS
+from bcsurvey.settings.report import DIMENSIONS, EVERY_SECTION, ROW_FILTERS, SECTIONS
 
 
 @click.command(

@@ -22,7 +22,7 @@ from bcsurvey.printable import printable
 @click.option("--config", metavar="FILE", help="A TOML file with limits and the budget.")
 def command(**options: Any) -> None:
     """Print the sub-elements of a named struct in FILE, one a line, in LLVM's type syntax."""
-    from bcsurvey.walking import walk
+    from bcsurvey.inspection.walking import walk
 
     for element in walk(**options):
         click.echo(printable(element.text))

@@ -12,7 +12,7 @@ from bcsurvey.reports.names import short_path
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections import costs, findings, mlir, modules, recursion, spirv, tbaa
-from bcsurvey.reports.settings import SECTIONS
+from bcsurvey.settings.report import SECTIONS
 
 _MOST_DANGERS = 5
 _MOST_STEPS = 3

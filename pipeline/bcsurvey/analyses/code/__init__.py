@@ -1,0 +1,1 @@
+"""Functions, opcodes and repeated code."""

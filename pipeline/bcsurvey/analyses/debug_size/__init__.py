@@ -1,0 +1,1 @@
+"""Where the bytes of a module go, and which of them are repeated."""

@@ -1,0 +1,1 @@
+"""The nodes and edges of each module, as tables."""

@@ -1,0 +1,1 @@
+"""Whether the modules of each link agree."""

@@ -1,0 +1,1 @@
+"""Which modules meet in a link."""

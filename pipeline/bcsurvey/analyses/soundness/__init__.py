@@ -1,0 +1,1 @@
+"""Modules that LLVM refuses, or whose debug info it strips."""

@@ -1,0 +1,1 @@
+"""TBAA that disagrees between the modules of one link."""

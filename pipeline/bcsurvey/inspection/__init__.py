@@ -1,0 +1,1 @@
+"""The parts of the API that look at a single module."""

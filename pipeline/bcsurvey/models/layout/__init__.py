@@ -1,0 +1,1 @@
+"""Sizes and alignments of IR types, by the target and the data layout."""

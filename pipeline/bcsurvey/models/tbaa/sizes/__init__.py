@@ -1,0 +1,1 @@
+"""Infers the sizes that only the size-aware format records."""
