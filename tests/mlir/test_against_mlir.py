@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from bcsurvey.analyses.mlir.profiles import MLIR_19, MLIR_22, PROFILES
-from bcsurvey.analyses.mlir.remedies import without_members
+from bcsurvey.analyses.mlir.results.remedies import without_members
+from bcsurvey.analyses.mlir.rules.profiles import MLIR_19, MLIR_22, PROFILES
 from support.mlir import build_case, forecast_and_fact
 from support.mlir_graphs import chain, clique, ladder, one_global, random_module
 from support.tools import assemble, compile_source

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bcsurvey.analyses.mlir.attributes import Recursion
-from bcsurvey.analyses.mlir.exporter import Exporter, export_root, start_export
 from bcsurvey.analyses.mlir.forecast import forecast
-from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, LOSSLESS, MLIR_22, PROFILES
+from bcsurvey.analyses.mlir.rules.profiles import DEBUG_NODES, LOSSLESS, MLIR_22, PROFILES
 from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.analyses.mlir.trip.attributes import Recursion
+from bcsurvey.analyses.mlir.trip.exporter import Exporter, export_root, start_export
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.layouts import ROLE_AT, WIDTH, Role
 from bcsurvey.errors import SurveyError

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bcsurvey.analyses.mlir.forecast import KIND_NAMES, forecast
-from bcsurvey.analyses.mlir.profiles import DEBUG_NODES
+from bcsurvey.analyses.mlir.rules.profiles import DEBUG_NODES
 from bcsurvey.analyses.mlir.spec import VERDICTS, MlirSettings
 from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.config import Config

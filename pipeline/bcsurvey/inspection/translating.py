@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bcsurvey.analyses.mlir.attributes import Recursion
 from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast, forecast
-from bcsurvey.analyses.mlir.plan import NULL_TYPE
-from bcsurvey.analyses.mlir.profiles import PROFILES
+from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import VERDICTS
+from bcsurvey.analyses.mlir.trip.attributes import Recursion
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE
 from bcsurvey.bitcode.access import name_of
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.labels import field_labels
@@ -50,10 +50,10 @@ def translate(source: Input, profile: str = "22", config: ConfigSource = None) -
 def translation_of(result: Forecast) -> Translation:
     """The tables of a forecast for one module."""
     exporter = result.replay.exporter
-    rows, planned = exporter.attributes.rows.array, exporter.plan.nodes.array
+    rows, reached = exporter.attributes.rows.array, exporter.reach.nodes.array
     printed = np.flatnonzero(rows["is_printed"])
     recursion = rows["recursion"][printed]
-    made_from = planned["metadata"][rows["node"][printed]]
+    made_from = reached["metadata"][rows["node"][printed]]
     attributes = {
         "attribute_id": printed,
         **_described(result, printed),
@@ -78,14 +78,14 @@ def translation_of(result: Forecast) -> Translation:
 
 
 def _described(result: Forecast, attributes: Array) -> dict[str, pa.Array]:
-    plan = result.replay.plan
-    planned = plan.nodes.array[result.replay.exporter.attributes.rows.array["node"][attributes]]
-    names = Vector.of(I32, planned["metadata"])
-    _replace_by_names(plan.batch, names)
+    reach = result.replay.reach
+    reached = reach.nodes.array[result.replay.exporter.attributes.rows.array["node"][attributes]]
+    names = Vector.of(I32, reached["metadata"])
+    _replace_by_names(reach.batch, names)
     return {
-        "kind": labels(planned["kind"], KIND_NAMES).cast(TEXT),
+        "kind": labels(reached["kind"], KIND_NAMES).cast(TEXT),
         "name": result.text(names.array),
-        "source_id": nullable(planned["metadata"]),
+        "source_id": nullable(reached["metadata"]),
     }
 
 
@@ -96,13 +96,13 @@ def _replace_by_names(batch: Batch, nodes: Vector[I32]) -> None:
 
 
 def _edges(result: Forecast, attributes: Array, operands: Array) -> pa.Table:
-    plan = result.replay.plan
+    reach = result.replay.reach
     rows = result.replay.exporter.attributes.rows.array[attributes]
     counts = rows["operands_end"] - rows["operands_begin"]
     owners = np.repeat(np.arange(len(rows)), counts)
     offsets = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     targets = operands[rows["operands_begin"][owners] + offsets]
-    edges = plan.edges.array[plan.nodes.array["edges_begin"][rows["node"][owners]] + offsets]
+    edges = reach.edges.array[reach.nodes.array["edges_begin"][rows["node"][owners]] + offsets]
     columns = {
         "src": attributes[owners],
         "dst": targets.astype(np.int64),

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from bcsurvey.analyses.mlir.profiles import PROFILES
+from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import VERDICT_SCOPE
 from bcsurvey.store.run import Run
 from bcsurvey.verification.checks import Check, Comparison, compared

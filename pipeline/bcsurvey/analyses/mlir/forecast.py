@@ -9,20 +9,20 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bcsurvey.analyses.mlir.attributes import Attributes
-from bcsurvey.analyses.mlir.blocks import Blocks
-from bcsurvey.analyses.mlir.exporter import Exporter
-from bcsurvey.analyses.mlir.importer import Importer
-from bcsurvey.analyses.mlir.ledger import Problem
-from bcsurvey.analyses.mlir.losses import Lost
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
-from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, Profile
-from bcsurvey.analyses.mlir.records import Records
 from bcsurvey.analyses.mlir.replay import Replay, replay_modules
-from bcsurvey.analyses.mlir.roots import Roots
-from bcsurvey.analyses.mlir.rules import RuleBook, rule_book
+from bcsurvey.analyses.mlir.results.ledger import Problem
+from bcsurvey.analyses.mlir.results.tally import KINDS
+from bcsurvey.analyses.mlir.roots.blocks import Blocks
+from bcsurvey.analyses.mlir.roots.records import Records
+from bcsurvey.analyses.mlir.roots.search import Roots
+from bcsurvey.analyses.mlir.rules.book import RuleBook, rule_book
+from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.profiles import DEBUG_NODES, Profile
 from bcsurvey.analyses.mlir.spec import MlirSettings, Verdict
-from bcsurvey.analyses.mlir.tally import KINDS
+from bcsurvey.analyses.mlir.trip.attributes import Attributes
+from bcsurvey.analyses.mlir.trip.exporter import Exporter
+from bcsurvey.analyses.mlir.trip.importer import Importer
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.strings import string_column
@@ -90,7 +90,7 @@ class Forecast:
 
     @functools.cached_property
     def entries(self) -> Array:
-        return self.replay.plan.ledger.entries.array
+        return self.replay.reach.ledger.entries.array
 
     @property
     def problems(self) -> Array:
@@ -123,7 +123,7 @@ class Forecast:
         return np.bincount(self.entries["module"], counts, len(self.modules)).astype(np.int64)
 
     def text(self, strings: Array) -> pa.Array:
-        return string_column(self.replay.plan.batch, strings)
+        return string_column(self.replay.reach.batch, strings)
 
     @functools.cached_property
     def cycles(self) -> pa.Array:
@@ -137,13 +137,13 @@ class Forecast:
 
 def forecast(batch: Batch, modules: Array, profile: Profile, settings: MlirSettings) -> Forecast:
     book = rule_book(profile)
-    plan, attributes = Plan(batch=batch, rules=book.rules), Attributes()
+    reach, attributes = Reach(batch=batch, rules=book.rules), Attributes()
     blocks = Blocks(walker=Walker(graph=batch.control_flow))
     replay = Replay(
-        plan=plan,
-        roots=Roots(plan=plan, blocks=blocks, records=Records(plan=plan, blocks=blocks)),
-        importer=Importer(plan=plan, attributes=attributes),
-        exporter=Exporter(plan=plan, attributes=attributes),
+        reach=reach,
+        roots=Roots(reach=reach, blocks=blocks, records=Records(reach=reach, blocks=blocks)),
+        importer=Importer(reach=reach, attributes=attributes),
+        exporter=Exporter(reach=reach, attributes=attributes),
         budget=settings.budget,
         budget_per_node=settings.budget_per_node,
     )

@@ -1,35 +1,42 @@
 """Replays each module's trip through MLIR: roots, import, printing, export."""
 
-from bcsurvey.analyses.mlir.alias_types import AliasTypes, tbaa_problem
-from bcsurvey.analyses.mlir.attachments import (
+from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes, tbaa_problem
+from bcsurvey.analyses.mlir.results.blame import Blamer, add_cycle, rank_copies
+from bcsurvey.analyses.mlir.results.ledger import (
+    Culprit,
+    Problem,
+    blame,
+    close_ledger,
+    lose,
+    open_ledger,
+)
+from bcsurvey.analyses.mlir.results.tally import KINDS, Tally, count_input, count_output, counts_of
+from bcsurvey.analyses.mlir.roots.attachments import (
     DEBUG_INFO_VERSION,
     debug_info_version,
     take_named_metadata,
 )
-from bcsurvey.analyses.mlir.attributes import spread_printed
-from bcsurvey.analyses.mlir.blame import Blamer, add_cycle, rank_copies
-from bcsurvey.analyses.mlir.exporter import (
+from bcsurvey.analyses.mlir.roots.order import add_root, is_kept
+from bcsurvey.analyses.mlir.roots.search import Roots, find_roots
+from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.recipes import index_words, is_among
+from bcsurvey.analyses.mlir.trip.attributes import spread_printed
+from bcsurvey.analyses.mlir.trip.exporter import (
     Exporter,
     export_root,
     find_unresolved,
     spread_used,
     start_export,
 )
-from bcsurvey.analyses.mlir.importer import Importer, import_roots, result_of, start_import
-from bcsurvey.analyses.mlir.ledger import Culprit, Problem, blame, close_ledger, lose, open_ledger
-from bcsurvey.analyses.mlir.losses import Lost
-from bcsurvey.analyses.mlir.order import add_root, is_kept
-from bcsurvey.analyses.mlir.plan import (
-    Plan,
-    finish_plan,
+from bcsurvey.analyses.mlir.trip.importer import Importer, import_roots, result_of, start_import
+from bcsurvey.analyses.mlir.trip.reach import (
+    Reach,
+    finish_reach,
     index_of,
     move_local_imports,
-    start_plan,
+    start_reach,
 )
-from bcsurvey.analyses.mlir.recipes import index_words, is_among
-from bcsurvey.analyses.mlir.roots import Roots, find_roots
-from bcsurvey.analyses.mlir.tally import KINDS, Tally, count_input, count_output, counts_of
-from bcsurvey.analyses.mlir.unit_globals import take_unit_globals
+from bcsurvey.analyses.mlir.trip.unit_globals import take_unit_globals
 from bcsurvey.bitcode.batch import Module
 from bcsurvey.bitcode.kinds import Kind, NamedKind
 from bcsurvey.graph.walk import reset
@@ -42,9 +49,9 @@ _LEAST_ROOM = 15_000_000  # References, which take about 150 MB with their attri
 
 
 class Replay(Struct):
-    """Its parts must share one plan and one set of attributes."""
+    """Its parts must share one reach and one set of attributes."""
 
-    plan: Plan
+    reach: Reach
     roots: Roots
     importer: Importer
     exporter: Exporter
@@ -58,32 +65,32 @@ class Replay(Struct):
 
 @entry
 def replay_modules(replay: Replay, modules: Vector[I32]) -> None:
-    """Afterwards the plan, the attributes and the exported nodes are those of the last module."""
-    plan, ledger = replay.plan, replay.plan.ledger
-    index_words(plan.rules, plan.words)
+    """Afterwards the reach, the attributes and the exported nodes are those of the last module."""
+    reach, ledger = replay.reach, replay.reach.ledger
+    index_words(reach.rules, reach.words)
     reset(replay.roots.blocks.walker)
     for index in range(len(modules)):
-        module = plan.batch.modules[modules[index]]
-        count_input(replay.tally, plan.batch, module)
+        module = reach.batch.modules[modules[index]]
+        count_input(replay.tally, reach.batch, module)
         entries, culprits = len(ledger.entries), len(ledger.culprits)
         problem, invalid = _version_problem(replay, module), NONE
         while True:
-            open_ledger(ledger, index, plan.rules.loss_count)
+            open_ledger(ledger, index, reach.rules.loss_count)
             _import(replay, module, problem == Problem.NONE and _debug_nodes(replay) > 0)
-            if plan.invalid == NONE:
+            if reach.invalid == NONE:
                 break
             # LLVM would have stripped the debug info first, so start again without it.
-            problem, invalid = Problem.INVALID_DEBUG_INFO, plan.invalid
+            problem, invalid = Problem.INVALID_DEBUG_INFO, reach.invalid
             ledger.entries.resize(entries)
             ledger.culprits.resize(culprits)
             _unmark_blocks(replay, module)
         if problem != Problem.NONE:
-            blame(ledger, plan.batch, problem, invalid)
+            blame(ledger, reach.batch, problem, invalid)
             ledger.counts[Lost.STRIPPED] = _debug_nodes(replay)
-        close_ledger(ledger, plan.batch)
+        close_ledger(ledger, reach.batch)
         _print_and_export(replay)
-        count_output(replay.tally, plan, replay.exporter, replay.blamer.copies)
-        if not plan.rules.is_lossless:
+        count_output(replay.tally, reach, replay.exporter, replay.blamer.copies)
+        if not reach.rules.is_lossless:
             _judge_code(replay, modules[index])
         _judge(replay)
 
@@ -92,68 +99,68 @@ def replay_modules(replay: Replay, modules: Vector[I32]) -> None:
 def _debug_nodes(replay: Replay) -> int:
     count = 0
     for kind in range(KINDS):
-        if is_among(replay.plan.rules.debug_kinds, kind):
+        if is_among(replay.reach.rules.debug_kinds, kind):
             count += counts_of(replay.tally, kind).input_nodes
     return count
 
 
 @inlined
 def _version_problem(replay: Replay, module: Module) -> int:
-    if _debug_nodes(replay) == 0 or replay.plan.rules.is_lossless:
+    if _debug_nodes(replay) == 0 or replay.reach.rules.is_lossless:
         return Problem.NONE
-    is_current = debug_info_version(replay.plan, module) == DEBUG_INFO_VERSION
+    is_current = debug_info_version(replay.reach, module) == DEBUG_INFO_VERSION
     return Problem.NONE if is_current else Problem.WRONG_VERSION
 
 
 @inlined
 def _unmark_blocks(replay: Replay, module: Module) -> None:
     for index in range(module.globals_begin, module.globals_end):
-        function = replay.plan.batch.globals[index]
+        function = replay.reach.batch.globals[index]
         for block in range(function.blocks_begin, function.blocks_end):
             replay.roots.blocks.walker.marks[block] = 0
 
 
 @kernel
 def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
-    plan, roots, importer = replay.plan, replay.roots, replay.importer
-    start_plan(plan, module.metadata_begin, module.metadata_end)
+    reach, roots, importer = replay.reach, replay.roots, replay.importer
+    start_reach(reach, module.metadata_begin, module.metadata_end)
     scaled = replay.budget_per_node * _debug_nodes(replay)
     room = max(replay.budget // 3, _LEAST_ROOM) + scaled // 4
     start_import(importer, replay.budget + scaled, room)
     find_roots(roots, module, has_debug_info)
-    if not plan.rules.is_lossless:
-        take_named_metadata(plan, module)
+    if not reach.rules.is_lossless:
+        take_named_metadata(reach, module)
     if not has_debug_info:
         return
-    if plan.rules.is_lossless:
+    if reach.rules.is_lossless:
         _add_unreached(replay, module)
     for index in range(module.named_begin, module.named_end):
-        if _is_lossy_unit(plan, index):
-            move_local_imports(plan, plan.batch.named[index].node)
+        if _is_lossy_unit(reach, index):
+            move_local_imports(reach, reach.batch.named[index].node)
     import_roots(importer, roots.imported.nodes)
-    finish_plan(plan)
+    finish_reach(reach)
     if importer.stopped_by != Problem.NONE:
         return
     for index in range(len(roots.records.variables)):
         if result_of(importer, roots.records.variables[index]) == NONE:
-            lose(plan.ledger, Lost.NO_VARIABLE, roots.records.variables[index])
+            lose(reach.ledger, Lost.NO_VARIABLE, roots.records.variables[index])
     for index in range(module.named_begin, module.named_end):
-        if _is_lossy_unit(plan, index):
-            take_unit_globals(plan, roots.exported, plan.batch.named[index].node)
+        if _is_lossy_unit(reach, index):
+            take_unit_globals(reach, roots.exported, reach.batch.named[index].node)
 
 
 @inlined
-def _is_lossy_unit(plan: Plan, named: int) -> bool:
-    operand = plan.batch.named[named]
+def _is_lossy_unit(reach: Reach, named: int) -> bool:
+    operand = reach.batch.named[named]
     is_unit = operand.kind == NamedKind.LLVM_DBG_CU and operand.node != NONE
-    return is_unit and not plan.rules.is_lossless
+    return is_unit and not reach.rules.is_lossless
 
 
 @inlined
 def _add_unreached(replay: Replay, module: Module) -> None:
-    batch = replay.plan.batch
+    batch = replay.reach.batch
     for item in range(module.metadata_begin, module.metadata_end):
-        if is_among(replay.plan.rules.debug_kinds, batch.metadata[item].kind):
+        if is_among(replay.reach.rules.debug_kinds, batch.metadata[item].kind):
             add_root(replay.roots.imported, batch, item)
             add_root(replay.roots.exported, batch, item)
 
@@ -179,46 +186,46 @@ def _print_and_export(replay: Replay) -> None:
 
 @inlined
 def _judge_code(replay: Replay, module: int) -> None:
-    plan = replay.plan
-    problem = tbaa_problem(replay.alias_types, plan.batch, module, plan.rules.needs_root_names)
+    reach = replay.reach
+    problem = tbaa_problem(replay.alias_types, reach.batch, module, reach.rules.needs_root_names)
     if problem != Problem.NONE:
-        blame(plan.ledger, plan.batch, problem, NONE)
-    if plan.batch.modules[module].has_wide_case:
-        blame(plan.ledger, plan.batch, Problem.WIDE_SWITCH, NONE)
+        blame(reach.ledger, reach.batch, problem, NONE)
+    if reach.batch.modules[module].has_wide_case:
+        blame(reach.ledger, reach.batch, Problem.WIDE_SWITCH, NONE)
 
 
 @kernel
 def _judge(replay: Replay) -> None:
     """Blames each problem on a node, and closes the module's totals."""
-    plan, importer, exporter = replay.plan, replay.importer, replay.exporter
+    reach, importer, exporter = replay.reach, replay.importer, replay.exporter
     rows = importer.attributes.rows
     replay.blamer.has_graph = False
     _blame_copies(replay)
     if importer.stopped_by == Problem.UNBREAKABLE_CYCLE:
         _blame_cycle(replay, importer.stopped_by, importer.stopped_at)
-    if importer.depth > plan.rules.max_depth:
+    if importer.depth > reach.rules.max_depth:
         _blame(
-            replay, Problem.TOO_DEEP, _chain_head(plan, importer.deepest_root)
+            replay, Problem.TOO_DEEP, _chain_head(reach, importer.deepest_root)
         ).figure = importer.depth
-    unresolved = NONE if plan.rules.is_lossless else find_unresolved(exporter)
+    unresolved = NONE if reach.rules.is_lossless else find_unresolved(exporter)
     if unresolved != NONE:
         _blame_cycle(replay, Problem.UNRESOLVED_CYCLE, rows[unresolved].node)
     if exporter.unbound != NONE:
         _blame(replay, Problem.UNBOUND_SELF_REFERENCE, rows[exporter.unbound].node)
     _blame_flaws(replay)
     totals = replay.tally.totals.last()
-    totals.problems = plan.ledger.problems
+    totals.problems = reach.ledger.problems
     totals.steps = importer.steps
     totals.depth = importer.depth
 
 
 @inlined
-def _chain_head(plan: Plan, root: int) -> int:
+def _chain_head(reach: Reach, root: int) -> int:
     """A root, or its variable if it is only an expression of one."""
-    node = plan.nodes[root]
+    node = reach.nodes[root]
     is_wrapper = node.kind == Kind.GLOBAL_VARIABLE_EXPRESSION and node.edges_begin < node.edges_end
-    variable = plan.edges[node.edges_begin].target if is_wrapper else node.metadata
-    return plan.node_of[index_of(plan, variable)]
+    variable = reach.edges[node.edges_begin].target if is_wrapper else node.metadata
+    return reach.node_of[index_of(reach, variable)]
 
 
 @inlined
@@ -239,7 +246,7 @@ def _blame_copies(replay: Replay) -> None:
 def _blame_flaws(replay: Replay) -> None:
     importer, flaws = replay.importer, replay.flaws
     rows = importer.attributes.rows
-    flaws.assign(len(replay.plan.nodes), Problem.NONE)
+    flaws.assign(len(replay.reach.nodes), Problem.NONE)
     for index in range(len(rows)):
         if rows[index].flaw != Problem.NONE and rows[index].is_printed:
             flaws[rows[index].node] = rows[index].flaw
@@ -254,10 +261,10 @@ def _blame_flaws(replay: Replay) -> None:
 
 @kernel
 def _blame_cycle(replay: Replay, problem: int, node: int) -> None:
-    _blame(replay, problem, node).cycle = add_cycle(replay.blamer, replay.plan, node, node)
+    _blame(replay, problem, node).cycle = add_cycle(replay.blamer, replay.reach, node, node)
 
 
 @kernel
 def _blame(replay: Replay, problem: int, node: int) -> Culprit:
-    plan = replay.plan
-    return blame(plan.ledger, plan.batch, problem, plan.nodes[node].metadata)
+    reach = replay.reach
+    return blame(reach.ledger, reach.batch, problem, reach.nodes[node].metadata)

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.mlir import spec
-from bcsurvey.analyses.mlir.findings import findings, known_lines
 from bcsurvey.analyses.mlir.forecast import (
     IS_DEBUG_KIND,
     KIND_NAMES,
@@ -16,8 +15,9 @@ from bcsurvey.analyses.mlir.forecast import (
     Forecast,
     forecast,
 )
-from bcsurvey.analyses.mlir.profiles import PROFILES
-from bcsurvey.analyses.mlir.remedies import REMEDIES, After, after_remedies
+from bcsurvey.analyses.mlir.results.findings import findings, known_lines
+from bcsurvey.analyses.mlir.results.remedies import REMEDIES, After, after_remedies
+from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import MlirSettings
 from bcsurvey.analyses.shared import COSTS
 from bcsurvey.bitcode.kinds import Kind

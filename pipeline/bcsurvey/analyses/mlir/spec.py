@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from bcsurvey.analyses.mlir.profiles import PROFILES
+from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.schema import (
     BOOL,
     COUNT,

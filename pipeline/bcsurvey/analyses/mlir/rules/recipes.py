@@ -1,4 +1,4 @@
-"""The tables in which kernels are given a profile. `rules.py` fills them."""
+"""The tables in which kernels are given a profile. `book.py` fills them."""
 
 import math
 from enum import IntEnum, auto

@@ -2,7 +2,7 @@
 
 from enum import IntEnum, auto
 
-from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.bitcode.access import file_of, kind_of, name_of, reference, scalar
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
@@ -35,7 +35,7 @@ class Problem(IntEnum):
     INVALID_DEBUG_INFO = auto()
 
 
-class Entry(Row):
+class LossCount(Row):
     """A loss in a module."""
 
     count: I64
@@ -60,7 +60,7 @@ class Culprit(Row):
 
 
 class Ledger(Struct):
-    entries: Vector[Entry]
+    entries: Vector[LossCount]
     culprits: Vector[Culprit]
     # The rest is about the module in hand.
     module: int

@@ -6,7 +6,7 @@ tiny and have just been used, where one large hash table would miss the processo
 
 from enum import IntEnum
 
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Node, Plan
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach, ReachedNode
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
 
@@ -60,17 +60,17 @@ def clear_attributes(attributes: Attributes) -> None:
 
 @inlined
 def intern(
-    attributes: Attributes, plan: Plan, row: int, recursion: int, operands: Vector[I32]
+    attributes: Attributes, reach: Reach, row: int, recursion: int, operands: Vector[I32]
 ) -> int:
     """The attribute of a node whose edges gave the last of `operands`."""
-    node = plan.nodes[row]
+    node = reach.nodes[row]
     begin = len(operands) - (node.edges_end - node.edges_begin)
-    content, newest = content_of(plan, node, operands, begin)
+    content, newest = content_of(reach, node, operands, begin)
     if recursion != Recursion.NONE:
         content = mix(content, ~row)
     found = first_with(attributes, content, newest, len(attributes.rows))
     if found == len(attributes.rows):
-        attribute = _add(attributes, plan, row, recursion)
+        attribute = _add(attributes, reach, row, recursion)
         attribute.flaw = node.flaw
         attribute.operands_begin = len(attributes.operands)
         attributes.operands.extend(operands, begin, len(operands))
@@ -79,11 +79,13 @@ def intern(
 
 
 @inlined
-def content_of(plan: Plan, node: Node, operands: Vector[I32], begin: int) -> tuple[int, int]:
+def content_of(
+    reach: Reach, node: ReachedNode, operands: Vector[I32], begin: int
+) -> tuple[int, int]:
     """The hash of a node that has these operands, and the newest of them."""
     content, newest = node.shape, NULL_TYPE
     for index in range(node.edges_end - node.edges_begin):
-        operand, edge = operands[begin + index], plan.edges[node.edges_begin + index]
+        operand, edge = operands[begin + index], reach.edges[node.edges_begin + index]
         if operand != NONE:
             content += mix(edge.position << 39 | edge.field << 31, operand)
             newest = max(newest, operand)
@@ -114,8 +116,8 @@ def first_with(attributes: Attributes, content: int, newest: int, candidate: int
 
 
 @inlined
-def _add(attributes: Attributes, plan: Plan, row: int, recursion: int) -> Attribute:
-    attribute, node = attributes.rows.push(), plan.nodes[row]
+def _add(attributes: Attributes, reach: Reach, row: int, recursion: int) -> Attribute:
+    attribute, node = attributes.rows.push(), reach.nodes[row]
     attribute.node = row
     attribute.recursion = recursion
     attribute.kind = node.kind
@@ -126,8 +128,8 @@ def _add(attributes: Attributes, plan: Plan, row: int, recursion: int) -> Attrib
 
 
 @kernel
-def new_self_reference(attributes: Attributes, plan: Plan, row: int) -> int:
-    _add(attributes, plan, row, Recursion.SELF_REFERENCE)
+def new_self_reference(attributes: Attributes, reach: Reach, row: int) -> int:
+    _add(attributes, reach, row, Recursion.SELF_REFERENCE)
     return len(attributes.rows) - 1
 
 

@@ -8,15 +8,15 @@ takes the temporary's id. Nothing here depends on which kind or field closes the
 
 from enum import IntEnum
 
-from bcsurvey.analyses.mlir.attributes import (
+from bcsurvey.analyses.mlir.rules.recipes import Action
+from bcsurvey.analyses.mlir.trip.attributes import (
     Attribute,
     Attributes,
     Recursion,
     content_of,
     first_with,
 )
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Edge, Plan
-from bcsurvey.analyses.mlir.recipes import Action
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, FollowedEdge, Reach
 from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, inlined, kernel
 
 _NEEDS_FRAME = -2
@@ -36,12 +36,12 @@ class _Frame(Row):
 
 
 class Exporter(Struct):
-    plan: Plan
+    reach: Reach
     attributes: Attributes
     node_of: Vector[I32]  # By attribute; NONE until it is exported.
     operands: Vector[I32]  # Nodes or temporaries, in step with the attributes' operands.
     temporaries: Vector[I32]  # By recursion id, while it is open.
-    identities: Vector[I32]  # By planned node: the one node that all its copies become.
+    identities: Vector[I32]  # By reached node: the one node that all its copies become.
     stack: Vector[_Frame]
     uniqued_definitions: Vector[I32]  # Only these can close an unresolved cycle.
     is_distinct: Vector[U8]  # By node,
@@ -53,7 +53,7 @@ class Exporter(Struct):
 
 @kernel
 def start_export(exporter: Exporter) -> None:
-    attributes, nodes = len(exporter.attributes.rows), len(exporter.plan.nodes)
+    attributes, nodes = len(exporter.attributes.rows), len(exporter.reach.nodes)
     exporter.node_of.assign(attributes, NONE)
     exporter.node_of[NULL_TYPE] = NULL_TYPE
     exporter.is_distinct.assign(attributes, False)
@@ -140,10 +140,10 @@ def _advance(exporter: Exporter, frame: _Frame) -> int:
 
 
 @inlined
-def _edge(exporter: Exporter, attribute: Attribute, place: int) -> Edge:
+def _edge(exporter: Exporter, attribute: Attribute, place: int) -> FollowedEdge:
     """The one that gave an operand."""
-    plan = exporter.plan
-    return plan.edges[plan.nodes[attribute.node].edges_begin + place - attribute.operands_begin]
+    reach = exporter.reach
+    return reach.edges[reach.nodes[attribute.node].edges_begin + place - attribute.operands_begin]
 
 
 @inlined
@@ -181,16 +181,16 @@ def _finish(exporter: Exporter) -> int:
 
 @kernel
 def _uniqued(exporter: Exporter, index: int) -> int:
-    attribute, plan = exporter.attributes.rows[index], exporter.plan
-    planned = plan.nodes[attribute.node]
-    content, newest = content_of(plan, planned, exporter.operands, attribute.operands_begin)
+    attribute, reach = exporter.attributes.rows[index], exporter.reach
+    reached = reach.nodes[attribute.node]
+    content, newest = content_of(reach, reached, exporter.operands, attribute.operands_begin)
     return first_with(exporter.attributes, content, newest, index)
 
 
 @kernel
 def _names_itself(exporter: Exporter, index: int) -> bool:
     """LLVM makes a node distinct when it becomes its own operand."""
-    attribute, steps = exporter.attributes.rows[index], exporter.plan.rules.steps
+    attribute, steps = exporter.attributes.rows[index], exporter.reach.rules.steps
     for place in range(attribute.operands_begin, attribute.operands_end):
         is_itself = exporter.operands[place] == index
         if is_itself and steps[_edge(exporter, attribute, place).step].action != Action.FOLLOW_LIST:

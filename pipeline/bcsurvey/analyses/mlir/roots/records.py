@@ -1,10 +1,10 @@
 """Which debug records MLIR keeps, and where it moves them: to just after their value."""
 
-from bcsurvey.analyses.mlir.blocks import Blocks, is_live
-from bcsurvey.analyses.mlir.ledger import Problem, blame, has_problem, lose
-from bcsurvey.analyses.mlir.losses import Lost
-from bcsurvey.analyses.mlir.order import Order, add_location, add_root
-from bcsurvey.analyses.mlir.plan import Plan
+from bcsurvey.analyses.mlir.results.ledger import Problem, blame, has_problem, lose
+from bcsurvey.analyses.mlir.roots.blocks import Blocks, is_live
+from bcsurvey.analyses.mlir.roots.order import Order, add_location, add_root
+from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.trip.reach import Reach
 from bcsurvey.bitcode.access import kind_of
 from bcsurvey.bitcode.batch import Batch, DebugRecord, Global, Instruction
 from bcsurvey.bitcode.kinds import DebugRecordKind, Kind, Opcode, ValueKind
@@ -22,7 +22,7 @@ class _Placed(Row):
 
 
 class Records(Struct):
-    plan: Plan
+    reach: Reach
     blocks: Blocks
     variables: Vector[I32]  # Of each record of the module that is kept if its variable is.
     # The rest is about the function in hand.
@@ -36,7 +36,7 @@ class Records(Struct):
 
 @inlined
 def start_function(records: Records, function: Global) -> None:
-    batch = records.plan.batch
+    batch = records.reach.batch
     records.postponed.clear()
     records.placed.clear()
     map_clear(records.constants)
@@ -53,7 +53,7 @@ def start_function(records: Records, function: Global) -> None:
 @inlined
 def meet_records(records: Records, order: Order, instruction: int) -> None:
     """Takes those that stand before an instruction."""
-    batch = records.plan.batch
+    batch = records.reach.batch
     record = records.met_at[instruction - records.blocks.base]
     while NONE < record < len(batch.records) and batch.records[record].instruction == instruction:
         _meet_record(records, order, record, batch.instructions[instruction])
@@ -68,17 +68,17 @@ def place_after(records: Records, instruction: int) -> int:
 @inlined
 def _meet_record(records: Records, order: Order, index: int, instruction: Instruction) -> None:
     """Imports a label at once, and puts a variable off until the end of the function."""
-    plan, batch = records.plan, records.plan.batch
+    reach, batch = records.reach, records.reach.batch
     record = batch.records[index]
     is_intrinsic = (
         instruction.opcode == Opcode.CALL
         and instruction.callee >= 0
         and batch.globals[instruction.callee].is_intrinsic
     )
-    if is_intrinsic and not (plan.rules.converts_records or plan.rules.is_lossless):
+    if is_intrinsic and not (reach.rules.converts_records or reach.rules.is_lossless):
         # Blame the intrinsic only for the records that would be kept without it.
         loss = _loss_of(records, record)
-        lose(plan.ledger, Lost.BEFORE_INTRINSIC if loss == NONE else loss, record.variable)
+        lose(reach.ledger, Lost.BEFORE_INTRINSIC if loss == NONE else loss, record.variable)
     elif record.kind == DebugRecordKind.LABEL:
         add_location(order, batch, record.scope, record.inlined_at)
         add_root(order, batch, record.variable)
@@ -90,19 +90,19 @@ def _meet_record(records: Records, order: Order, index: int, instruction: Instru
 
 @inlined
 def import_variables(records: Records, order: Order) -> None:
-    plan, batch = records.plan, records.plan.batch
+    reach, batch = records.reach, records.reach.batch
     for row in range(len(records.postponed)):
         record = batch.records[records.postponed[row]]
         add_location(order, batch, record.scope, record.inlined_at)
-        loss = NONE if plan.rules.is_lossless else _loss_of(records, record)
+        loss = NONE if reach.rules.is_lossless else _loss_of(records, record)
         if loss == NONE or record.value != NONE:
             add_root(order, batch, record.variable)
         if loss == NONE:
             _keep(records, records.postponed[row], _place_of(records, record))
             continue
-        lose(plan.ledger, loss, record.variable)
-        if loss == Lost.ASSIGNMENT and plan.rules.converts_records:
-            _blame_once(plan, Problem.ASSIGNMENT_TRACKING, NONE)
+        lose(reach.ledger, loss, record.variable)
+        if loss == Lost.ASSIGNMENT and reach.rules.converts_records:
+            _blame_once(reach, Problem.ASSIGNMENT_TRACKING, NONE)
 
 
 @inlined
@@ -120,7 +120,7 @@ def export_entry_records(records: Records, order: Order) -> None:
 
 @kernel
 def export_records(records: Records, order: Order, place: int) -> None:
-    batch = records.plan.batch
+    batch = records.reach.batch
     row = records.first_at[place]
     while row != NONE:
         record = batch.records[records.placed[row].record]
@@ -132,7 +132,7 @@ def export_records(records: Records, order: Order, place: int) -> None:
 @inlined
 def _loss_of(records: Records, record: DebugRecord) -> int:
     """Why a record cannot be kept wherever it stands, as a `Lost`; or NONE."""
-    batch = records.plan.batch
+    batch = records.reach.batch
     if record.kind == DebugRecordKind.LABEL:
         return NONE
     if record.kind == DebugRecordKind.ASSIGN:
@@ -156,7 +156,7 @@ def _definition(batch: Batch, record: DebugRecord) -> int:
 @inlined
 def _place_of(records: Records, record: DebugRecord) -> int:
     """As `setDebugIntrinsicBuilderInsertionPoint`."""
-    plan, batch, blocks = records.plan, records.plan.batch, records.blocks
+    reach, batch, blocks = records.reach, records.reach.batch, records.blocks
     after = _definition(batch, record)
     if not is_live(blocks, after):
         return _place_in_entry(records, record.value)
@@ -164,8 +164,8 @@ def _place_of(records: Records, record: DebugRecord) -> int:
     has_successor = flow.offsets[block] < flow.offsets[block + 1]
     if batch.instructions[after].opcode == Opcode.PHI:
         after = max(after, _top_of(records, block))
-        if plan.rules.displaces_landing_pads and batch.instructions[after].opcode != Opcode.PHI:
-            _blame_once(plan, Problem.DISPLACED_LANDING_PAD, record.variable)
+        if reach.rules.displaces_landing_pads and batch.instructions[after].opcode != Opcode.PHI:
+            _blame_once(reach, Problem.DISPLACED_LANDING_PAD, record.variable)
     elif batch.instructions[after].opcode == Opcode.INVOKE and has_successor:
         after = batch.blocks[flow.targets[flow.offsets[block]]].instructions_end - 1
     return place_after(records, after) if is_live(blocks, after) else _UNDEFINED
@@ -174,7 +174,7 @@ def _place_of(records: Records, record: DebugRecord) -> int:
 @inlined
 def _top_of(records: Records, index: int) -> int:
     """A block's last phi, or its landing pad."""
-    batch, block = records.plan.batch, records.plan.batch.blocks[index]
+    batch, block = records.reach.batch, records.reach.batch.blocks[index]
     first = block.instructions_begin - records.blocks.base
     top = max(records.tops[first], block.instructions_begin - 1)
     while top + 1 < block.instructions_end and batch.instructions[top + 1].opcode in _AT_THE_TOP:
@@ -185,9 +185,9 @@ def _top_of(records: Records, index: int) -> int:
 
 @inlined
 def _place_in_entry(records: Records, row: int) -> int:
-    if row == NONE or records.plan.batch.values[row].kind == ValueKind.UNDEFINED:
+    if row == NONE or records.reach.batch.values[row].kind == ValueKind.UNDEFINED:
         return _UNDEFINED
-    value = records.plan.batch.values[row]
+    value = records.reach.batch.values[row]
     if value.kind == ValueKind.ARGUMENT:
         return _ARGUMENTS
     key = mix(mix(value.type << 8, value.kind), value.payload)
@@ -203,10 +203,10 @@ def _keep(records: Records, record: int, place: int) -> None:
     placed.record = record
     placed.next = records.first_at[place]
     records.first_at[place] = len(records.placed) - 1
-    records.variables.append(records.plan.batch.records[record].variable)
+    records.variables.append(records.reach.batch.records[record].variable)
 
 
 @kernel
-def _blame_once(plan: Plan, problem: int, node: int) -> None:
-    if not has_problem(plan.ledger, problem):
-        blame(plan.ledger, plan.batch, problem, node)
+def _blame_once(reach: Reach, problem: int, node: int) -> None:
+    if not has_problem(reach.ledger, problem):
+        blame(reach.ledger, reach.batch, problem, node)

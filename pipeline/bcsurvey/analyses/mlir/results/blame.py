@@ -1,7 +1,7 @@
 """Names the most copied types, each with a cycle that is the cause."""
 
-from bcsurvey.analyses.mlir.importer import Importer
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, index_of
+from bcsurvey.analyses.mlir.trip.importer import Importer
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach, index_of
 from bcsurvey.bitcode.access import file_of, name_of, scalar
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.graph.cycles import PathSearch, reset, shortest_path
@@ -35,22 +35,22 @@ class Blamer(Struct):
 @kernel
 def rank_copies(blamer: Blamer, importer: Importer, least_copies: int) -> None:
     """Adds the module's rows to `copied`, the most copied first."""
-    plan, batch = importer.plan, importer.plan.batch
+    reach, batch = importer.reach, importer.reach.batch
     first = len(blamer.copied)
     for node in range(len(importer.translations)):
         translations = importer.translations[node].count
         is_copied = (translations > 1) & (blamer.copies[node] >= least_copies)
-        is_type = plan.nodes[node].kind == Kind.COMPOSITE_TYPE
-        if is_copied & is_type and name_of(batch, plan.nodes[node].metadata) != NONE:
+        is_type = reach.nodes[node].kind == Kind.COMPOSITE_TYPE
+        if is_copied & is_type and name_of(batch, reach.nodes[node].metadata) != NONE:
             _insert(blamer.copied, first, node, blamer.copies[node], translations)
     for index in range(first, len(blamer.copied)):
         row = blamer.copied[index]
-        metadata = plan.nodes[row.node].metadata
-        row.module = plan.ledger.module
+        metadata = reach.nodes[row.node].metadata
+        row.module = reach.ledger.module
         row.name = name_of(batch, metadata)
         row.file = file_of(batch, metadata)
         row.line = scalar(batch, metadata, Field.LINE)
-        row.cycle = add_cycle(blamer, plan, row.node, importer.translations[row.node].needed)
+        row.cycle = add_cycle(blamer, reach, row.node, importer.translations[row.node].needed)
 
 
 @inlined
@@ -76,16 +76,16 @@ def _set(row: Copied, node: int, copies: int, translations: int) -> None:
 
 
 @kernel
-def add_cycle(blamer: Blamer, plan: Plan, node: int, other: int) -> int:
+def add_cycle(blamer: Blamer, reach: Reach, node: int, other: int) -> int:
     """Stores the names on a shortest way from a node to another and back, and gives its number."""
     if not blamer.has_graph:
-        _build_graph(blamer, plan)
+        _build_graph(blamer, reach)
     names, begin = blamer.cycle_names, len(blamer.cycle_names)
     for leg in range(1 if other == node else 2):
         start, goal = (node, other) if leg == 0 else (other, node)
         shortest_path(blamer.search, start, goal, 0)
         for hop in range(len(blamer.search.path)):
-            name = name_of(plan.batch, plan.nodes[blamer.search.path[hop].node].metadata)
+            name = name_of(reach.batch, reach.nodes[blamer.search.path[hop].node].metadata)
             if name != NONE:
                 names.append(name)
     if len(names) > begin + _LONGEST_CYCLE:
@@ -98,16 +98,16 @@ def add_cycle(blamer: Blamer, plan: Plan, node: int, other: int) -> int:
 
 
 @inlined
-def _build_graph(blamer: Blamer, plan: Plan) -> None:
+def _build_graph(blamer: Blamer, reach: Reach) -> None:
     layers = blamer.search.layers
-    layers.graph.offsets.assign(1 + len(plan.nodes), 0)
-    for row in range(len(plan.nodes)):
-        layers.graph.offsets[row + 1] = plan.nodes[row].edges_end
-    layers.graph.targets.resize(len(plan.edges))
-    for edge in range(len(plan.edges)):
-        target = plan.node_of[index_of(plan, plan.edges[edge].target)]
+    layers.graph.offsets.assign(1 + len(reach.nodes), 0)
+    for row in range(len(reach.nodes)):
+        layers.graph.offsets[row + 1] = reach.nodes[row].edges_end
+    layers.graph.targets.resize(len(reach.edges))
+    for edge in range(len(reach.edges)):
+        target = reach.node_of[index_of(reach, reach.edges[edge].target)]
         layers.graph.targets[edge] = max(target, NULL_TYPE)  # One that is not read leads nowhere.
     layers.levels.assign(len(layers.graph.targets), 0)
-    blamer.search.regions.assign(len(plan.nodes), 0)
+    blamer.search.regions.assign(len(reach.nodes), 0)
     reset(blamer.search)
     blamer.has_graph = True

@@ -1,8 +1,8 @@
 """Counts what a replay made, by module and by kind."""
 
-from bcsurvey.analyses.mlir.attributes import Recursion
-from bcsurvey.analyses.mlir.exporter import Exporter
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan
+from bcsurvey.analyses.mlir.trip.attributes import Recursion
+from bcsurvey.analyses.mlir.trip.exporter import Exporter
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach
 from bcsurvey.bitcode.access import string_of
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import Kind
@@ -53,10 +53,10 @@ def count_input(tally: Tally, batch: Batch, module: Module) -> None:
 
 
 @kernel
-def count_output(tally: Tally, plan: Plan, exporter: Exporter, copies: Vector[I32]) -> None:
+def count_output(tally: Tally, reach: Reach, exporter: Exporter, copies: Vector[I32]) -> None:
     """Also counts the `copies` of each node."""
     totals, rows = tally.totals.last(), exporter.attributes.rows
-    copies.assign(len(plan.nodes), 0)
+    copies.assign(len(reach.nodes), 0)
     for index in range(len(rows)):
         attribute = rows[index]
         is_printed, recursion = attribute.is_printed, attribute.recursion
@@ -65,11 +65,11 @@ def count_output(tally: Tally, plan: Plan, exporter: Exporter, copies: Vector[I3
         totals.recursive_definitions += is_printed & (recursion == Recursion.DEFINITION)
         totals.self_references += is_printed & (recursion == Recursion.SELF_REFERENCE)
         copies[attribute.node] += is_printed & (recursion != Recursion.SELF_REFERENCE)
-    for row in range(NULL_TYPE + 1, len(plan.nodes)):
-        counts_of(tally, plan.nodes[row].kind).reached_nodes += 1
-    offsets = plan.batch.string_offsets
-    for index in range(len(plan.texts)):
-        string = string_of(plan.batch, plan.texts[index].metadata)
+    for row in range(NULL_TYPE + 1, len(reach.nodes)):
+        counts_of(tally, reach.nodes[row].kind).reached_nodes += 1
+    offsets = reach.batch.string_offsets
+    for index in range(len(reach.texts)):
+        string = string_of(reach.batch, reach.texts[index].metadata)
         if string != NONE:
             size = offsets[string + 1] - offsets[string]
-            totals.string_bytes += copies[plan.texts[index].node] * size
+            totals.string_bytes += copies[reach.texts[index].node] * size

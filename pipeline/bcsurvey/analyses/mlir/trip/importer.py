@@ -7,16 +7,16 @@ MLIR keeps a set of such frames for each frame, and hands it to the caller. So a
 an outer one exactly if that was referred to since the frame began, and a time stamp does instead.
 """
 
-from bcsurvey.analyses.mlir.attributes import (
+from bcsurvey.analyses.mlir.results.ledger import Problem, lose
+from bcsurvey.analyses.mlir.rules.profiles import OnNull
+from bcsurvey.analyses.mlir.trip.attributes import (
     Attributes,
     Recursion,
     clear_attributes,
     intern,
     new_self_reference,
 )
-from bcsurvey.analyses.mlir.ledger import Problem, lose
-from bcsurvey.analyses.mlir.plan import NULL_TYPE, Plan, index_of, prefetch_node, read_node
-from bcsurvey.analyses.mlir.profiles import OnNull
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach, index_of, prefetch_node, read_node
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
 
 _EDGES_PER_STEP = 8
@@ -54,7 +54,7 @@ class _Frame(Row):
 
 
 class Importer(Struct):
-    plan: Plan
+    reach: Reach
     attributes: Attributes
     closed: Vector[I32]  # By `index_of`: the results that depend on no frame, and so last.
     translations: Vector[Translation]  # By node.
@@ -77,8 +77,8 @@ def start_import(importer: Importer, budget: int, room: int) -> None:
     importer.pending.clear()
     importer.translations.clear()
     importer.translations.push().attribute = NULL_TYPE
-    importer.closed.assign(len(importer.plan.node_of), _NO_RESULT)
-    importer.closed[index_of(importer.plan, NONE)] = NULL_TYPE
+    importer.closed.assign(len(importer.reach.node_of), _NO_RESULT)
+    importer.closed[index_of(importer.reach, NONE)] = NULL_TYPE
     importer.budget = budget
     importer.room = room
     importer.steps = importer.edges = importer.depth = 0
@@ -89,7 +89,7 @@ def start_import(importer: Importer, budget: int, room: int) -> None:
 def import_roots(importer: Importer, roots: Vector[I32]) -> None:
     """Translates some metadata, unless `stopped_by` comes to say why not."""
     for index in range(len(roots)):
-        prefetch_node(importer.plan, roots[min(index + 2, len(roots) - 1)])
+        prefetch_node(importer.reach, roots[min(index + 2, len(roots) - 1)])
         if importer.stopped_by == Problem.NONE:
             _import_root(importer, roots[index])
 
@@ -97,7 +97,7 @@ def import_roots(importer: Importer, roots: Vector[I32]) -> None:
 @inlined
 def _import_root(importer: Importer, root: int) -> None:
     stack = importer.stack
-    target = root if importer.closed[index_of(importer.plan, root)] == _NO_RESULT else NONE
+    target = root if importer.closed[index_of(importer.reach, root)] == _NO_RESULT else NONE
     while target != NONE or len(stack) > 0:
         if target == NONE:
             _finish(importer)
@@ -109,18 +109,18 @@ def _import_root(importer: Importer, root: int) -> None:
 @inlined
 def result_of(importer: Importer, root: int) -> int:
     """The attribute of a root; NONE if it is null, or if the import stopped before it."""
-    return NONE if root == NONE else max(importer.closed[index_of(importer.plan, root)], NONE)
+    return NONE if root == NONE else max(importer.closed[index_of(importer.reach, root)], NONE)
 
 
 @inlined
 def _advance(importer: Importer) -> int:
     """Takes the top frame's edges up to one that needs a new frame; gives its target, or NONE."""
-    plan, frame = importer.plan, importer.stack.last()
+    reach, frame = importer.reach, importer.stack.last()
     while frame.edge < frame.end:
-        target = plan.edges[frame.edge].target
-        attribute = importer.closed[index_of(plan, target)]
+        target = reach.edges[frame.edge].target
+        attribute = importer.closed[index_of(reach, target)]
         if attribute == _NO_RESULT:
-            attribute = _dependent_result(importer, frame, plan.node_of[index_of(plan, target)])
+            attribute = _dependent_result(importer, frame, reach.node_of[index_of(reach, target)])
             if attribute == _NO_RESULT:
                 return target
         _accept(importer, frame, attribute)
@@ -136,10 +136,10 @@ def _dependent_result(importer: Importer, frame: _Frame, node: int) -> int:
     if known.frame < len(stack) and stack[known.frame].began == known.frame_began:
         _depend(importer, frame, known.frame)
         return known.attribute
-    if known.open_frames == 0 or not importer.plan.nodes[node].is_recursive:
+    if known.open_frames == 0 or not importer.reach.nodes[node].is_recursive:
         return _NO_RESULT
     if known.self_reference == 0:
-        known.self_reference = new_self_reference(importer.attributes, importer.plan, node)
+        known.self_reference = new_self_reference(importer.attributes, importer.reach, node)
     _depend(importer, frame, known.open_frames - 1)
     return known.self_reference
 
@@ -157,9 +157,9 @@ def _accept(importer: Importer, frame: _Frame, attribute: int) -> None:
     frame.edge += 1
     if attribute == NONE:
         frame.has_null = True
-        plan = importer.plan
-        on_null = plan.rules.steps[plan.edges[frame.edge - 1].step].on_null
-        is_array = plan.nodes[frame.node].is_array
+        reach = importer.reach
+        on_null = reach.rules.steps[reach.edges[frame.edge - 1].step].on_null
+        is_array = reach.nodes[frame.node].is_array
         if on_null == OnNull.FAIL or (on_null == OnNull.FAIL_IF_ARRAY and is_array):
             frame.has_failed = True
             frame.edge = frame.end
@@ -168,13 +168,13 @@ def _accept(importer: Importer, frame: _Frame, attribute: int) -> None:
 @inlined
 def _begin(importer: Importer, metadata: int) -> bool:
     """Pushes a frame, or else stops the import."""
-    stack, plan = importer.stack, importer.plan
-    depth, target = len(stack), plan.node_of[index_of(plan, metadata)]
+    stack, reach = importer.stack, importer.reach
+    depth, target = len(stack), reach.node_of[index_of(reach, metadata)]
     if target == NONE:
-        target = len(plan.nodes)
-        read_node(plan, metadata)
+        target = len(reach.nodes)
+        read_node(reach, metadata)
         importer.translations.push()
-    known, node = importer.translations[target], plan.nodes[target]
+    known, node = importer.translations[target], reach.nodes[target]
     breaker = stack[depth - 1].breaker if depth > 0 else NONE
     is_endless = known.open_frames - 1 > breaker  # It would come the same way round for ever.
     if is_endless or _is_over_budget(importer):
@@ -205,14 +205,14 @@ def _begin(importer: Importer, metadata: int) -> bool:
 @inlined
 def _is_over_budget(importer: Importer) -> bool:
     work = max(importer.steps, importer.edges // _EDGES_PER_STEP)
-    stored = len(importer.attributes.operands) + len(importer.plan.edges)
+    stored = len(importer.attributes.operands) + len(importer.reach.edges)
     return work >= importer.budget or stored > importer.room
 
 
 @inlined
 def _finish(importer: Importer) -> None:
     """Makes the top frame's attribute, caches it, and hands it to the caller."""
-    stack, plan = importer.stack, importer.plan
+    stack, reach = importer.stack, importer.reach
     top = len(stack) - 1
     frame = stack[top]
     known = importer.translations[frame.node]
@@ -220,15 +220,15 @@ def _finish(importer: Importer) -> None:
     attribute = NONE
     if not frame.has_failed:
         recursion = Recursion.DEFINITION if frame.innermost == top else Recursion.NONE
-        attribute = intern(importer.attributes, plan, frame.node, recursion, importer.pending)
+        attribute = intern(importer.attributes, reach, frame.node, recursion, importer.pending)
         if flaw != Problem.NONE:
             importer.attributes.rows[attribute].flaw = flaw
     elif known.count == 1:
-        node = plan.nodes[frame.node]
-        lose(plan.ledger, node.null_loss, node.metadata)
+        node = reach.nodes[frame.node]
+        lose(reach.ledger, node.null_loss, node.metadata)
 
     outer = _innermost_outer(importer, top) if frame.innermost == top else frame.innermost
-    index = index_of(plan, plan.nodes[frame.node].metadata)
+    index = index_of(reach, reach.nodes[frame.node].metadata)
     if outer == NONE:
         importer.closed[index] = known.attribute = attribute
     elif importer.closed[index] == _NO_RESULT:
@@ -263,24 +263,24 @@ def _innermost_outer(importer: Importer, top: int) -> int:
 @kernel
 def _spread_nulls(importer: Importer, frame: _Frame) -> int:
     """Applies `OnNull` to the frame's null operands. Gives the Problem that this leaves."""
-    plan, pending = importer.plan, importer.pending
-    node = plan.nodes[frame.node]
+    reach, pending = importer.reach, importer.pending
+    node = reach.nodes[frame.node]
     shift = frame.pending_begin - node.edges_begin
     flaw, handled = Problem.NONE, NONE
     for index in range(node.edges_begin, node.edges_end):
-        edge = plan.edges[index]
+        edge = reach.edges[index]
         if pending[shift + index] != NONE or edge.field == handled:
             continue
-        handled, step = edge.field, plan.rules.steps[edge.step]
+        handled, step = edge.field, reach.rules.steps[edge.step]
         if step.on_null == OnNull.FAIL_AT_END:
             frame.has_failed = True
         elif step.on_null == OnNull.CRASH:
             flaw = Problem.MISSING_FIELD
         elif importer.translations[frame.node].count == 1:
-            lose(plan.ledger, step.loss, node.metadata)
+            lose(reach.ledger, step.loss, node.metadata)
         if step.on_null == OnNull.CLEAR_LIST:
             flaw = Problem.EMPTY_VECTOR if node.is_vector else flaw
             for other in range(node.edges_begin, node.edges_end):
-                if plan.edges[other].field == edge.field:
+                if reach.edges[other].field == edge.field:
                     pending[shift + other] = NONE
     return flaw

@@ -4,8 +4,8 @@ A node is read once, when it is first translated: into the edges that are follow
 a shape, which is a hash of all else that is kept. What is lost goes to the ledger then.
 """
 
-from bcsurvey.analyses.mlir.ledger import Ledger, Problem, lose
-from bcsurvey.analyses.mlir.recipes import SLOTS, Action, Recipe, Rules, Step, is_among
+from bcsurvey.analyses.mlir.results.ledger import Ledger, Problem, lose
+from bcsurvey.analyses.mlir.rules.recipes import SLOTS, Action, Recipe, Rules, Step, is_among
 from bcsurvey.bitcode.access import (
     element,
     integer,
@@ -32,7 +32,7 @@ _DISTINCT_TAGS = (Tag.CLASS_TYPE, Tag.ENUMERATION_TYPE, Tag.STRUCTURE_TYPE, Tag.
 _DEEPEST_BLOCK = 1000  # Ends a chain of scopes that is a cycle.
 
 
-class Node(Row):
+class ReachedNode(Row):
     shape: I64
     metadata: I32
     edges_begin: I32
@@ -49,7 +49,7 @@ class Node(Row):
     has_identity: bool
 
 
-class Edge(Row):
+class FollowedEdge(Row):
     target: I32  # Metadata; NONE for `void`.
     position: I32  # In the list, or else in the record.
     step: I16  # The one that made it,
@@ -69,13 +69,13 @@ class _LocalImport(Row):
     next: I32
 
 
-class Plan(Struct):
+class Reach(Struct):
     batch: Batch
     rules: Rules
     words: IntMap  # The index of the rules' words.
     ledger: Ledger
-    nodes: Vector[Node]
-    edges: Vector[Edge]
+    nodes: Vector[ReachedNode]
+    edges: Vector[FollowedEdge]
     texts: Vector[Text]
     operands: Vector[I32]  # Those of the node in hand, and whatever follows, up to `SLOTS`.
     base: int  # The module's first metadata.
@@ -88,57 +88,57 @@ class Plan(Struct):
 
 
 @kernel
-def start_plan(plan: Plan, begin: int, end: int) -> None:
-    plan.base = begin
-    plan.invalid = NONE
-    plan.node_of.assign(1 + end - begin, NONE)
-    plan.filled.assign(len(plan.rules.defaults), 0)
-    plan.edges.clear()
-    plan.texts.clear()
-    plan.local_imports.clear()
-    map_clear(plan.first_local_import)
-    map_clear(plan.lists_taken)
-    plan.nodes.clear()
-    plan.nodes.push().metadata = NONE  # NULL_TYPE
+def start_reach(reach: Reach, begin: int, end: int) -> None:
+    reach.base = begin
+    reach.invalid = NONE
+    reach.node_of.assign(1 + end - begin, NONE)
+    reach.filled.assign(len(reach.rules.defaults), 0)
+    reach.edges.clear()
+    reach.texts.clear()
+    reach.local_imports.clear()
+    map_clear(reach.first_local_import)
+    map_clear(reach.lists_taken)
+    reach.nodes.clear()
+    reach.nodes.push().metadata = NONE  # NULL_TYPE
 
 
 @kernel
-def finish_plan(plan: Plan) -> None:
+def finish_reach(reach: Reach) -> None:
     """Enters what the slots lost in the ledger."""
-    for slot in range(len(plan.filled)):
-        if plan.filled[slot] != 0:
-            plan.ledger.counts[plan.rules.slot_losses[slot]] += plan.filled[slot]
+    for slot in range(len(reach.filled)):
+        if reach.filled[slot] != 0:
+            reach.ledger.counts[reach.rules.slot_losses[slot]] += reach.filled[slot]
 
 
 @inlined
-def index_of(plan: Plan, metadata: int) -> int:
+def index_of(reach: Reach, metadata: int) -> int:
     """Numbers the module's metadata from 1, and NONE as 0."""
-    return max(1 + metadata - plan.base, 0)
+    return max(1 + metadata - reach.base, 0)
 
 
 @inlined
-def prefetch_node(plan: Plan, metadata: int) -> None:
+def prefetch_node(reach: Reach, metadata: int) -> None:
     """For one that may soon be read. Waiting for memory is much of a replay's time."""
-    first = plan.batch.metadata[max(metadata, 0)].first
-    plan.batch.operands.prefetch(first)
-    plan.batch.operands.prefetch(first + _CACHE_LINE)
-    plan.node_of.prefetch(index_of(plan, metadata))
+    first = reach.batch.metadata[max(metadata, 0)].first
+    reach.batch.operands.prefetch(first)
+    reach.batch.operands.prefetch(first + _CACHE_LINE)
+    reach.node_of.prefetch(index_of(reach, metadata))
 
 
 @kernel
-def take_list(plan: Plan, unit: int, field: int) -> int:
+def take_list(reach: Reach, unit: int, field: int) -> int:
     """One of a unit's lists; NONE if it has been taken before, as units may share one."""
-    items = reference(plan.batch, unit, field)
-    is_new = map_get(plan.lists_taken, items) == NONE
-    map_put(plan.lists_taken, items, 0)
+    items = reference(reach.batch, unit, field)
+    is_new = map_get(reach.lists_taken, items) == NONE
+    map_put(reach.lists_taken, items, 0)
     return items if is_new else NONE
 
 
 @kernel
-def move_local_imports(plan: Plan, unit: int) -> None:
+def move_local_imports(reach: Reach, unit: int) -> None:
     """As `upgradeCULocals`: what a unit imports into a function is retained by that function."""
-    batch = plan.batch
-    imports = take_list(plan, unit, Field.IMPORTS)
+    batch = reach.batch
+    imports = take_list(reach, unit, Field.IMPORTS)
     for index in range(length(batch, imports) - 1, -1, -1):
         entity = element(batch, imports, index)
         scope = reference(batch, entity, Field.SCOPE)
@@ -147,50 +147,50 @@ def move_local_imports(plan: Plan, unit: int) -> None:
                 break
             scope = reference(batch, scope, Field.SCOPE)
         if kind_of(batch, scope) == Kind.SUBPROGRAM:
-            moved = plan.local_imports.push()
+            moved = reach.local_imports.push()
             moved.entity = entity
-            moved.next = map_get(plan.first_local_import, scope)
-            map_put(plan.first_local_import, scope, len(plan.local_imports) - 1)
+            moved.next = map_get(reach.first_local_import, scope)
+            map_put(reach.first_local_import, scope, len(reach.local_imports) - 1)
 
 
 @inlined
-def read_node(plan: Plan, metadata: int) -> None:
+def read_node(reach: Reach, metadata: int) -> None:
     """Adds its row to `nodes`."""
-    record = plan.batch.metadata[metadata]
-    recipe = plan.rules.recipes[record.layout]
-    plan.node_of[index_of(plan, metadata)] = len(plan.nodes)
-    node = plan.nodes.push()
+    record = reach.batch.metadata[metadata]
+    recipe = reach.rules.recipes[record.layout]
+    reach.node_of[index_of(reach, metadata)] = len(reach.nodes)
+    node = reach.nodes.push()
     node.metadata = metadata
     node.kind = record.kind
     node.null_loss = recipe.null_loss
     node.is_recursive = recipe.is_recursive
     node.has_identity = recipe.has_identity & record.is_distinct
     node.is_exported_distinct = recipe.is_always_distinct | node.has_identity
-    if not plan.rules.is_lossless:
-        _heed_tag(plan.batch, node)
+    if not reach.rules.is_lossless:
+        _heed_tag(reach.batch, node)
 
-    node.edges_begin = len(plan.edges)
+    node.edges_begin = len(reach.edges)
     size = record.count if record.kind in (Kind.TUPLE, Kind.EXPRESSION) else 0
-    shape, present, due = _take_slots(plan, node, recipe)
-    shape = _take_steps(plan, node, recipe, mix(shape, size << 8 | record.kind), due)
-    if len(plan.local_imports) > 0 and record.kind == Kind.SUBPROGRAM:
-        _retain_local_imports(plan, node, recipe)
+    shape, present, due = _take_slots(reach, node, recipe)
+    shape = _take_steps(reach, node, recipe, mix(shape, size << 8 | record.kind), due)
+    if len(reach.local_imports) > 0 and record.kind == Kind.SUBPROGRAM:
+        _retain_local_imports(reach, node, recipe)
     node.shape = mix(shape, metadata) if node.has_identity else shape
     lacks_extent = recipe.null_without != 0 and present & recipe.null_without == 0
     node.is_null = lacks_extent or not recipe.is_supported
     if node.is_null:
-        plan.edges.resize(node.edges_begin)
-    node.edges_end = len(plan.edges)
+        reach.edges.resize(node.edges_begin)
+    node.edges_end = len(reach.edges)
     if present & recipe.needed != recipe.needed:
         node.flaw = Problem.MISSING_FIELD
     elif present & recipe.after_list != 0:
         for edge in range(node.edges_begin, node.edges_end):
-            if plan.edges[edge].field == recipe.ambiguous_list:
+            if reach.edges[edge].field == recipe.ambiguous_list:
                 node.flaw = Problem.AMBIGUOUS_LIST
 
 
 @inlined
-def _heed_tag(batch: Batch, node: Node) -> None:
+def _heed_tag(batch: Batch, node: ReachedNode) -> None:
     if node.kind == Kind.COMPOSITE_TYPE:
         node.is_vector = scalar(batch, node.metadata, Field.FLAGS) & Flag.VECTOR != 0
         tag = scalar(batch, node.metadata, Field.TAG)
@@ -201,13 +201,13 @@ def _heed_tag(batch: Batch, node: Node) -> None:
 
 
 @inlined
-def _take_slots(plan: Plan, node: Node, recipe: Recipe) -> tuple[int, int, int]:
+def _take_slots(reach: Reach, node: ReachedNode, recipe: Recipe) -> tuple[int, int, int]:
     """Gives a hash of what they keep, those that do not have their default, and the steps due."""
-    batch, rules = plan.batch, plan.rules
+    batch, rules = reach.batch, reach.rules
     record = batch.metadata[node.metadata]
     first, slots, count = record.first, recipe.slots_begin, min(record.count, recipe.slot_count)
     batch.operands.prefetch(first - _CACHE_LINE)  # Its lists are written just before it.
-    operands = plan.operands
+    operands = reach.operands
     operands.clear()
     operands.extend(batch.operands, first, min(first + SLOTS, len(batch.operands)))
     operands.resize(SLOTS)
@@ -218,7 +218,7 @@ def _take_slots(plan: Plan, node: Node, recipe: Recipe) -> tuple[int, int, int]:
         differs = int(change != 0)
         shape += rules.weights[slots + position] * change
         due |= rules.triggers[slots + position] & -differs
-        plan.filled[slots + position] += differs
+        reach.filled[slots + position] += differs
         present |= differs << position
         negative |= int(default + change < 0) << position
     wide = negative & recipe.numbers
@@ -229,103 +229,103 @@ def _take_slots(plan: Plan, node: Node, recipe: Recipe) -> tuple[int, int, int]:
         wide &= wide - 1
     texts = present & recipe.texts
     while texts != 0:
-        text = plan.texts.push()  # Measured later, in a loop that need not wait for each.
-        text.node = len(plan.nodes) - 1
+        text = reach.texts.push()  # Measured later, in a loop that need not wait for each.
+        text.node = len(reach.nodes) - 1
         text.metadata = operands[trailing_zeros(texts)]
         texts &= texts - 1
     return shape, present, due | recipe.always_due
 
 
 @inlined
-def _take_steps(plan: Plan, node: Node, recipe: Recipe, shape: int, due: int) -> int:
+def _take_steps(reach: Reach, node: ReachedNode, recipe: Recipe, shape: int, due: int) -> int:
     """Adds what they keep to the shape."""
-    batch = plan.batch
+    batch = reach.batch
     record = batch.metadata[node.metadata]
     while due != 0:
-        step = plan.rules.steps[recipe.steps_begin + trailing_zeros(due)]
+        step = reach.rules.steps[recipe.steps_begin + trailing_zeros(due)]
         due &= due - 1
         if step.action == Action.FOLLOW:  # Half of all steps, so it goes the shortest way.
             item = batch.operands[record.first + step.position]
             if is_among(step.mask, batch.metadata[item].kind):
-                _follow(plan, node, step, item, step.position)
+                _follow(reach, node, step, item, step.position)
             else:
-                _refuse(plan, node, item)
+                _refuse(reach, node, item)
             continue
         for position in range(step.position, record.count if step.repeats else step.position + 1):
             operand, kept = batch.operands[record.first + position], 0
             if step.action <= Action.LOSE_NUMBER:
                 number = operand if operand >= 0 else batch.wide_scalars[~operand]
-                kept = _take_number(plan, node, step, number)
+                kept = _take_number(reach, node, step, number)
             elif operand != NONE:
-                kept = _take_reference(plan, node, step, operand, position)
+                kept = _take_reference(reach, node, step, operand, position)
             if kept != 0:
                 shape = mix(shape + (position << 40), kept)
     return shape
 
 
 @inlined
-def _take_number(plan: Plan, node: Node, step: Step, number: int) -> int:
+def _take_number(reach: Reach, node: ReachedNode, step: Step, number: int) -> int:
     """Gives what the attribute keeps of it, or 0."""
     if step.action == Action.KEEP_NUMBER:
         return number & step.mask
     if step.action == Action.KEEP_FLAGS and number & ~_KNOWN_FLAGS == 0:
         return number
     if number & step.mask != step.default:
-        lose(plan.ledger, step.loss, node.metadata)
+        lose(reach.ledger, step.loss, node.metadata)
     return 0
 
 
 @inlined
-def _take_reference(plan: Plan, node: Node, step: Step, item: int, position: int) -> int:
+def _take_reference(reach: Reach, node: ReachedNode, step: Step, item: int, position: int) -> int:
     """Likewise."""
-    batch, action = plan.batch, step.action
+    batch, action = reach.batch, step.action
     kind = batch.metadata[item].kind
     if action == Action.FOLLOW_LIST:
-        _follow_list(plan, node, step, item)
+        _follow_list(reach, node, step, item)
     elif not is_among(step.mask, kind):
         if action == Action.KEEP_CONSTANT:
-            lose(plan.ledger, step.loss, node.metadata)
+            lose(reach.ledger, step.loss, node.metadata)
     elif action == Action.KEEP_LEAF:
         return item + 1
     elif action == Action.FOLLOW_SOME:
-        _follow(plan, node, step, item, position)
+        _follow(reach, node, step, item, position)
     elif action == Action.KEEP_CONSTANT:
         return integer(batch, item)
     elif action == Action.KEEP_PRESENCE:
         if string_of(batch, item) != name_of(batch, node.metadata):
-            lose(plan.ledger, step.loss, node.metadata)
+            lose(reach.ledger, step.loss, node.metadata)
         return 1
     elif kind != Kind.TUPLE or length(batch, item) > 0:
-        lose(plan.ledger, step.loss, node.metadata)
+        lose(reach.ledger, step.loss, node.metadata)
     return 0
 
 
 @kernel
-def _follow_list(plan: Plan, node: Node, step: Step, items: int) -> None:
-    batch = plan.batch
+def _follow_list(reach: Reach, node: ReachedNode, step: Step, items: int) -> None:
+    batch = reach.batch
     is_members = node.kind == Kind.COMPOSITE_TYPE and not node.is_vector
     if kind_of(batch, items) != Kind.TUPLE:
-        plan.invalid = node.metadata
-    elif is_members and plan.rules.drops_members:
+        reach.invalid = node.metadata
+    elif is_members and reach.rules.drops_members:
         if length(batch, items) > 0:
-            lose(plan.ledger, step.loss, node.metadata)
+            lose(reach.ledger, step.loss, node.metadata)
         return
     for index in range(length(batch, items)):
         item = element(batch, items, index)
         if step.field == Field.ANNOTATIONS and not _is_text_pair(batch, item):
-            lose(plan.ledger, step.loss, node.metadata)
+            lose(reach.ledger, step.loss, node.metadata)
         elif is_among(step.mask, kind_of(batch, item)) or (
             item == NONE and step.field == Field.TYPES
         ):
-            _follow(plan, node, step, item, index)
+            _follow(reach, node, step, item, index)
         else:
-            _refuse(plan, node, item)
+            _refuse(reach, node, item)
 
 
 @inlined
-def _refuse(plan: Plan, node: Node, item: int) -> None:
-    if kind_of(plan.batch, item) != Kind.STRING:  # Before LLVM 3.9 one could stand for a type.
-        plan.invalid = node.metadata
+def _refuse(reach: Reach, node: ReachedNode, item: int) -> None:
+    if kind_of(reach.batch, item) != Kind.STRING:  # Before LLVM 3.9 one could stand for a type.
+        reach.invalid = node.metadata
 
 
 @inlined
@@ -334,27 +334,27 @@ def _is_text_pair(batch: Batch, item: int) -> bool:
 
 
 @inlined
-def _follow(plan: Plan, node: Node, step: Step, item: int, position: int) -> None:
-    prefetch_node(plan, item)
-    edge = plan.edges.push()
+def _follow(reach: Reach, node: ReachedNode, step: Step, item: int, position: int) -> None:
+    prefetch_node(reach, item)
+    edge = reach.edges.push()
     edge.target = item
     edge.position = position
     edge.step = step.number
     edge.field = step.field
     edge.export_round = step.export_round
     node.last_round = max(node.last_round, step.export_round)
-    if is_among(step.unreadable, kind_of(plan.batch, item)):
+    if is_among(step.unreadable, kind_of(reach.batch, item)):
         node.flaw = Problem.UNREADABLE_SCOPE
 
 
 @kernel
-def _retain_local_imports(plan: Plan, node: Node, recipe: Recipe) -> None:
-    position = length(plan.batch, reference(plan.batch, node.metadata, Field.RETAINED_NODES))
+def _retain_local_imports(reach: Reach, node: ReachedNode, recipe: Recipe) -> None:
+    position = length(reach.batch, reference(reach.batch, node.metadata, Field.RETAINED_NODES))
     for index in range(recipe.steps_begin, recipe.steps_end):
-        step = plan.rules.steps[index]
+        step = reach.rules.steps[index]
         if step.field == Field.RETAINED_NODES and step.action == Action.FOLLOW_LIST:
-            moved = map_get(plan.first_local_import, node.metadata)
+            moved = map_get(reach.first_local_import, node.metadata)
             while moved != NONE:
-                _follow(plan, node, step, plan.local_imports[moved].entity, position)
-                moved = plan.local_imports[moved].next
+                _follow(reach, node, step, reach.local_imports[moved].entity, position)
+                moved = reach.local_imports[moved].next
                 position += 1

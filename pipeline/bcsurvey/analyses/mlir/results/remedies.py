@@ -15,9 +15,9 @@ from bcsurvey.analyses.mlir.forecast import (
     problem_set,
     verdicts,
 )
-from bcsurvey.analyses.mlir.ledger import Problem
-from bcsurvey.analyses.mlir.losses import Lost
-from bcsurvey.analyses.mlir.profiles import Profile
+from bcsurvey.analyses.mlir.results.ledger import Problem
+from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.profiles import Profile
 from bcsurvey.analyses.mlir.spec import MlirSettings
 
 REMEDIES = ("convert-tbaa", "dwarf-4", "convert-records", "drop-members")
@@ -69,7 +69,7 @@ def _each_remedy(before: Forecast, settings: MlirSettings) -> Iterator[After]:
     chosen = before.modules[problems & _FROM_MEMBERS != 0]
     if len(chosen) and not before.book.profile.is_lossless:
         profile = without_members(before.book.profile)
-        after = forecast(before.replay.plan.batch, chosen, profile, settings)
+        after = forecast(before.replay.reach.batch, chosen, profile, settings)
         yield _where(chosen >= 0, "drop-members", _unchanged(after))
 
 

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from bcsurvey.analyses.mlir.ledger import Problem
+from bcsurvey.analyses.mlir.results.ledger import Problem
 from bcsurvey.bitcode.access import length, string_of
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import AttachmentKind

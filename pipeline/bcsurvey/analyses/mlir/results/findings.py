@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from bcsurvey.analyses.mlir import spec
 from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast
-from bcsurvey.analyses.mlir.ledger import Problem
-from bcsurvey.analyses.mlir.losses import Lost
+from bcsurvey.analyses.mlir.results.ledger import Problem
+from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.schema import SEVERITIES, TEXT, FindingCode, Rows, labels, nullable
 
@@ -128,7 +128,7 @@ _Group = tuple[_Wording, Array, Mapping[str, pa.Array]]
 
 
 def _culprits(result: Forecast) -> Iterator[_Group]:
-    culprits = result.replay.plan.ledger.culprits.array
+    culprits = result.replay.reach.ledger.culprits.array
     for problem in np.unique(culprits["problem"]):
         rows = culprits[culprits["problem"] == problem]
         kind = labels(rows["kind"], KIND_NAMES).cast(TEXT)
@@ -161,7 +161,7 @@ def _losses(result: Forecast) -> Iterator[_Group]:
 
 
 def _newer_producers(result: Forecast) -> Iterator[_Group]:
-    producers = result.text(result.replay.plan.batch.modules.array["producer"][result.modules])
+    producers = result.text(result.replay.reach.batch.modules.array["producer"][result.modules])
     release = int(result.book.profile.name)
     newer = [name for name in producers.unique().to_pylist() if _release_of(name) > release]
     if newer:

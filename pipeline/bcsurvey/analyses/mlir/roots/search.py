@@ -5,11 +5,10 @@ post-order, and last its variables. The export takes every function's subprogram
 and then the instructions, among which the variables now stand.
 """
 
-from bcsurvey.analyses.mlir.attachments import take_attachments
-from bcsurvey.analyses.mlir.blocks import Blocks, order_blocks
-from bcsurvey.analyses.mlir.ledger import lose
-from bcsurvey.analyses.mlir.losses import Lost
-from bcsurvey.analyses.mlir.order import (
+from bcsurvey.analyses.mlir.results.ledger import lose
+from bcsurvey.analyses.mlir.roots.attachments import take_attachments
+from bcsurvey.analyses.mlir.roots.blocks import Blocks, order_blocks
+from bcsurvey.analyses.mlir.roots.order import (
     Need,
     Order,
     add_location,
@@ -17,8 +16,7 @@ from bcsurvey.analyses.mlir.order import (
     is_new_location,
     start_order,
 )
-from bcsurvey.analyses.mlir.plan import Plan
-from bcsurvey.analyses.mlir.records import (
+from bcsurvey.analyses.mlir.roots.records import (
     Records,
     export_entry_records,
     export_records,
@@ -27,6 +25,8 @@ from bcsurvey.analyses.mlir.records import (
     place_after,
     start_function,
 )
+from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.trip.reach import Reach
 from bcsurvey.bitcode.access import element, kind_of, length, reference
 from bcsurvey.bitcode.batch import Batch, Global, Instruction, Module
 from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Kind, Opcode, TypeKind
@@ -35,7 +35,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_get
 
 
 class Roots(Struct):
-    plan: Plan
+    reach: Reach
     blocks: Blocks
     records: Records
     imported: Order
@@ -46,7 +46,7 @@ class Roots(Struct):
 @kernel
 def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
     """Also enters the attachments and the records that are lost in the ledger."""
-    batch = roots.plan.batch
+    batch = roots.reach.batch
     end = module.metadata_end if has_debug_info else module.metadata_begin
     start_order(roots.imported, module.metadata_begin, end)
     start_order(roots.exported, module.metadata_begin, end)
@@ -62,7 +62,7 @@ def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
         owner = batch.globals[index]
         map_clear(roots.loops)
         roots.blocks.is_ordered = False
-        take_attachments(roots.plan, roots.blocks, owner, roots.loops)
+        take_attachments(roots.reach, roots.blocks, owner, roots.loops)
         if has_debug_info:
             add_root(roots.imported, batch, owner.subprogram)
         if has_debug_info and owner.blocks_begin < owner.blocks_end:
@@ -73,23 +73,23 @@ def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
 
 @inlined
 def _take_variable(roots: Roots, variable: Global) -> None:
-    plan, batch = roots.plan, roots.plan.batch
+    reach, batch = roots.reach, roots.reach.batch
     is_first = True
     for index in range(variable.attachments_begin, variable.attachments_end):
         attachment = batch.attachments[index]
         if attachment.kind != AttachmentKind.DBG:
             continue
-        if is_first or not plan.rules.keeps_one_expression:
+        if is_first or not reach.rules.keeps_one_expression:
             add_root(roots.imported, batch, attachment.node)
             add_root(roots.exported, batch, attachment.node)
         else:
-            lose(plan.ledger, Lost.EXTRA_EXPRESSION, NONE)
+            lose(reach.ledger, Lost.EXTRA_EXPRESSION, NONE)
         is_first = False
 
 
 @inlined
 def _import_body(roots: Roots, function: Global) -> None:
-    batch, post_order, order = roots.plan.batch, roots.blocks.post_order, roots.imported
+    batch, post_order, order = roots.reach.batch, roots.blocks.post_order, roots.imported
     start_function(roots.records, function)
     for place in range(len(post_order) - 1, -1, -1):
         block = batch.blocks[post_order[place]]
@@ -103,7 +103,7 @@ def _import_body(roots: Roots, function: Global) -> None:
 
 @inlined
 def _export_body(roots: Roots) -> None:
-    batch, post_order, order = roots.plan.batch, roots.blocks.post_order, roots.exported
+    batch, post_order, order = roots.reach.batch, roots.blocks.post_order, roots.exported
     records = roots.records
     export_entry_records(records, order)
     for place in range(len(post_order) - 1, -1, -1):
@@ -131,7 +131,7 @@ def _is_folded(batch: Batch, instruction: Instruction) -> bool:
 
 @inlined
 def _add_loop(roots: Roots, order: Order, branch: int) -> None:
-    batch = roots.plan.batch
+    batch = roots.reach.batch
     loop = map_get(roots.loops, branch)
     for index in range(length(batch, loop)):
         location = element(batch, loop, index)

@@ -1,9 +1,9 @@
 """Which global variables a debugger can still find, once the export rebuilds each unit's list."""
 
-from bcsurvey.analyses.mlir.ledger import lose
-from bcsurvey.analyses.mlir.losses import Lost
-from bcsurvey.analyses.mlir.order import Order, is_kept
-from bcsurvey.analyses.mlir.plan import Plan, index_of, take_list
+from bcsurvey.analyses.mlir.results.ledger import lose
+from bcsurvey.analyses.mlir.roots.order import Order, is_kept
+from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.trip.reach import Reach, index_of, take_list
 from bcsurvey.bitcode.access import element, kind_of, length, name_of, reference
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
@@ -11,10 +11,10 @@ from bcsurvey.kernels import NONE, inlined, kernel
 
 
 @kernel
-def take_unit_globals(plan: Plan, exported: Order, unit: int) -> None:
-    batch = plan.batch
-    is_reached = plan.node_of[index_of(plan, unit)] != NONE
-    expressions = take_list(plan, unit, Field.GLOBALS)
+def take_unit_globals(reach: Reach, exported: Order, unit: int) -> None:
+    batch = reach.batch
+    is_reached = reach.node_of[index_of(reach, unit)] != NONE
+    expressions = take_list(reach, unit, Field.GLOBALS)
     for index in range(length(batch, expressions)):
         expression = element(batch, expressions, index)
         variable = reference(batch, expression, Field.VAR)
@@ -22,9 +22,9 @@ def take_unit_globals(plan: Plan, exported: Order, unit: int) -> None:
             continue
         if not is_kept(exported, expression):
             if is_reached:
-                lose(plan.ledger, Lost.UNATTACHED_GLOBAL, variable)
+                lose(reach.ledger, Lost.UNATTACHED_GLOBAL, variable)
         elif not _is_listed(batch, variable):
-            lose(plan.ledger, Lost.UNLISTED_GLOBAL, variable)
+            lose(reach.ledger, Lost.UNLISTED_GLOBAL, variable)
 
 
 @inlined

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from bcsurvey.analyses.mlir.losses import (
+from bcsurvey.analyses.mlir.rules.losses import (
     ATTACHMENT_LOSSES,
     DEFAULTS,
     FIELD_EFFECTS,
@@ -19,8 +19,15 @@ from bcsurvey.analyses.mlir.losses import (
     Loss,
     Lost,
 )
-from bcsurvey.analyses.mlir.profiles import DEBUG_NODES, LOOP_HINTS, NODES, Follow, Profile, Rule
-from bcsurvey.analyses.mlir.recipes import SLOTS, Action, Recipe, Rules, Step, Use, Word
+from bcsurvey.analyses.mlir.rules.profiles import (
+    DEBUG_NODES,
+    LOOP_HINTS,
+    NODES,
+    Follow,
+    Profile,
+    Rule,
+)
+from bcsurvey.analyses.mlir.rules.recipes import SLOTS, Action, Recipe, Rules, Step, Use, Word
 from bcsurvey.analyses.mlir.spec import Effect
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import LAYOUTS, Layout, Role

@@ -1,0 +1,1 @@
+"""Step 5: the counts, the causes and their remedies."""

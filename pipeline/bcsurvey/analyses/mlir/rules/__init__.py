@@ -1,0 +1,1 @@
+"""Step 1: what each release of MLIR does, as data, and as tables for kernels."""

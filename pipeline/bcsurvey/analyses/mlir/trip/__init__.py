@@ -1,0 +1,1 @@
+"""Step 3: debug info into attributes, and back."""
