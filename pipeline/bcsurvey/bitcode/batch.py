@@ -6,6 +6,7 @@ the module's `begin`, so that they do not depend on how modules were batched.
 
 The reader guarantees that ids are in range, and nothing more: as in any file that LLVM's verifier
 has not seen, a field may refer to the wrong kind of node, and any chain may be a cycle.
+`keep.py` says which vectors are filled only on request.
 """
 
 from bcsurvey.graph.adjacency import Graph
@@ -20,6 +21,7 @@ class Module(Row):
     triple: I32  # String.
     data_layout: I32  # String.
     source_filename: I32  # String.
+    inline_asm: I32  # String.
     types_begin: I32
     types_end: I32
     metadata_begin: I32
@@ -34,6 +36,19 @@ class Module(Row):
     records_end: I32
     attachments_begin: I32
     attachments_end: I32
+    values_begin: I32
+    values_end: I32
+    comdats_begin: I32
+    comdats_end: I32
+    attribute_groups_begin: I32
+    attribute_groups_end: I32
+    bundles_begin: I32
+    bundles_end: I32
+    block_sizes_begin: I32
+    block_sizes_end: I32
+    instruction_count: I32  # This and the next three are there whatever is kept.
+    record_count: I32
+    location_count: I32  # Instructions with a debug location.
     unknown_records: I32
     has_summary: bool  # A ThinLTO or full LTO summary.
     has_wide_case: bool  # A switch has a case that needs more than 64 bits, signed.
@@ -72,10 +87,31 @@ class Metadata(Row):
 
 
 class Value(Row):
+    """What an operand can be. Those of the module come first, then those of each function.
+
+    A constant that several functions use has a row in each.
+    """
+
     payload: I64
-    type: I32  # NONE when it is not known.
+    type: I32  # NONE when it is not known, or there is none.
     kind: U8  # ValueKind
-    is_wide: bool  # An integer that its payload cannot hold.
+    is_wide: bool
+
+
+class Constant(Row):
+    """A constant that has parts. Its operands, in `uses`, may come later, and even form a cycle.
+
+    A block address has the function and then the INDEX of the block within it.
+    """
+
+    operands_begin: I32
+    operands_end: I32
+    operand_type: I32  # What a GEP indexes, or the function type of inline assembly.
+    text: I32  # String: inline assembly, or the words of a GEP's `inrange`.
+    constraints: I32  # String: of inline assembly.
+    opcode: U8  # Opcode of an expression.
+    subcode: U8  # As in `Operation`.
+    flags: U8  # As in `Operation`. Assembly: sideeffect 1, alignstack 2, inteldialect 4, unwind 8.
 
 
 class NamedOperand(Row):
@@ -103,12 +139,52 @@ class Global(Row):
     attachments_end: I32
     attribute_types_begin: I32  # What `byval`, `sret` and their like name on opaque pointers.
     attribute_types_end: I32
+    initializer: I32  # Value: also an alias's aliasee, or an ifunc's resolver.
+    personality: I32  # Value.
+    prefix: I32  # Value.
+    prologue: I32  # Value.
+    attributes: I32  # An attribute list.
+    comdat: I32
+    section: I32  # String.
+    collector: I32  # String: a function's `gc`.
     calling_convention: U16
     kind: U8  # GlobalKind
-    linkage: U8  # As encoded in bitcode.
+    linkage: U8  # Linkage
+    visibility: U8  # Visibility
+    dll_storage: U8  # DllStorage
+    thread_local: U8  # ThreadLocal
+    unnamed_address: U8  # UnnamedAddress
+    alignment: U8  # Its logarithm plus one; 0 if none is given.
+    code_model: U8  # As in bitcode; 0 if none is given.
+    is_constant: bool
+    is_externally_initialized: bool
+    is_dso_local: bool
     is_definition: bool
     is_intrinsic: bool  # Its name starts with `llvm.`.
     debug_intrinsic: U8  # DebugRecordKind: the record that a call to it stands for.
+
+
+class Comdat(Row):
+    name: I32  # String.
+    selection: U8  # Selection
+
+
+class AttributeGroup(Row):
+    """The attributes of one slot. Read them through `ir_access.py`."""
+
+    slot: I32  # FUNCTION_SLOT, RESULT_SLOT, or FIRST_PARAMETER_SLOT plus a position.
+    attributes_begin: I32
+    attributes_end: I32
+
+
+class Attribute(Row):
+    """As it was written: LLVM would upgrade some, such as `readnone` to `memory(none)`."""
+
+    value: I64  # As in bitcode: bytes for `align`. For a range, the width of its integers.
+    type: I32  # What `byval` and its like name, if they do.
+    key: I32  # String: of a STRING attribute.
+    text: I32  # String: the value of a STRING attribute, or the words of a range.
+    kind: U8  # AttributeKind
 
 
 class Block(Row):
@@ -135,6 +211,40 @@ class Instruction(Row):
     column: U16
     opcode: U8  # Opcode
     has_extra_arguments: bool  # A call passes more than its function type has parameters.
+
+
+class Operation(Row):
+    """The rest of the instruction that has the same row.
+
+    Its operands, in `uses`, are in the order of its record, which `forms.py` gives. Successors are
+    not among them, but in `control_flow`. Where that order is not the one in LLVM's text:
+    a store has (pointer, value), and a select (if true, if false, condition).
+    A call, invoke or callbr has the callee and then the arguments; a phi, (value, BLOCK) pairs;
+    a switch, the condition and then the cases; a landingpad, its clauses.
+    """
+
+    operands_begin: I32
+    operands_end: I32
+    attributes: I32  # A call's attribute list.
+    sync_scope: I32  # String; NONE for the whole system.
+    calling_convention: U16
+    subcode: U8  # BinaryOperator, Cast, AtomicOperation, TailCall or a comparison's predicate.
+    # As in bitcode: nuw, nsw, exact, inbounds, fast-math and the like. Also a weak cmpxchg,
+    # a landingpad's cleanup, and an alloca's inalloca (1) and swifterror (4).
+    flags: U8
+    alignment: U8  # Its logarithm plus one; 0 if none is given.
+    ordering: U8  # Ordering
+    failure_ordering: U8  # Ordering
+    is_volatile: bool
+
+
+class Bundle(Row):
+    """An operand bundle. They are in the order of their calls."""
+
+    instruction: I32
+    tag: I32  # String.
+    operands_begin: I32
+    operands_end: I32
 
 
 class DebugRecord(Row):
@@ -168,6 +278,30 @@ class Attachment(Row):
     kind: U8  # AttachmentKind
 
 
+class BlockSize(Row):
+    """The bits in all bitstream blocks of one id, less their sub-blocks, as llvm-bcanalyzer counts.
+
+    A module's add up to the size of its file.
+    """
+
+    bits: I64
+    block: I32  # BlockId; NONE for what lies outside any block or in one with an id above 31.
+
+
+class Mention(Row):
+    """An operand of an instruction, bundle or constant record that holds a value or metadata id.
+
+    They are in the order of the file.
+    """
+
+    record: I64  # The bit at which the record's abbreviation id begins.
+    position: I32  # Which operand.
+    number: I32  # The id that it stands for, as the file numbers them.
+    next_value: I32  # What a relative id counts back from.
+    writing: U8  # Writing
+    is_metadata: bool
+
+
 class Batch(Struct):
     modules: Vector[Module]
 
@@ -182,7 +316,7 @@ class Batch(Struct):
     metadata: Vector[Metadata]
     operands: Vector[I32]  # An id, a scalar, or `~index` of a scalar that is too wide for here.
     wide_scalars: Vector[I64]
-    values: Vector[Value]
+    metadata_bits: Vector[I32]  # Of each one's record; for a string, of its length and text.
     named: Vector[NamedOperand]
     # References from node to node, over all metadata ids. Strings and values have no edges.
     metadata_graph: Graph
@@ -190,10 +324,24 @@ class Batch(Struct):
     edge_fields: Vector[U8]  # Field
     edge_positions: Vector[I32]  # Which operand of the record.
 
+    values: Vector[Value]
+    constants: Vector[Constant]
+    uses: Vector[I32]  # Rows of `values`: the operands of operations, bundles and constants.
+
+    attribute_lists: Graph  # From each list to its groups.
+    attribute_groups: Vector[AttributeGroup]
+    attributes: Vector[Attribute]
+
     globals: Vector[Global]
+    comdats: Vector[Comdat]
     attribute_types: Vector[I32]
     blocks: Vector[Block]
     control_flow: Graph
     instructions: Vector[Instruction]
+    operations: Vector[Operation]
+    bundles: Vector[Bundle]
     records: Vector[DebugRecord]
     attachments: Vector[Attachment]
+
+    block_sizes: Vector[BlockSize]
+    mentions: Vector[Mention]

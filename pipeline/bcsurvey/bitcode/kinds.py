@@ -210,15 +210,42 @@ class Field(IntEnum):
 class ValueKind(IntEnum):
     """What a value is, and so what its payload means."""
 
-    CONSTANT = 0  # One that none of the others describes.
-    INTEGER = auto()  # The payload is its value, sign-extended; of a wider one, the low 64 bits.
-    UNDEFINED = auto()  # undef or poison.
+    CONSTANT = 0  # One with a record code that this version does not know.
+    INTEGER = auto()  # The payload is its value, sign-extended. With a vector type, a splat.
+    UNDEFINED = auto()  # The payload is 0 for undef and 1 for poison.
+    NULL = auto()  # `null`, `none`, 0.0 or `zeroinitializer`. An integer 0 is an INTEGER.
+    FLOAT = auto()  # The payload is its bits.
     GLOBAL = auto()  # The payload is the row of the global.
-    CAST = auto()  # A constant cast. The payload is private to the reader.
+
+    # The payload is a string of little-endian bytes.
+    WIDE_INTEGER = auto()  # One that 64 signed bits cannot hold, without leading words of zeros.
+    WIDE_FLOAT = auto()  # The two words of its record.
+    DATA = auto()  # A string, with its final zero, or an array or vector of numbers.
+
+    # The payload is a row of `constants`.
+    AGGREGATE = auto()
+    EXPRESSION = auto()
+    BLOCK_ADDRESS = auto()
+    DSO_LOCAL_EQUIVALENT = auto()
+    NO_CFI = auto()
+    PTRAUTH = auto()
     INLINE_ASM = auto()
+
     ARGUMENT = auto()  # The payload is its position.
     INSTRUCTION = auto()  # The payload is the row of the instruction.
-    UNKNOWN = auto()  # It lies past an unknown record, which may or may not have taken an id.
+    BLOCK = auto()  # The payload is the row of the block.
+    METADATA = auto()  # The payload is the id of a call's `metadata` argument.
+    INDEX = auto()  # The payload is a number that is no constant, as in `extractvalue`.
+    UNKNOWN = auto()  # It was not read, or lies past an unknown record.
+    CAST = auto()
+
+
+class Writing(IntEnum):
+    """How a record holds an id."""
+
+    ABSOLUTE = 0
+    RELATIVE = auto()  # The next value id less this one, modulo 2**32.
+    SIGNED = auto()  # The same difference, with its sign in the low bit.
 
 
 class GlobalKind(IntEnum):

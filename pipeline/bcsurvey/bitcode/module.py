@@ -60,6 +60,7 @@ def _begin(state: State, from_text: bool) -> None:
     batch = state.batch
     module = batch.modules.push()
     module.producer = module.triple = module.data_layout = module.source_filename = NONE
+    module.inline_asm = NONE
     module.from_text = from_text
     module.types_begin = state.types_begin = len(batch.types)
     module.metadata_begin = state.shared_offset = len(batch.metadata)
@@ -95,6 +96,10 @@ def _end(state: State) -> None:
     module.globals_end = len(batch.globals)
     module.instructions_end = len(batch.instructions)
     module.records_end = len(batch.records)
+    module.instruction_count = module.instructions_end - module.instructions_begin
+    module.record_count = module.records_end - module.records_begin
+    for place in range(module.instructions_begin, module.instructions_end):
+        module.location_count += batch.instructions[place].scope != NONE
     module.attachments_end = len(batch.attachments)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.bits import PADDING
 from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.module import read_module
 from bcsurvey.bitcode.state import State
 from bcsurvey.kernels import Struct, Vector
@@ -20,7 +21,8 @@ class Reader:
 
     _padded: memoryview  # The cursor's bytes, as Python can write them.
 
-    def __init__(self) -> None:
+    def __init__(self, keep: Keep = Keep.EVERYTHING) -> None:
+        self._keep = keep
         self.batch = Batch()
         self._vectors = list(_vectors_of(self.batch))
         self._renew_state()
