@@ -147,7 +147,7 @@ def perform(request: bytes) -> bytes:
 
 def _admit(job: Job) -> None:
     worker = f"the worker {socket.gethostname()}"
-    if job.versions != analysis_versions():
+    if not job.versions.items() <= analysis_versions().items():
         raise SurveyError(f"{worker} has other versions of the analyses: {analysis_versions()}")
     try:
         expand(job.landmarks)

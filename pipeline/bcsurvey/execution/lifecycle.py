@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bcsurvey import __version__
 from bcsurvey.analyses.census.spec import MODULES
-from bcsurvey.analyses.registry import ANALYSES, TABLES, part_of
+from bcsurvey.analyses.registry import TABLES, part_of
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.planning import Plan
@@ -94,7 +94,7 @@ def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run
     is_small = manifest.bitcode_bytes < _IN_MEMORY_BYTES
     with pl.Config(engine_affinity="in-memory") if is_small else contextlib.nullcontext():
         _check_modules(run)
-        for analysis in ANALYSES:
+        for analysis in job.analyses:
             _conclude(job, run, analysis)
         _fill_empty_tables(job)
         tables = manifest.tables + _roll_up(job, run)
@@ -127,7 +127,11 @@ def _conclude(job: Job, run: Run, analysis: Analysis) -> None:
     if not (corpus := part_of(analysis, "corpus")):
         return
     with staged_parts(job.storage, layout.conclusion_name(analysis.name)) as parts:
-        for table, frame in corpus.conclude(run.table, job.config):
+        if hasattr(corpus, "conclude_share"):
+            results = corpus.conclude_share(run.table, job.config, lambda _: pl.lit(True))
+        else:
+            results = corpus.conclude(run.table, job.config)
+        for table, frame in results:
             schema = stored_schema(TABLES[table].schema)
             for rows in frame.select(schema.names).collect_batches():
                 if table in job.tables and len(rows):

@@ -37,7 +37,7 @@ def given_runner(job: Job, client: "Client | str | None") -> Iterator[Runner]:
 def local_runner(job: Job, workers: int | None, weight: int) -> Iterator[Runner]:
     """This process or a local cluster, for `weight` bytes of work."""
     if weight:
-        prepare()
+        prepare(job.analyses)
     if not weight or workers == 1 or (workers is None and weight < SMALL_BYTES):
         yield InProcess(job)
         return

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from bcsurvey.analyses.registry import chosen
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution import lifecycle
-from bcsurvey.execution.job import Job, analysis_versions
+from bcsurvey.execution.job import Job
 from bcsurvey.execution.outcome import announce, naming, no_bitcode, resumable
 from bcsurvey.execution.placement import given_runner, local_runner
 from bcsurvey.execution.planning import Plan
@@ -36,6 +37,7 @@ def scan(
     workers: int | None = None,
     config: ConfigSource = None,
     label: str | None = None,
+    only: str | Iterable[str] | None = None,
     graphs: bool = True,
     reuse: Run | Input | None = None,
     progress: Listener = lambda _: None,
@@ -44,8 +46,8 @@ def scan(
 
     `client` is a Dask client or a scheduler's address. Without one, `workers` processes are used:
     1 means this one, and the default is one for each core, or this one for small input.
-    `graphs=False` leaves out the tables of nodes and edges. `reuse` names another run to copy
-    unchanged results from. `progress` is called after each batch.
+    `only` names the analyses to run, and `graphs=False` leaves out the tables of nodes and edges.
+    `reuse` names another run to copy unchanged results from. `progress` is called after each batch.
 
     An input that fails is a row of `failures`. It is a `SurveyError` if all of them do.
     """
@@ -60,7 +62,9 @@ def scan(
     entries = expand(given, exclude=[output] if reuse is None else [output, reuse])
     origins = {entry.origin: entry.url or entry.path for entry in entries}
     landmarks = list(origins.values())[:_LANDMARKS]
-    job = Job(new_scan_id(), storage, reused, settings, graphs, analysis_versions(), landmarks)
+    analyses = chosen(settings.execution.only if only is None else only)
+    versions = {each.name: each.version for each in analyses if graphs or each.name != "graphs"}
+    job = Job(new_scan_id(), storage, reused, settings, versions, landmarks)
 
     with naming(storage), contextlib.ExitStack() as stack:
         lifecycle.previous_manifest(storage, names)  # Before even the lock touches the folder.

@@ -44,7 +44,7 @@ def pool_of(job: Job) -> Pool:
         if job.scan_id not in _pools:
             for pool in _pools.values():  # Of scans whose client may have been killed.
                 pool.close_idle()
-            _pools[job.scan_id] = Pool(prepare, _ENVIRONMENT)
+            _pools[job.scan_id] = Pool(functools.partial(prepare, job.analyses), _ENVIRONMENT)
         return _pools[job.scan_id]
 
 
@@ -64,7 +64,7 @@ def scan_apart(job: Job, batch: PlannedBatch) -> Tally:
     with contextlib.suppress(CrashError):
         return pool.call(_scan, job, batch, seconds=seconds).value
     try:
-        pool.call(prepare, seconds=_SETUP_SECONDS)  # If even this fails, no input is to blame.
+        pool.call(prepare, job.analyses, seconds=_SETUP_SECONDS)  # If even this fails, no input is to blame.
         fatal = _fatal_to_read(job, batch.units)
         return pool.call(_scan_carefully, job, batch, fatal, seconds=seconds + _SETUP_SECONDS).value
     except CrashError as error:
@@ -101,7 +101,7 @@ def _scan_carefully(job: Job, batch: PlannedBatch, fatal: dict[int, Failure]) ->
         seconds = job.config.execution.timeout_seconds
         return pool.call(_analyse, job, list(map(_picklable, group)), seconds=seconds).value
 
-    with contextlib.closing(Pool(prepare)) as pool:
+    with contextlib.closing(Pool(functools.partial(prepare, job.analyses))) as pool:
         return scan_batch(job, batch, analyse, fatal)
 
 

@@ -15,7 +15,7 @@ EMPTY = "empty"
 WHOLE = "part"
 """The one part of a roll-up."""
 
-_PART = re.compile(r"(empty|part|corpus-\w+|batch-[0-9a-f]{8}-\d+)\.parquet")
+_PART = re.compile(r"(empty|part|corpus-[\w-]+|batch-[0-9a-f]{8}-\d+)\.parquet")
 
 
 def new_scan_id() -> str:

@@ -10,7 +10,7 @@ from bcsurvey.store.layout import MANIFEST
 from bcsurvey.store.receipts import Tally
 from bcsurvey.store.storage import Storage, write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Rises when an older release would misread a run. Every later release reads this version."""
 
 # A table's name is a path, which a scan sweeps, so it must not lead out of the run.
@@ -22,7 +22,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
     format_version: int = FORMAT_VERSION
     tool_version: str
-    analysis_versions: dict[str, int]
+    analysis_versions: dict[str, int]  # Of those that ran.
     config: dict[str, Any]
     label: str | None = None
     inputs: list[str]  # As given, without credentials.
@@ -32,7 +32,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     complete: bool = False
     tables: list[_TableName]
     table_bytes: dict[str, int] = {}  # Once it is complete, so that a lost part is noticed.
-    omitted_tables: list[str] = []  # By `--no-graphs`.
+    omitted_tables: list[str] = []  # By `--only` or `--no-graphs`.
     modules: int = 0
     reused_modules: int = 0  # Those of them that the latest scan did not analyse again.
     bitcode_bytes: int = 0
@@ -61,13 +61,14 @@ def read_manifest(storage: Storage) -> Manifest:
     try:
         content = storage.read(MANIFEST)
         header = msgspec.json.decode(content, type=_Header)
-        if header.format_version != FORMAT_VERSION:
+        if not 1 <= header.format_version <= FORMAT_VERSION:
             raise SurveyError(
                 f"{storage.name}: bcsurvey {header.tool_version} stored this run in format version "
-                f"{header.format_version}, and this release reads only version {FORMAT_VERSION}. "
+                f"{header.format_version}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade bcsurvey."
             )
-        return msgspec.json.decode(content, type=Manifest)
+        manifest = msgspec.json.decode(content, type=Manifest)
+        return _from_format_1(manifest) if manifest.format_version == 1 else manifest
     except (FileNotFoundError, NotADirectoryError):
         raise SurveyError(
             f"{storage.name}: not a run, which is a folder with a {MANIFEST} in it. "
@@ -75,6 +76,16 @@ def read_manifest(storage: Storage) -> Manifest:
         ) from None
     except (OSError, UnicodeError, msgspec.DecodeError) as error:
         raise SurveyError(f"{storage.name}: cannot read {MANIFEST}: {error}") from None
+
+
+def _from_format_1(manifest: Manifest) -> Manifest:
+    """There, graphs were part of the census, and link conflicts part of `tbaa`."""
+    versions = dict(manifest.analysis_versions)
+    if not manifest.omitted_tables:
+        versions["graphs"] = 1
+    if "tbaa" in versions:
+        versions["tbaa-conflicts"] = 1
+    return msgspec.structs.replace(manifest, analysis_versions=versions)
 
 
 def write_manifest(storage: Storage, manifest: Manifest) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from bcsurvey.analyses.registry import TABLES
+from bcsurvey.analyses.registry import ANALYSES, BY_NAME, CHOICES, TABLES, chosen
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources.inputs import Input
@@ -47,13 +47,18 @@ class Run:
         known = _known(self.manifest.config, msgspec.to_builtins(Config()))
         return msgspec.convert(known, Config)
 
+    @property
+    def analyses(self) -> tuple[str, ...]:
+        """The names of those that ran, supporting ones included."""
+        return tuple(name for name in BY_NAME if name in self.manifest.analysis_versions)
+
+    def has(self, table: str) -> bool:
+        return table in self.manifest.tables
+
     def table(self, name: str) -> pl.LazyFrame:
         """A table, or a roll-up as `corpus/NAME`. A column newer than the run is null."""
-        if name in self.manifest.omitted_tables:
-            raise SurveyError(f"{self.path}: `--no-graphs` left the table `{name}` out of this run")
-        if name not in self.manifest.tables:
-            known = ", ".join(self.manifest.tables)
-            raise SurveyError(f"{self.path}: there is no table `{name}`. The run has: {known}")
+        if not self.has(name):
+            raise SurveyError(f"{self.path}: {self._why_absent(name)}")
         parts = part_sizes(self._storage, name)
         if self.manifest.table_bytes.get(name) not in (None, sum(parts.values())):
             lost = self._unsound_part(name, parts)
@@ -65,6 +70,19 @@ class Run:
             raise SurveyError(f"{self.path}: the table `{name}` has lost its files. Scan again.")
         frame = self._storage.scan(files)
         return _with_declared_columns(frame, name) if name in TABLES else frame
+
+    def _why_absent(self, table: str) -> str:
+        if table not in TABLES:
+            return f"there is no table `{table}`. The run has: {', '.join(self.manifest.tables)}"
+        owners = [each.name for each in ANALYSES if TABLES[table] in each.tables]
+        needed = [*owners, "graphs"] if TABLES[table].is_graph else owners
+        if not (lacking := [name for name in needed if name not in self.analyses]):
+            return f"the table `{table}` is newer than this run. Scan again."
+        choices = [next(c for c in (name, *CHOICES) if _brings(c, name)) for name in lacking]
+        return (
+            f"`{'` and `'.join(lacking)}` was not analysed, so there is no table `{table}`. "
+            f"Scan again with `--only {','.join(choices)}` to add it."
+        )
 
     def _unsound_part(self, table: str, sizes: Mapping[str, int]) -> str:
         for receipt in read_receipts(self._storage):
@@ -95,6 +113,10 @@ def open_run(path: Input) -> Run:
         if receipt.batch in batches:
             tally += Tally.of(receipt.entries)
     return Run(storage, manifest.with_counts(tally), batches)
+
+
+def _brings(choice: str, analysis: str) -> bool:
+    return choice in CHOICES and BY_NAME[analysis] in chosen(choice)
 
 
 def _known(stored: Mapping[str, Any], defaults: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

@@ -15,6 +15,11 @@ import click
 @click.option("--scheduler", metavar="ADDRESS", help="Use an existing Dask cluster.")
 @click.option("--config", metavar="FILE", help="Settings, in TOML.")
 @click.option("--label", metavar="TEXT", help="A name for the run, such as a date or a commit.")
+@click.option(
+    "--only",
+    metavar="NAME,...",
+    help="Run only these of recursion, walk, tbaa, linking, mlir, spirv, code, debug-size, graphs.",
+)
 @click.option("--no-graphs", is_flag=True, help="Store results only, without nodes and edges.")
 @click.option("--reuse", metavar="OLD", help="Copy unchanged results from this run.")
 def command(
@@ -24,6 +29,7 @@ def command(
     scheduler: str | None,
     config: str | None,
     label: str | None,
+    only: str | None,
     no_graphs: bool,
     reuse: str | None,
 ) -> None:
@@ -50,6 +56,7 @@ def command(
             workers=workers,
             config=config,
             label=label,
+            only=only,
             graphs=not no_graphs,
             reuse=reuse,
             progress=progress,
