@@ -95,7 +95,8 @@ def finish(job: Job, manifest: Manifest, batches: set[str], tally: Tally) -> Run
     with pl.Config(engine_affinity="in-memory") if is_small else contextlib.nullcontext():
         _check_modules(run)
         for analysis in job.analyses:
-            _conclude(job, run, analysis)
+            with contextlib.suppress(SurveyError):  # It needs a table that was not chosen.
+                _conclude(job, run, analysis)
         _fill_empty_tables(job)
         tables = manifest.tables + _roll_up(job, run)
     sizes = {table: sum(part_sizes(job.storage, table).values()) for table in tables}
@@ -150,8 +151,9 @@ def _fill_empty_tables(job: Job) -> None:
 
 def _roll_up(job: Job, run: Run) -> list[str]:
     with staged_parts(job.storage, layout.WHOLE) as parts:
-        for name, frame in rollups(run).items():
-            parts.sink(layout.rollup_table(name), frame)
+        with contextlib.suppress(SurveyError):  # Reports can do without them.
+            for name, frame in rollups(run).items():
+                parts.sink(layout.rollup_table(name), frame)
         return list(parts.publish())
 
 

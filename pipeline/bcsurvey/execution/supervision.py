@@ -64,7 +64,9 @@ def scan_apart(job: Job, batch: PlannedBatch) -> Tally:
     with contextlib.suppress(CrashError):
         return pool.call(_scan, job, batch, seconds=seconds).value
     try:
-        pool.call(prepare, job.analyses, seconds=_SETUP_SECONDS)  # If even this fails, no input is to blame.
+        pool.call(
+            prepare, job.analyses, seconds=_SETUP_SECONDS
+        )  # If even this fails, no input is to blame.
         fatal = _fatal_to_read(job, batch.units)
         return pool.call(_scan_carefully, job, batch, fatal, seconds=seconds + _SETUP_SECONDS).value
     except CrashError as error:
