@@ -97,6 +97,9 @@ class FindingCode(NamedTuple):
     severity: Severity  # The highest that it is reported with.
     meaning: str
     remedy: str
+    fixed_by: tuple[str, ...] = ()  # The goals of `bcsurvey fix` that remove it.
+    blocks: bool = False  # It stops a migration even as a warning. An error always does.
+    has_one_cure: bool = False  # One flag cures all findings of this code, whatever their subject.
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class Analysis:
 
         scan.py      `analyse(context)` gives one batch's rows; `KEEPS` says what it has read
         corpus.py    `conclude(run_tables, config)` runs once, over the stored tables
-        summary.py   its roll-ups, metrics and headline
+        summary.py   `SUMMARY` has its headline, roll-ups and metrics
     """
 
     name: str

@@ -12,7 +12,6 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import quantity
 from bcsurvey.reports.document import (
     Document,
     Drawing,
@@ -29,6 +28,7 @@ from bcsurvey.reports.explain import explain
 from bcsurvey.reports.formats import html, render, text
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.report import report
+from bcsurvey.text.quantities import quantity
 from support.reports import HOSTILE
 from support.tools import run_tool
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bcsurvey.reports.names import demangled, short_name, short_path
+from bcsurvey.text.names import demangled, short_name, short_path
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ class Context:
     module_ids: npt.NDArray[np.int64]  # One per row of `batch.modules`.
     config: Settings
     wants_graphs: bool  # If not, graph tables are thrown away, so do not build them.
+    content_hashes: Sequence[str] = ()  # XXH3-128 of each module, in hexadecimal.
     _shared: dict[object, Any] = field(default_factory=dict)
 
     def shared(self, build: Callable[["Context"], _T]) -> _T:
@@ -31,6 +32,11 @@ class Context:
             self._shared[build] = build(self)
         built: _T = self._shared[build]
         return built
+
+    def sizes(self, vector: str) -> Any:
+        """How many rows each module has in one of the batch's vectors."""
+        modules = self.batch.modules.array
+        return modules[f"{vector}_end"] - modules[f"{vector}_begin"]
 
     def local_ids(self, ids: npt.NDArray[Any], modules: npt.NDArray[Any], begin: str) -> Any:
         """Batch ids as tables store them. `begin` names the field of `Module` to count from."""

@@ -36,6 +36,7 @@ CHOICES = tuple(analysis.name for analysis in ANALYSES if not analysis.is_suppor
 _OWN_TABLES = [table for analysis in ANALYSES for table in analysis.tables]
 TABLES = {table.name: table for table in (*_OWN_TABLES, FINDINGS, COSTS)}
 FINDING_CODES = {kind.code: kind for analysis in ANALYSES for kind in analysis.findings}
+ANALYSIS_OF = {kind.code: analysis.name for analysis in ANALYSES for kind in analysis.findings}
 
 
 def chosen(only: str | Iterable[str] | None) -> tuple[Analysis, ...]:

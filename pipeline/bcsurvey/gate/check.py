@@ -14,12 +14,13 @@ from bcsurvey.gate.provenance import RunSource, differences, name_of, opened, un
 from bcsurvey.gate.suppressions import Suppressor
 from bcsurvey.gate.tables import coverage_of, failures_ranking, findings_ranking, with_keys
 from bcsurvey.gate.thresholds import FAILING, judge
-from bcsurvey.reports.cells import counted
-from bcsurvey.reports.document import Block, Document, Fact, Facts, Paragraph, Table, Unit
+from bcsurvey.queries.summary import Fact
+from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Table, Unit
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings.check import CheckSettings
 from bcsurvey.store.run import Run
+from bcsurvey.text.quantities import counted
 
 
 @dataclass(frozen=True)

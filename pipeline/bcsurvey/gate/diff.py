@@ -8,10 +8,11 @@ from bcsurvey.gate.matching import compare_findings, failures_lacking, mismatch,
 from bcsurvey.gate.metrics import changes, compare_totals, per_module, totals, unknown_metric
 from bcsurvey.gate.provenance import RunSource, differences, name_of, opened
 from bcsurvey.gate.tables import coverage_of, failures_ranking, findings_ranking, with_keys
-from bcsurvey.reports.cells import counted
-from bcsurvey.reports.document import Block, Document, Fact, Facts, Paragraph, Table, Unit
+from bcsurvey.queries.summary import Fact
+from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Table, Unit
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.store.run import Run
+from bcsurvey.text.quantities import counted
 
 DEFAULT_METRIC = "modules.size_bytes"
 

@@ -10,7 +10,7 @@ from bcsurvey.analyses.cost.spec import DECIMALS, PEAK_MEASURES
 from bcsurvey.analyses.mlir.spec import VERDICTS
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
-from bcsurvey.reports.scope import Tables
+from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import SEVERITIES
 
 _BASES = ("exact", "estimate", "lower-bound")  # A total has the last that any part has.

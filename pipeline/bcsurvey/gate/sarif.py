@@ -15,10 +15,10 @@ from bcsurvey.gate.suppressions import FAILED_INPUT
 from bcsurvey.gate.tables import GRAVITY, by_root_cause
 from bcsurvey.gate.thresholds import FAILING
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import counted, quantity
 from bcsurvey.schema import FindingCode
 from bcsurvey.store.layout import MANIFEST
 from bcsurvey.store.run import Run
+from bcsurvey.text.quantities import counted, quantity
 
 MOST_RESULTS = 2_000
 """Of findings, and again of failed inputs: code hosts refuse very long logs."""

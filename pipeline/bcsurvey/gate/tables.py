@@ -14,7 +14,7 @@ GRAVITY = -pl.col("severity").replace_strict(SEVERITIES, range(len(SEVERITIES)))
 
 
 def coverage_of(role: str, run: Run) -> Paragraph:
-    text, tone = coverage(run)
+    text, tone = coverage(run, 0)
     return Paragraph(f"{role}, {name_of(run)}: {text.removeprefix('Coverage: ')}", tone)
 
 

@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from bcsurvey.queries.columns import LOCATION
+from bcsurvey.queries.folds import Tables
 from bcsurvey.reports.document import Drawing, Edge, Node
-from bcsurvey.reports.names import short_name, short_path
-from bcsurvey.reports.scope import LOCATION, Tables
+from bcsurvey.text.names import short_name, short_path
 
 _MOST_DRAWN = 12
 _NAME_WIDTH = 44

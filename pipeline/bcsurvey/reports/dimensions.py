@@ -9,23 +9,16 @@ import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
-from bcsurvey.reports.names import as_stored
+from bcsurvey.queries.columns import COMPILER
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import nearest
 from bcsurvey.settings.report import DIMENSIONS, ROW_FILTERS, ReportSettings
 from bcsurvey.sources.faults import Code
+from bcsurvey.text.names import as_stored
 
 UNKNOWN = "[unknown]"
 _UNGROUPED = "[other]"
 _KNOWN_VALUES = {"severity": [*SEVERITIES], "code": [*FINDING_CODES, *Code]}
-
-COMPILER = (
-    pl.col("compiler")
-    .str.extract(r"([A-Za-z][\w-]* version \d[\d.]*)")
-    .str.replace(" version", "")
-    .fill_null(pl.col("compiler"))
-)
-"""Its name and version, without the vendor's words and the commit."""
 
 
 def matches(text: pl.Expr, patterns: Iterable[str]) -> pl.Expr:

@@ -11,9 +11,8 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 
 from bcsurvey.errors import SurveyError
+from bcsurvey.queries.summary import Fact, Tone
 from bcsurvey.reports.formats import render
-
-Tone = Literal["plain", "good", "warning", "error"]
 
 Unit = Literal["bytes", "seconds", "hours", "share", "times", "name", "path", "by-row"]
 """How people are shown a column; CSV and JSON always hold the values as they are.
@@ -36,13 +35,6 @@ class Verbatim(NamedTuple):
     """Lines that keep their layout, such as a listing or a command."""
 
     lines: Sequence[str]
-
-
-class Fact(NamedTuple):
-    label: str
-    value: str  # A few words, which the page sets large.
-    detail: str = ""
-    tone: Tone = "plain"
 
 
 class Facts(NamedTuple):

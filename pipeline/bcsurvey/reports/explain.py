@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from bcsurvey.analyses.recursion.summary import TYPES
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.coverage import about
 from bcsurvey.reports.document import Document
-from bcsurvey.reports.explanations import codes, modules, types
-from bcsurvey.reports.names import as_stored, short_name
+from bcsurvey.reports.explanations import codes, modules, names
 from bcsurvey.reports.ranking import tabulate
 from bcsurvey.reports.scope import Scope
-from bcsurvey.reports.sections import recursion
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.run import Run
+from bcsurvey.text.names import as_stored, short_name
 
 _MOST_SUGGESTIONS = 5000
 
@@ -28,10 +28,10 @@ def explain(
     Of a type that is in several modules, the most telling is shown; `where` chooses among them.
     """
     scope, subject = Scope(run, where=where), as_stored(subject)
-    for kind in (codes, modules, types) if subject else ():
+    for kind in (codes, modules, names) if subject else ():
         if blocks := list(kind.blocks(scope, subject)):
             shown = [*scope.preamble(), *tabulate(blocks, top)]
-            return Document(short_name(subject), shown, about(scope.run))
+            return Document(short_name(subject), shown, about(scope.run, len(scope.copies)))
     similar = difflib.get_close_matches(subject, _suggestions(scope), n=1, cutoff=0.7)
     advice = (
         f"Did you mean {similar[0]}?" if similar else f"See `{scope.command('report', 'all')}`."
@@ -44,5 +44,7 @@ def explain(
 
 def _suggestions(scope: Scope) -> list[str]:
     """The finding codes, and the commonest recursive types."""
-    types = scope.fold(recursion.TYPES).drop_nulls("name").sort(-pl.col("modules"), "name")
+    if "recursion" not in scope.analyses:
+        return list(FINDING_CODES)
+    types = scope.fold(TYPES).drop_nulls("name").sort(-pl.col("modules"), "name")
     return [*FINDING_CODES, *types.head(_MOST_SUGGESTIONS).collect()["name"]]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from bcsurvey.errors import SurveyError
+from bcsurvey.queries.columns import known_sum
 from bcsurvey.reports.document import Block, Table, Unit
 
 _ROWS = "(rows)"
@@ -28,6 +29,7 @@ class Ranking:
     # Columns that count inexact modules, and what that means. Shown only if a row has any.
     caveats: Mapping[str, str] = field(default_factory=dict)
     is_optional: bool = False  # Without rows, it is not shown.
+    is_data_only: bool = False  # It is never shown, and only CSV and JSON have it.
     nest: Sequence[str] = ()  # The columns whose equal values stay together, the outermost first.
     most_rows: int | None = None  # Whatever is asked for.
 
@@ -83,11 +85,6 @@ def _totals(ranking: Ranking) -> pl.LazyFrame:
     )
 
 
-def known_sum(name: str) -> pl.Expr:
-    """The sum of a column; null, and not zero, if none of its values is known."""
-    return pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()).alias(name)
-
-
 def _shares(ranking: Ranking) -> list[pl.Expr]:
     return [
         pl.when(pl.col(whole) != 0).then(pl.col(part) / pl.col(whole)).alias(name)
@@ -113,7 +110,7 @@ def _table(ranking: Ranking, top: int | None, sort: str | None) -> Table:
         sums={name: total[name] for name in ranking.sums},
         maxima={name: total[name] for name in ranking.maxima},
         shares=ranking.shares,
-        is_data_only=ranking.is_optional and rows.is_empty(),
+        is_data_only=ranking.is_data_only or (ranking.is_optional and rows.is_empty()),
         data_only_columns=[name for name in ranking.caveats if name not in caveats],
     )
 

@@ -1,21 +1,27 @@
 """Reports on a stored run."""
 
-import importlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bcsurvey.analyses.registry import CHOICES
 from bcsurvey.config import ConfigSource
 from bcsurvey.errors import SurveyError
+from bcsurvey.reports.catalogue import is_analysed, section_named, sections_of
 from bcsurvey.reports.coverage import about
-from bcsurvey.reports.document import Block, Chart, Document, Facts, Heading, Paragraph, Table
+from bcsurvey.reports.document import (
+    Block,
+    Document,
+    Facts,
+    Heading,
+    Paragraph,
+    Table,
+    Verbatim,
+)
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.scope import Scope
-from bcsurvey.reports.sections.summary import further_commands
-from bcsurvey.settings.report import EVERY_SECTION, SECTIONS
+from bcsurvey.reports.sections import EVERY_SECTION, SECTIONS
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.run import Run
-
-_TITLES = {"tbaa": "TBAA", "mlir": "MLIR", "spirv": "SPIR-V"}
 
 
 def report(
@@ -38,21 +44,24 @@ def report(
     scope = Scope(run, config, by, where, hide_system)
     run = scope.run
     if section == EVERY_SECTION:
-        blocks = _with_charts_first(tabulate(_every_section(scope), top, sort))
+        blocks = tabulate(_every_section(scope), top, sort)
     else:
         blocks = tabulate(_section(section, scope), top, sort)
     if section != "failures" and not scope.count_modules():
         blocks = _without_modules(blocks, scope)
-    if section == "summary":
-        blocks.append(further_commands(scope))
     title = f"Survey of {run.path}" + (f" ({run.manifest.label})" if run.manifest.label else "")
     if section not in ("summary", EVERY_SECTION):
-        title += f": {_title(section)}"
-    return Document(title, [*scope.preamble(), *blocks], about(run))
+        title += f": {section_named(section).title}"
+    else:
+        title += f", {run.manifest.finished or run.manifest.started:%Y-%m-%d %H:%M} UTC"
+    return Document(title, [*scope.preamble(), *blocks], about(run, len(scope.copies)))
 
 
 def _section(name: str, scope: Scope) -> list[Block | Ranking]:
-    return list(importlib.import_module(f"bcsurvey.reports.sections.{name}").blocks(scope))
+    if is_analysed(scope, name):
+        return list(section_named(name).blocks(scope))
+    wanted = name if name in CHOICES else "mlir"
+    return [Paragraph(f"This was not analysed. Scan again with `--only {wanted}`.", "warning")]
 
 
 def _without_modules(blocks: list[Block], scope: Scope) -> list[Block]:
@@ -65,20 +74,9 @@ def _without_modules(blocks: list[Block], scope: Scope) -> list[Block]:
     return [Paragraph("There is no module to report on.", "warning"), *scope.choices(), *tables]
 
 
-def _title(section: str) -> str:
-    return _TITLES.get(section, section.capitalize())
-
-
 def _every_section(scope: Scope) -> Iterator[Block | Ranking]:
-    yield from _section("summary", scope)
-    for name in SECTIONS[1:]:
-        yield Heading(_title(name))
-        yield from (block for block in _section(name, scope) if not isinstance(block, Facts))
-
-
-def _with_charts_first(blocks: list[Block]) -> list[Block]:
-    """Moves every section's charts up, to follow the headline facts."""
-    charts = [block for block in blocks if isinstance(block, Chart)]
-    rest = [block for block in blocks if not isinstance(block, Chart)]
-    after = 1 + next(place for place, block in enumerate(rest) if isinstance(block, Facts))
-    return [*rest[:after], *charts, *rest[after:]]
+    yield from (block for block in _section("summary", scope) if not isinstance(block, Verbatim))
+    for section in sections_of(scope):
+        if section.name != "walk" or "recursion" not in scope.analyses:  # Which shows it too.
+            yield Heading(section.title)
+            yield from (block for block in section.blocks(scope) if not isinstance(block, Facts))

@@ -4,29 +4,23 @@ import copy
 import functools
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from bcsurvey import __version__
 from bcsurvey.config import ConfigSource, load_config
-from bcsurvey.reports.cells import counted
+from bcsurvey.queries.folds import Fold
+from bcsurvey.queries.view import View
 from bcsurvey.reports.coverage import coverage
 from bcsurvey.reports.dimensions import Condition, common_folder, dimension, matches
 from bcsurvey.reports.document import Paragraph, Unit
-from bcsurvey.reports.ranking import Ranking, known_sum
+from bcsurvey.reports.ranking import Ranking
 from bcsurvey.settings.report import DIMENSIONS
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.layout import rollup_table
 from bcsurvey.store.run import Run, open_run
-
-Tables = Callable[[str], pl.LazyFrame]
-
-LOCATION = (
-    pl.when(~pl.col("file").is_in(["", "<unknown>"]))  # As rustc writes for most types.
-    .then(pl.concat_str("file", pl.col("line").replace(0, None), separator=":", ignore_nulls=True))
-    .alias("location")
-)
+from bcsurvey.text.quantities import counted
 
 _MOST_CHOICES = 20
 _UNITS: dict[str, Unit] = {
@@ -39,20 +33,7 @@ _UNITS: dict[str, Unit] = {
 }
 
 
-@dataclass(frozen=True)
-class Fold:
-    """Makes one row of all rows with equal keys, and counts the `modules` that they come from."""
-
-    name: str
-    rows: Callable[[Tables], pl.LazyFrame]
-    keys: Sequence[str]
-    sums: Sequence[str] = ()
-    maxima: Sequence[str] = ()
-    examples: Sequence[str] = ()  # Text, of which the first in the alphabet is kept.
-    is_disjoint: bool = False  # A module has one row at most, so that `modules` adds up.
-
-
-class Scope:
+class Scope(View):
     """A run under the options `by`, `where` and `hide_system`."""
 
     def __init__(
@@ -69,8 +50,8 @@ class Scope:
         self._where = [where] if isinstance(where, str) else where
         self._conditions = [Condition.parse(text) for text in self._where]
         self._hide_system = hide_system
-        self._stored = functools.cache(self.run.table)
-        self._root = functools.cache(lambda: common_folder(self._stored("modules")))
+        super().__init__(self.run.table, self.run.config, self.run.analyses)
+        self._root = functools.cache(lambda: common_folder(self.stored("modules")))
         self._module_id: int | None = None
         self.dimensions(self.by)  # A bad name is an error even where no table would use it.
 
@@ -86,7 +67,6 @@ class Scope:
 
     @property
     def has_every_finding(self) -> bool:
-        """Whether the lack of a finding means that the chosen modules do not have it."""
         return self.run.manifest.complete and all(c.key in DIMENSIONS for c in self._conditions)
 
     def by_and(self, *names: str) -> list[str]:
@@ -94,7 +74,7 @@ class Scope:
 
     def preamble(self) -> Iterator[Paragraph]:
         """What the report speaks for."""
-        yield coverage(self.run)
+        yield coverage(self.run, len(self.copies))
         if self._where:
             chosen = counted(self.count_modules(), "module")
             yield Paragraph(f"Only where {' and '.join(self._where)}: {chosen}.")
@@ -103,13 +83,13 @@ class Scope:
 
     def count_modules(self) -> int:
         if not self._conditions:
-            return self.run.manifest.modules
+            return self.run.manifest.modules - len(self.copies)
         return int(self.table("modules").select(pl.len()).collect().item())
 
     def choices(self) -> Iterator[Paragraph]:
         """The values that the conditions could have chosen."""
         for key in dict.fromkeys(c.key for c in self._conditions if c.key in DIMENSIONS):
-            values = self._stored("modules").select(self.dimensions([key])).unique().sort(key)
+            values = self.stored("modules").select(self.dimensions([key])).unique().sort(key)
             if found := values.head(_MOST_CHOICES).collect().to_series().to_list():
                 yield Paragraph(f"Values of {key} include: {', '.join(found)}.")
 
@@ -119,66 +99,65 @@ class Scope:
     def dimensions(self, names: Sequence[str]) -> list[pl.Expr]:
         return [dimension(name, self.config.report, self._root) for name in names]
 
+    def places(self) -> pl.LazyFrame:
+        return self.stored("modules").filter(True, *self._chosen())
+
     def table(self, name: str) -> pl.LazyFrame:
         """The rows of a table that meet the conditions."""
-        rows = self._stored(name)
         if self._module_id is not None:
-            rows = rows.filter(module_id=self._module_id)
-        if name == "failures":  # Of an input that failed, only the path is known.
+            rows = self.stored(name).filter(module_id=self._module_id)
+        elif name == "failures":  # Of an input that failed, only the path is known.
             missing = ("producer", "compiler", "language", "triple", "package")
-            rows = rows.with_columns(pl.lit(None, pl.String).alias(each) for each in missing)
-        chosen = [
-            condition.holds(*self.dimensions([condition.key]))
-            for condition in self._conditions
-            if condition.key in DIMENSIONS
-        ]
-        if chosen and name in ("modules", "failures"):
-            rows = rows.filter(chosen)
-        elif chosen:
-            rows = rows.join(self.table("modules"), on="module_id", how="semi")
+            unknown = (pl.lit(None, pl.String).alias(each) for each in missing)
+            rows = self.stored(name).with_columns(unknown).filter(True, *self._chosen())
+        elif not self._chosen():
+            rows = super().table(name)
+        elif name == "modules":
+            rows = self._counted_places()
+        else:
+            rows = self.stored(name).join(self._counted_places(), on="module_id", how="semi")
         for condition in self._conditions:
             column = "subject" if (name, condition.key) == ("findings", "name") else condition.key
             if condition.key not in DIMENSIONS and column in rows.collect_schema():
                 rows = rows.filter(condition.holds(pl.col(column)))
         return rows
 
+    def _chosen(self) -> list[pl.Expr]:
+        conditions = (each for each in self._conditions if each.key in DIMENSIONS)
+        return [each.holds(*self.dimensions([each.key])) for each in conditions]
+
+    def _counted_places(self) -> pl.LazyFrame:
+        """A copy stands in for its module where the conditions leave that one out."""
+        if self.copies.is_empty():
+            return self.places()
+        places = self.places().sort("duplicate_of", "source")
+        counted_id = pl.coalesce("duplicate_of", "module_id")
+        return places.with_columns(module_id=counted_id).unique("module_id", keep="first")
+
     def with_dimensions(self, rows: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
         if not names:
             return rows
-        modules = self._stored("modules").select("module_id", *self.dimensions(names))
+        modules = self._counted_places() if self._chosen() else self.stored("modules")
+        modules = modules.select("module_id", *self.dimensions(names))
         return rows.drop(names, strict=False).join(modules, on="module_id")
 
     def rollup(self, name: str) -> pl.LazyFrame | None:
         """A corpus-level table, if the run has it and this scope is the whole run."""
         is_whole = not self._conditions and self._module_id is None
         table = rollup_table(name)
-        return self._stored(table) if is_whole and table in self.run.manifest.tables else None
+        is_current = self.run.manifest.tool_version == __version__  # Others may count otherwise.
+        is_there = table in self.run.manifest.tables
+        return self.stored(table) if is_whole and is_current and is_there else None
 
     def fold(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
         """The folded rows, split by some dimensions. A roll-up in the run saves the work."""
         stored = None if by else self.rollup(fold.name)
-        columns = {*fold.keys, "modules", *fold.sums, *fold.maxima, *fold.examples}
-        if stored is not None and set(stored.collect_schema()) == columns:
+        if stored is not None and set(stored.collect_schema()) == fold.columns:
             return stored
         return self._folded(fold, fold.rows(self.table), by)
 
     def _folded(self, fold: Fold, rows: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame:
-        keys = [*by, *fold.keys]
-        rows = self.with_dimensions(rows, by)
-        merged = [
-            *map(known_sum, fold.sums),
-            *map(pl.max, fold.maxima),
-            *map(pl.min, fold.examples),
-        ]
-        if not fold.is_disjoint:  # Unlike `n_unique`, a second grouping can spill to disk.
-            rows = rows.group_by("module_id", *keys).agg(merged)
-        merged.insert(0, pl.len().cast(pl.Int64).alias("modules"))
-        return rows.group_by(keys).agg(merged) if keys else rows.select(merged)
-
-    def totals(self, fold: Fold) -> list[dict[str, Any]]:
-        """The rows of a fold that has few, in the order of their keys."""
-        rows = self.fold(fold).collect()
-        return (rows.sort(fold.keys) if fold.keys else rows).to_dicts()
+        return fold.of(self.with_dimensions(rows, by), by)
 
     def listed(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
         """The same as `fold`, less what is in system headers if that is to be hidden."""
@@ -213,9 +192,3 @@ class Scope:
             "units": _UNITS | layout.get("units", {}),
         }
         return Ranking(title=title, rows=rows, order=order, **layout)
-
-
-def rank(column: str, values: Sequence[str]) -> pl.Expr:
-    """An order for a ranking, in which the first of `values` comes first."""
-    places = {value: -place for place, value in enumerate(values)}
-    return pl.col(column).replace_strict(places, default=None, return_dtype=pl.Int64)

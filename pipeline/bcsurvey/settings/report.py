@@ -18,19 +18,6 @@ DIMENSIONS = (
 ROW_FILTERS = ("code", "severity", "name")
 """What the rows of the tables that have such a column can be chosen by."""
 
-SECTIONS = (
-    "summary",
-    "modules",
-    "recursion",
-    "tbaa",
-    "mlir",
-    "spirv",
-    "costs",
-    "findings",
-    "failures",
-)
-EVERY_SECTION = "all"
-
 
 class ReportSettings(Section, frozen=True):
     """The `[report]` section. In a pattern, `*` stands for any text and `?` for one character."""

@@ -8,7 +8,6 @@ from bcsurvey.kernels import I32, I64, NONE, Row, Vector, entry, inlined
 
 class Counts(Row):
     functions: I64
-    debug_locations: I64
     nodes: I64
     debug_nodes: I64
     language: I64
@@ -22,8 +21,6 @@ def count_modules(batch: Batch, counts: Vector[Counts]) -> None:
         for place in range(module.globals_begin, module.globals_end):
             function = batch.globals[place]
             row.functions += function.is_definition and function.kind == GlobalKind.FUNCTION
-        for place in range(module.instructions_begin, module.instructions_end):
-            row.debug_locations += batch.instructions[place].scope != NONE
         for item in range(module.metadata_begin, module.metadata_end):
             row.nodes += batch.metadata[item].kind >= Kind.TUPLE
             row.debug_nodes += batch.metadata[item].kind > Kind.UNKNOWN

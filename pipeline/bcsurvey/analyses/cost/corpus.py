@@ -1,5 +1,6 @@
 """Adds the estimates to `costs`, from the counts that the other analyses stored."""
 
+import contextlib
 from collections.abc import Iterator
 
 import polars as pl
@@ -7,17 +8,16 @@ import polars as pl
 from bcsurvey.analyses.cost.model import Fit, Tables, load_model, predictors
 from bcsurvey.analyses.cost.spec import DECIMALS, CostSettings
 from bcsurvey.analyses.shared import COSTS
+from bcsurvey.errors import NotAnalysedError
 from bcsurvey.settings import Settings
 
 
 def conclude(run_tables: Tables, config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
-    estimates: list[pl.LazyFrame] = []
+    scale = config.of(CostSettings).machine_scale
     for tool, fits in load_model().items():
-        counts = predictors(run_tables, tool)
-        estimates += (
-            _estimates(counts, *fit, config.of(CostSettings).machine_scale) for fit in fits.items()
-        )
-    yield COSTS.name, pl.concat(estimates)
+        with contextlib.suppress(NotAnalysedError):
+            counts = predictors(run_tables, tool)
+            yield COSTS.name, pl.concat(_estimates(counts, *fit, scale) for fit in fits.items())
 
 
 def _estimates(counts: pl.LazyFrame, measure: str, fit: Fit, machine_scale: float) -> pl.LazyFrame:

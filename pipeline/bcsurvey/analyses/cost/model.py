@@ -61,7 +61,7 @@ def predictors(tables: Tables, tool: str) -> pl.LazyFrame:
     if tool == "spirv":  # llc lowers the variables anew in every function.
         functions = pl.col("functions").cast(pl.Float64)
         constants = pl.sum_horizontal("data_elements", "characters", "constant_members")
-        return modules.with_columns(
+        return modules.join(tables("spirv_modules"), on="module_id", how="semi").with_columns(
             migration=pl.lit(spirv.MIGRATION),
             exact=True,
             variable_copies=functions * pl.col("variables"),

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.cost.spec import WORKLOAD
 from bcsurvey.analyses.cost.workload import Tally, count_workloads
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.schema import Rows
+
+KEEPS = Keep.INSTRUCTIONS
 
 
 def analyse(context: Context) -> Iterator[Rows]:

@@ -12,6 +12,7 @@ from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.recursion import spec
 from bcsurvey.analyses.recursion.classify import find_recursion
 from bcsurvey.analyses.recursion.state import Recursion, Totals
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.labels import field_labels, tag_or_kind_labels, type_kind_labels
 from bcsurvey.bitcode.strings import string_column, text_column
 from bcsurvey.graph.adjacency import LayeredGraph
@@ -19,6 +20,9 @@ from bcsurvey.graph.components import ComponentSearch
 from bcsurvey.graph.cycles import PathSearch
 from bcsurvey.kernels import Vector
 from bcsurvey.schema import Rows, labels, nullable
+
+KEEPS = Keep.GRAPH
+
 
 _GRAPHS = ("types", "metadata")
 

@@ -7,8 +7,12 @@ import numpy as np
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.walk.roots import Walks, count_visits
 from bcsurvey.analyses.walk.spec import WALKS, WalkSettings
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.graph.walk import Walker
 from bcsurvey.schema import Rows, labels
+
+KEEPS = Keep.GRAPH | Keep.INSTRUCTIONS
+
 
 _GRAPHS = ("types", "metadata")
 _MODES = ("visit-once", "mutable-only")

@@ -3,7 +3,8 @@
 import click
 
 from bcsurvey.cli.output import Output, output_options
-from bcsurvey.settings.report import DIMENSIONS, EVERY_SECTION, ROW_FILTERS, SECTIONS
+from bcsurvey.reports.sections import EVERY_SECTION, SECTIONS
+from bcsurvey.settings.report import DIMENSIONS, ROW_FILTERS
 
 
 @click.command(

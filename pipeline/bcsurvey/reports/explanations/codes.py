@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from bcsurvey.analyses.registry import FINDING_CODES
-from bcsurvey.reports.document import Block, Fact, Facts, Paragraph
+from bcsurvey.analyses.registry import ANALYSIS_OF, FINDING_CODES
+from bcsurvey.queries.findings import CAUSES, CODES
+from bcsurvey.queries.summary import Fact
+from bcsurvey.reports.document import Block, Facts, Paragraph
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
-from bcsurvey.reports.sections import findings
 
 
 def blocks(scope: Scope, code: str) -> Iterator[Block | Ranking]:
@@ -18,9 +19,12 @@ def blocks(scope: Scope, code: str) -> Iterator[Block | Ranking]:
     yield Facts([Fact("Severity", f"{kind.severity} at most")])
     yield Paragraph(kind.meaning)
     yield Paragraph(f"Remedy: {kind.remedy}")
+    if ANALYSIS_OF[code] not in scope.analyses:
+        yield Paragraph("This run was not analysed for it.", "warning")
+        return
     for name, title, fold, by, order in (
-        ("causes", "Root causes in this run", findings.CAUSES, [], "modules"),
-        ("modules", "Modules with most of them", findings.CODES, ["module"], "findings"),
+        ("causes", "Root causes in this run", CAUSES, [], "modules"),
+        ("modules", "Modules with most of them", CODES, ["module"], "findings"),
     ):
         yield scope.ranking(
             fold,

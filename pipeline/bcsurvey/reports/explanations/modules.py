@@ -1,29 +1,26 @@
 """One module's verdicts and costs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from bcsurvey.analyses.mlir.spec import EFFECTS, VERDICT_SCOPE
-from bcsurvey.analyses.spirv.spec import SCOPE
 from bcsurvey.errors import SurveyError
-from bcsurvey.reports.cells import counted, quantity
-from bcsurvey.reports.document import Block, Fact, Facts, Paragraph, Table
-from bcsurvey.reports.explanations.tbaa_trees import tbaa_tree
-from bcsurvey.reports.names import ELLIPSIS
+from bcsurvey.queries.summary import Fact
+from bcsurvey.reports.catalogue import sections_of
+from bcsurvey.reports.document import Block, Facts, Paragraph, Table
 from bcsurvey.reports.ranking import Ranking
-from bcsurvey.reports.scope import Scope, rank
-from bcsurvey.reports.sections import costs, findings, mlir, recursion, tbaa
+from bcsurvey.reports.scope import Scope
+from bcsurvey.text.names import ELLIPSIS
+from bcsurvey.text.quantities import counted, quantity
 
 _MOST_CANDIDATES = 10
 
 
 def blocks(scope: Scope, subject: str) -> Iterator[Block | Ranking]:
-    module = _find(scope.table("modules"), subject)
+    module = _find(scope.places(), subject)
     if module is not None:
-        yield from _module(scope.of_module(module["module_id"]), module)
+        yield from _module(scope, module)
     elif (failure := _find(scope.table("failures"), subject)) is not None:
         text = f"{failure['source']} was not analysed ({failure['code']}): {failure['message']}"
         yield Paragraph(text, "error")
@@ -57,26 +54,13 @@ def _ends(path: pl.Expr, end: str) -> pl.Expr:
 
 
 def _module(scope: Scope, module: dict[str, Any]) -> Iterator[Block | Ranking]:
-    yield Facts([*_identity(scope, module), *_verdicts(scope)])
-    yield Paragraph(f"MLIR: {VERDICT_SCOPE} SPIR-V: {SCOPE}")
-    yield replace(findings.by_cause(scope, "Findings"), note="")
-    rankings = [
-        scope.ranking(
-            costs.MEASURES,
-            "Costs",
-            costs.ESTIMATES_FIRST,
-            then=costs.with_basis,
-            sums=(),
-            units=costs.BOUND_UNITS,
-        ),
-        scope.ranking(mlir.LOSSES, "Lost in MLIR", [rank("effect", EFFECTS), "count"]),
-        scope.ranking(mlir.REMEDIES, "MLIR after each remedy alone", ["remedy"], sums=()),
-        scope.ranking(tbaa.PLANS, "Converting its TBAA", ["to"], sums=()),
-        scope.ranking(recursion.LARGEST, "Its largest components", ["largest"]),
-    ]
-    yield from (replace(ranking, note="", is_optional=True) for ranking in rankings)
-    yield from recursion.pictures(scope)
-    yield from tbaa_tree(scope, module["module_id"], None, module["source"])[1:]
+    counted_one = module | {"module_id": module["duplicate_of"] or module["module_id"]}
+    scope = scope.of_module(counted_one["module_id"])
+    sections = sorted(sections_of(scope), key=lambda section: section.name != "findings")
+    found = [b for s in sections if s.about_module for b in s.about_module(scope, counted_one)]
+    facts = [fact for block in found if isinstance(block, Facts) for fact in block.facts]
+    yield Facts([*_identity(scope, module), *facts])
+    yield from (block for block in found if not isinstance(block, Facts))
     yield Table("module", "Module", pl.DataFrame([module]), is_data_only=True)
 
 
@@ -91,21 +75,3 @@ def _identity(scope: Scope, module: dict[str, Any]) -> Iterator[Fact]:
     count, first = copies.select(pl.len(), pl.min("source")).collect().row(0)
     if count:
         yield Fact("Copies", counted(count, "byte-identical module"), f"such as {first}")
-
-
-def _verdicts(scope: Scope) -> Iterator[Fact]:
-    yield from recursion.headline(scope).facts
-    yield from tbaa.headline(scope).facts
-    for row in scope.table("mlir").sort("profile").collect().to_dicts():
-        bound = "" if row["exact"] else "at least "
-        detail = (
-            f"{row['reached_nodes']:,} debug-info nodes become {bound}"
-            f"{counted(row['attributes'], 'attribute')} in {counted(row['steps'], 'step')}"
-        )
-        tone = mlir.TONES.get(row["verdict"], "error")
-        yield Fact(f"MLIR {row['profile']}", row["verdict"], detail, tone)
-    for row in scope.table("spirv_modules").collect().to_dicts():
-        needs = f"{row['extensions']} {row['capabilities']}".split()
-        detail = f"needs {', '.join(needs)}" if needs else ""
-        is_valid = row["outcome"] == "valid"
-        yield Fact("SPIR-V", row["outcome"] or "unknown", detail, "good" if is_valid else "warning")

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from bcsurvey.reports.names import ELLIPSIS, demangled, short_name
+from bcsurvey.text.names import ELLIPSIS, demangled, short_name
 
 _MOST_CANDIDATES = 5000
 _IR_AFFIX = re.compile(r'^%?"?(?:(?:struct|class|union|enum)[. ])?|(?:\.base)?(?:\.\d+)?"?$')

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.reports.document import Block, Drawing, Edge, Node, Table
-from bcsurvey.reports.names import short_name
 from bcsurvey.reports.scope import Scope
+from bcsurvey.text.names import short_name
 
 _MOST_NODES = 40
 _MOST_FIELDS = 8

@@ -13,9 +13,10 @@ import jinja2
 import markupsafe
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import grid, quantity
+from bcsurvey.reports.cells import grid
 from bcsurvey.reports.document import Block, Chart, Document, Heading, Table
 from bcsurvey.reports.formats.svg import image
+from bcsurvey.text.quantities import quantity
 
 MOST_BYTES = 5_000_000
 _MOST_ROWS = 4096

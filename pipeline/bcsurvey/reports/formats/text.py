@@ -8,8 +8,9 @@ import click
 from rich.cells import cell_len, chop_cells
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import UNKNOWN, Grid, grid
+from bcsurvey.reports.cells import Grid, grid
 from bcsurvey.reports.document import Block, Document, Facts, Heading, Paragraph, Table, Verbatim
+from bcsurvey.text.quantities import UNKNOWN
 
 _PROSE_WIDTH = 100
 _TABLE_WIDTH = 120

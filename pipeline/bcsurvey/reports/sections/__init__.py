@@ -1,5 +1,6 @@
-"""The sections of a report.
+"""The sections of a report. Each file here is one, and `catalogue.py` says what it may hold."""
 
-Each has `blocks(scope)`. Those with a line in the summary have `headline(scope)` too, and those
-with corpus-level tables list them in `ROLLUPS`.
-"""
+import pkgutil
+
+SECTIONS = tuple(module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__))
+EVERY_SECTION = "all"

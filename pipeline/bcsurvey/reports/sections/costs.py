@@ -1,77 +1,31 @@
 """What each migration costs machines and people, and which fix to make first."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
 from bcsurvey.analyses.cost.plan import ASSUMPTION, human_cost, ranked_plan
-from bcsurvey.analyses.cost.spec import PEAK_MEASURES
+from bcsurvey.analyses.cost.spec import PEAK_MEASURES, CostSettings
+from bcsurvey.analyses.cost.summary import BOUNDS, MACHINE, MEASURES
+from bcsurvey.queries.columns import rank
 from bcsurvey.reports.charts import bars, group_label
 from bcsurvey.reports.document import Block, Unit
+from bcsurvey.reports.explanations.lookup import Blocks, optional
 from bcsurvey.reports.ranking import Ranking
-from bcsurvey.reports.scope import Fold, Scope, Tables, rank
+from bcsurvey.reports.scope import Scope
 
 _ESTIMATES = "Machine costs are estimates: time on one core, and the memory of the largest module."
 
-_BOUNDS = ("value", "low", "high")
-BOUND_UNITS = dict.fromkeys(_BOUNDS, "by-row")
+BOUND_UNITS = dict.fromkeys(BOUNDS, "by-row")
 ESTIMATES_FIRST = (pl.col("unit").is_in(["seconds", "bytes"]), "migration", "measure")
+FAMILY = pl.col("migration").str.split("-").list.first()
 URGENCY = rank("migration", ["tbaa", "mlir", "spirv"])  # Unsafe TBAA does harm already.
 _PLACE_IN_MIGRATION = -pl.col("time").rank("min", descending=True).over("migration").cast(pl.Int64)
-_MEASURE = pl.col("measure")
-_IS_PEAK = _MEASURE.is_in(PEAK_MEASURES)
+_IS_PEAK = pl.col("measure").is_in(PEAK_MEASURES)
 _MACHINE_UNITS: dict[str, Unit] = {"time": "seconds", "peak_memory": "bytes", "output": "bytes"}
-_ENDINGS = {"": "value", "_low": "low", "_high": "high"}
 _RANGE_UNITS = {n + end: unit for n, unit in _MACHINE_UNITS.items() for end in ("_low", "_high")}
-
-
-def _measures(tables: Tables) -> pl.LazyFrame:
-    return tables("costs").with_columns(
-        *(pl.col(name).alias(f"greatest_{name}") for name in _BOUNDS),
-        unknown=pl.col("value").is_null().cast(pl.Int64),
-        lower_bounds=(pl.col("basis") == "lower-bound").cast(pl.Int64),
-        estimates=(pl.col("basis") == "estimate").cast(pl.Int64),
-    )
-
-
-def _machine_rows(tables: Tables) -> pl.LazyFrame:
-    chosen = {
-        "time": _MEASURE.str.ends_with("_seconds"),
-        "peak_memory": _MEASURE == "peak_bytes",
-        "output": _MEASURE == "output_bytes",
-    }
-    is_open = (pl.col("basis") == "lower-bound") | pl.col("value").is_null()
-    return (
-        tables("costs")
-        .filter(pl.any_horizontal(chosen.values()))
-        .with_columns(
-            lower_bounds=is_open.cast(pl.Int64),
-            **{
-                name + end: pl.when(is_it).then(bound)
-                for name, is_it in chosen.items()
-                for end, bound in _ENDINGS.items()
-            },
-        )
-    )
-
-
-MEASURES = Fold(
-    "cost_measures",
-    _measures,
-    ("migration", "measure", "unit"),
-    (*_BOUNDS, "unknown", "lower_bounds", "estimates"),
-    [f"greatest_{name}" for name in _BOUNDS],
-    is_disjoint=True,
-)
-MACHINE = Fold(
-    "costs",
-    _machine_rows,
-    ("migration",),
-    [*(name + end for name in ("time", "output") for end in _ENDINGS), "lower_bounds"],
-    [f"peak_memory{end}" for end in _ENDINGS],
-)
-ROLLUPS = (MACHINE,)
 
 
 def plan(scope: Scope) -> pl.LazyFrame:
@@ -80,14 +34,15 @@ def plan(scope: Scope) -> pl.LazyFrame:
 
 
 def human_costs(scope: Scope) -> pl.LazyFrame:
-    stored = scope.rollup("human_costs") if scope.config.cost == scope.run.config.cost else None
-    return human_cost(scope.table, scope.config.cost).lazy() if stored is None else stored
+    settings = scope.config.of(CostSettings)
+    stored = scope.rollup("human_costs") if settings == scope.scan_config.of(CostSettings) else None
+    return human_cost(scope.table, settings).lazy() if stored is None else stored
 
 
 def with_basis(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Folded `MEASURES`, as totals. One that lacks a module's share is only a lower bound."""
     is_open = pl.col("unknown") + pl.col("lower_bounds") > 0
-    totals = {n: pl.when(_IS_PEAK).then(f"greatest_{n}").otherwise(n) for n in _BOUNDS}
+    totals = {n: pl.when(_IS_PEAK).then(f"greatest_{n}").otherwise(n) for n in BOUNDS}
     totals["high"] = pl.when(~is_open).then(totals["high"])
     basis = (
         pl.when(is_open)
@@ -118,7 +73,6 @@ def _range_columns(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def by_migration(scope: Scope, title: str) -> Ranking:
     """Hours are shown for whole migrations only, since groups share their root causes."""
-    family = pl.col("migration").str.split("-").list.first()
 
     def with_hours(rows: pl.LazyFrame) -> pl.LazyFrame:
         if scope.by:
@@ -127,7 +81,7 @@ def by_migration(scope: Scope, title: str) -> Ranking:
         hours = work.group_by(family="migration").agg(
             root_causes=pl.sum("causes"), assumed_work=pl.sum("hours")
         )
-        rows = _machine_columns(rows).with_columns(family=family)
+        rows = _machine_columns(rows).with_columns(family=FAMILY)
         rows = rows.join(hours, on="family", how="left").drop("family")
         return rows.with_columns(pl.col("root_causes", "assumed_work").fill_null(0))
 
@@ -144,14 +98,11 @@ def by_migration(scope: Scope, title: str) -> Ranking:
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     groups = scope.fold(MACHINE, scope.groups)
-    profile = scope.run.config.mlir.profiles[0]
-    yield bars(
-        f"Time to import into MLIR {profile}, estimated",
-        groups.filter(migration=f"mlir-{profile}"),
-        group_label(scope),
-        {"time": pl.col("time")},
-        unit="seconds",
-    )
+    migrations = scope.fold(MACHINE).sort("migration").collect()["migration"]
+    for name in migrations.head(1):
+        chosen = groups.filter(migration=name)
+        time = {"time": pl.col("time")}
+        yield bars(f"Time for {name}, estimated", chosen, group_label(scope), time, unit="seconds")
     yield by_migration(scope, "What each migration costs")
     yield scope.ranking(
         MACHINE,
@@ -203,4 +154,12 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         then=with_basis,
         sums=(),
         units=BOUND_UNITS,
+    )
+
+
+def about_module(scope: Scope, _module: dict[str, Any]) -> Blocks:
+    yield optional(
+        scope.ranking(
+            MEASURES, "Costs", ESTIMATES_FIRST, then=with_basis, sums=(), units=BOUND_UNITS
+        )
     )

@@ -1,14 +1,20 @@
 """What is dangerous, by kind and by root cause."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.queries.columns import rank
+from bcsurvey.queries.findings import CAUSES, CODES
 from bcsurvey.reports.charts import bars
 from bcsurvey.reports.document import Block, Paragraph
+from bcsurvey.reports.explanations.lookup import Blocks
+from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.ranking import Ranking
-from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
+from bcsurvey.reports.scope import Scope
 from bcsurvey.schema import SEVERITIES
 
 _WORST_FIRST = (
@@ -16,21 +22,6 @@ _WORST_FIRST = (
     ~pl.col("code").str.starts_with("spirv-"),  # Most programs have these, and few are ported.
     "modules",
 )
-
-
-def _findings(tables: Tables) -> pl.LazyFrame:
-    return tables("findings").with_columns(LOCATION, findings=pl.lit(1, pl.Int64))
-
-
-CAUSES = Fold(
-    "causes",
-    _findings,
-    ("severity", "code", "subject"),
-    ("findings",),
-    examples=("location", "message"),
-)
-CODES = Fold("codes", _findings, ("severity", "code"), ("findings",))
-ROLLUPS = (CAUSES, CODES)
 
 
 def by_code(scope: Scope, title: str, prefix: str = "", *, remedies: bool = True) -> Ranking:
@@ -84,3 +75,13 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield by_cause(scope, "Findings by root cause")
     yield by_code(scope, "Findings by kind")
     yield Paragraph(f"For what a finding means: {scope.command('explain', 'CODE')}")
+
+
+def about_name(scope: Scope, subject: str) -> Blocks:
+    if names := spellings(scope.fold(CAUSES), "subject", subject):
+        ranking = by_cause(scope, "About it")
+        yield replace(ranking, rows=ranking.rows.filter(pl.col("subject").is_in(names)))
+
+
+def about_module(scope: Scope, _module: dict[str, Any]) -> Blocks:
+    yield replace(by_cause(scope, "Findings"), note="")

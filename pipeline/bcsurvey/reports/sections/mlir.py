@@ -1,115 +1,50 @@
 """What becomes of the corpus on a trip through MLIR."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from bcsurvey.analyses.mlir.spec import EFFECTS, VERDICT_SCOPE, VERDICTS
+from bcsurvey.analyses.mlir.spec import EFFECTS, VERDICT_SCOPE, VERDICTS, MlirSettings
+from bcsurvey.analyses.mlir.summary import (
+    COPIES,
+    KINDS,
+    LOSSES,
+    PASSING,
+    REMEDIES,
+    TONES,
+    VERDICT,
+    headline,
+)
+from bcsurvey.queries.columns import LOCATION, rank
+from bcsurvey.queries.folds import Fold
+from bcsurvey.queries.summary import Fact
 from bcsurvey.reports.charts import MOST_BARS, bars, group_label, modules_where
-from bcsurvey.reports.document import Block, Chart, Fact, Facts, Paragraph, Tone
-from bcsurvey.reports.headline import Headline, tally
+from bcsurvey.reports.document import Block, Chart, Facts, Paragraph
+from bcsurvey.reports.explanations.lookup import Blocks, named, optional
 from bcsurvey.reports.ranking import Ranking
-from bcsurvey.reports.scope import LOCATION, Fold, Scope, Tables, rank
+from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections import findings
+from bcsurvey.text.quantities import counted
 
-TONES: dict[str, Tone] = {"clean": "good", "lossy": "warning"}
-_PASSING = tuple(TONES)
-_NODES = ("input_nodes", "reached_nodes", "attributes", "exported_nodes")
-
-
-def _modules(tables: Tables) -> pl.LazyFrame:
-    return tables("mlir").with_columns(inexact=(~pl.col("exact")).cast(pl.Int64))
-
-
-def _remedies(tables: Tables) -> pl.LazyFrame:
-    before = tables("mlir").select(
-        "module_id",
-        "profile",
-        before="verdict",
-        attributes_before="attributes",
-        lost="dropped_records",
-    )
-    after = tables("mlir_remedies").rename({"verdict": "after", "attributes": "attributes_after"})
-    both = after.join(before, on=["module_id", "profile"])
-    is_known = pl.col("attributes_after").is_not_null()
-    return both.with_columns(
-        pl.when(is_known).then("attributes_before"),
-        records_saved=pl.col("lost") - pl.col("dropped_records"),
-    )
-
-
-VERDICT = Fold(
-    "mlir",
-    _modules,
-    ("profile", "verdict"),
-    ("reached_nodes", "attributes", "recursive_definitions", "steps", "inexact"),
-    ("depth",),
-    is_disjoint=True,
-)
-LOSSES = Fold(
-    "mlir_losses",
-    lambda tables: tables("mlir_losses"),
-    ("profile", "effect", "kind", "field"),
-    ("count",),
-)
-COPIES = Fold(
-    "mlir_copies",
-    lambda tables: tables("mlir_copies").with_columns(LOCATION, most_in_one="copies"),
-    ("profile", "name", "location"),
-    ("copies",),
-    ("most_in_one",),
-)
-REMEDIES = Fold(
-    "mlir_remedies",
-    _remedies,
-    ("profile", "remedy", "before", "after"),
-    ("attributes_before", "attributes_after", "records_saved"),
-    is_disjoint=True,
-)
-KINDS = Fold("mlir_kinds", lambda tables: tables("mlir_kinds"), ("profile", "kind"), _NODES)
-ROLLUPS = (LOSSES, COPIES, KINDS)
-
-
-def headline(scope: Scope) -> Headline:
-    rows = scope.totals(VERDICT)
-    facts: list[Fact] = []
-    figures: dict[str, int] = {}
-    for profile in scope.run.config.mlir.profiles:
-        counts = dict.fromkeys(VERDICTS, 0)
-        counts |= {row["verdict"]: row["modules"] for row in rows if row["profile"] == profile}
-        figures |= {f"mlir_{profile}_{name}".replace("-", "_"): n for name, n in counts.items()}
-        passing, total = sum(counts[name] for name in _PASSING), sum(counts.values())
-        tone: Tone = "error" if passing < total else "warning" if counts["lossy"] else "good"
-        value = f"{passing:,} of {total:,} modules import and export"
-        detail = "; ".join([tally(counts.items()), *_worst_loss(scope, profile)])
-        facts.append(Fact(f"MLIR {profile}", value, detail, tone))
-    return Headline(facts, figures)
-
-
-def _worst_loss(scope: Scope, profile: str) -> list[str]:
-    losses = scope.fold(LOSSES).filter(profile=profile)
-    worst = losses.sort(-rank("effect", EFFECTS), -pl.col("modules"), "kind", "field").head(1)
-    return [
-        f"worst loss: {effect} ({kind}, {field})"
-        for effect, kind, field in worst.select("effect", "kind", "field").collect().rows()
-    ]
+TITLE = "MLIR"
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Facts(headline(scope).facts)
     yield Paragraph(VERDICT_SCOPE)
-    for profile in scope.run.config.mlir.profiles:
+    for profile in scope.scan_config.of(MlirSettings).profiles:
         yield from _charts(scope, profile)
-    for profile in scope.run.config.mlir.profiles:
+    for profile in scope.scan_config.of(MlirSettings).profiles:
         yield from _tables(scope, profile)
     yield findings.by_code(scope, "What goes wrong, and what to do", "mlir-")
 
 
 def _charts(scope: Scope, profile: str) -> Iterator[Chart]:
     verdict = pl.col("verdict")
-    series = {name: modules_where(verdict == name) for name in _PASSING}
-    series["blocked"] = modules_where(~verdict.is_in(_PASSING))
+    series = {name: modules_where(verdict == name) for name in PASSING}
+    series["blocked"] = modules_where(~verdict.is_in(PASSING))
     groups = scope.fold(VERDICT, scope.groups).filter(profile=profile)
     title = f"Modules by MLIR {profile} verdict"
     tones = ("good", "warning", "error")
@@ -124,7 +59,7 @@ def _charts(scope: Scope, profile: str) -> Iterator[Chart]:
 
 
 def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
-    is_alone = len(scope.run.config.mlir.profiles) == 1
+    is_alone = len(scope.scan_config.of(MlirSettings).profiles) == 1
 
     def ranking(
         fold: Fold,
@@ -177,3 +112,24 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
         ["attributes"],
         note="Here, attributes include inline ones. Inexact modules add no exported nodes.",
     )
+
+
+def about_name(scope: Scope, subject: str) -> Blocks:
+    rows = named(scope, "mlir_copies", subject)
+    if rows is not None:
+        rows = rows.with_columns(LOCATION, most_in_one="copies")
+        fold = replace(COPIES, name="copies", rows=lambda _: rows, examples=["cycle"])
+        yield scope.ranking(fold, "Copies that the import makes", ["copies"])
+
+
+def about_module(scope: Scope, _module: dict[str, Any]) -> Blocks:
+    for row in scope.table("mlir").sort("profile").collect().to_dicts():
+        bound = "" if row["exact"] else "at least "
+        detail = (
+            f"{row['reached_nodes']:,} debug-info nodes become {bound}"
+            f"{counted(row['attributes'], 'attribute')} in {counted(row['steps'], 'step')}"
+        )
+        tone = TONES.get(row["verdict"], "error")
+        yield Facts([Fact(f"MLIR {row['profile']}", row["verdict"], detail, tone)])
+    yield optional(scope.ranking(LOSSES, "Lost in MLIR", [rank("effect", EFFECTS), "count"]))
+    yield optional(scope.ranking(REMEDIES, "MLIR after each remedy alone", ["remedy"], sums=()))

@@ -1,53 +1,28 @@
 """Which types block a port to SPIR-V, and what a device must support."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from bcsurvey.analyses.spirv import problems
+from bcsurvey.analyses.spirv.explanation import UNUSED, explain_type
 from bcsurvey.analyses.spirv.spec import SCOPE
+from bcsurvey.analyses.spirv.summary import NEEDS, OUTCOMES, headline
+from bcsurvey.queries.columns import rank
+from bcsurvey.queries.summary import Fact, Tone
 from bcsurvey.reports.charts import bars, group_label, modules_where
-from bcsurvey.reports.document import Block, Fact, Facts, Paragraph, Tone
-from bcsurvey.reports.headline import Headline, tally
+from bcsurvey.reports.document import Block, Facts, Paragraph, Verbatim
+from bcsurvey.reports.explanations.lookup import Blocks, first, named, variants
+from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.ranking import Ranking
-from bcsurvey.reports.scope import Fold, Scope, Tables, rank
+from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections import findings
+from bcsurvey.text.names import demangled
 
+TITLE = "SPIR-V"
 WORST_FIRST = problems.OUTCOMES[::-1]
-
-
-def _needs(tables: Tables) -> pl.LazyFrame:
-    columns = {"extension": "extensions", "capability": "capabilities"}
-    return pl.concat(
-        tables("spirv_modules")
-        .select("module_id", kind=pl.lit(kind), need=pl.col(column).str.split(" "))
-        .explode("need")
-        .filter(pl.col("need") != "")
-        for kind, column in columns.items()
-    )
-
-
-OUTCOMES = Fold(
-    "spirv",
-    lambda tables: tables("spirv_modules"),
-    ("outcome",),
-    ("blocked_functions", "types", "stage_dependent_types"),
-    is_disjoint=True,
-)
-NEEDS = Fold("spirv_needs", _needs, ("kind", "need"))
-ROLLUPS = (NEEDS,)
-
-
-def headline(scope: Scope) -> Headline:
-    counts = dict.fromkeys(problems.OUTCOMES, 0)
-    counts |= {row["outcome"] or "unknown": row["modules"] for row in scope.totals(OUTCOMES)}
-    total = sum(counts.values())
-    others = tally((name, n) for name, n in counts.items() if name != "valid")
-    tone: Tone = "good" if counts["valid"] == total else "warning"
-    fact = Fact(
-        "SPIR-V", f"{counts['valid']:,} of {total:,} modules' types are valid", others, tone
-    )
-    return Headline([fact], {f"spirv_{name}": count for name, count in counts.items()})
 
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
@@ -73,3 +48,35 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         NEEDS, "What a device must support", [rank("kind", ["extension", "capability"]), "modules"]
     )
     yield Paragraph(f"For a type's SPIR-V: {scope.command('explain', 'NAME')}")
+
+
+def about_name(scope: Scope, subject: str) -> Blocks:
+    rows = named(scope, "spirv_types", subject, "text")
+    if rows is None:
+        yield from _not_lowered(scope, subject)
+        return
+    yield replace(
+        variants(scope, "spirv_outcomes", "Outcomes", rows, "text", "outcome", "problem"),
+        units={"text": "name"},
+    )
+    order = (rank("outcome", WORST_FIRST), "text", "module", "type_id")
+    row = first(scope, rows, *order).row(0, named=True)
+    explanation = explain_type(scope.run.table, row["module_id"], row["type_id"])
+    yield Paragraph(f"In {row['module']}:")
+    yield Verbatim([demangled(line) for line in explanation.lines])
+    if explanation.assembly is not None:
+        yield Verbatim(explanation.assembly.splitlines())
+
+
+def _not_lowered(scope: Scope, subject: str) -> Blocks:
+    has_types = "graphs" in scope.analyses
+    if has_types and spellings(scope.table("types"), "name", subject):
+        yield Paragraph(UNUSED)
+
+
+def about_module(scope: Scope, _module: dict[str, Any]) -> Blocks:
+    for row in scope.table("spirv_modules").collect().to_dicts():
+        needs = f"{row['extensions']} {row['capabilities']}".split()
+        detail = f"needs {', '.join(needs)}" if needs else ""
+        tone: Tone = "good" if row["outcome"] == "valid" else "warning"
+        yield Facts([Fact("SPIR-V", row["outcome"] or "unknown", detail, tone)])

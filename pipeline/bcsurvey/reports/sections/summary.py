@@ -1,73 +1,127 @@
-"""One screen: what is in the corpus, what is dangerous, what it costs, and where to begin."""
+"""One screen: what is wrong today, what is in the corpus, and what blocks a migration."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from textwrap import shorten
 
 import polars as pl
 
-from bcsurvey.analyses.registry import FINDING_CODES
-from bcsurvey.reports.document import Block, Facts, Paragraph, Table, Verbatim
-from bcsurvey.reports.names import short_path
+from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME, FINDING_CODES
+from bcsurvey.analyses.summaries import migration_codes, summaries
+from bcsurvey.queries.findings import CAUSES, CODES
+from bcsurvey.queries.summary import Fact, Headline, Topic
+from bcsurvey.reports.catalogue import section_of_analysis
+from bcsurvey.reports.coverage import not_analysed
+from bcsurvey.reports.document import Block, Facts, Heading, Paragraph, Table, Verbatim
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
-from bcsurvey.reports.sections import costs, findings, mlir, modules, recursion, spirv, tbaa
-from bcsurvey.settings.report import SECTIONS
+from bcsurvey.reports.sections import costs, findings, modules
+from bcsurvey.text.names import demangled, short_path
 
 _MOST_DANGERS = 5
 _MOST_STEPS = 3
 _LONGEST_MESSAGE = 200
 _NOTE = "Time is on one core; `costs` has ranges. Work is causes times the hours assumed in [cost]."
 
+_Blocks = Iterator[Block | Ranking]
 
-def blocks(scope: Scope) -> Iterator[Block | Ranking]:
-    headlines = [section.headline(scope) for section in (modules, recursion, tbaa, mlir, spirv)]
-    figures = [pair for headline in headlines for pair in headline.figures.items()]
+
+def blocks(scope: Scope) -> _Blocks:
+    own = summaries(scope.analyses)
+    said = {name: summary.headline(scope) for name, summary in own.items() if summary.headline}
+    figures = [pair for headline in said.values() for pair in headline.figures.items()]
     rows = pl.DataFrame(figures, {"figure": pl.String, "value": pl.Int64}, orient="row")
     yield Table("figures", "Headline figures", rows, is_data_only=True)
-    yield Facts([fact for headline in headlines for fact in headline.facts])
-    yield Paragraph("The MLIR verdicts cover metadata and the SPIR-V ones types, not instructions.")
+    yield Facts(said.pop("census").facts)
     if scope.by:
         yield replace(modules.by_group(scope), name="groups")
-    dangers = findings.by_code(scope, "What is dangerous", remedies=False)
-    grave = dangers.rows.filter(pl.col("severity") != "note")
-    yield replace(dangers, name="dangers", rows=grave, sums=(), most_rows=_MOST_DANGERS)
+
+    def on(topic: Topic) -> dict[str, Headline]:
+        return {name: headline for name, headline in said.items() if own[name].topic == topic}
+
+    yield from _faults(scope, on("fault"))
+    if facts := [fact for headline in on("content").values() for fact in headline.facts]:
+        yield from (Heading("What is in it"), Facts(facts))
+    wanted = [
+        name for name, headline in on("migration").items() if _is_wanted(scope, name, headline)
+    ]
+    yield from _migrations(scope, on("migration"), wanted)
+    yield _next_commands(scope, wanted)
+
+
+def _is_wanted(scope: Scope, analysis: str, headline: Headline) -> bool:
+    """Choosing a migration with `--only` asks for it, and so does giving it a setting."""
+    section = BY_NAME[analysis].settings
+    is_configured = section is not None and scope.scan_config.of(section) != section()
+    return headline.is_wanted or is_configured or bool(not_analysed(scope.run))
+
+
+def _is_danger(scope: Scope) -> pl.Expr:
+    codes = list(FINDING_CODES.keys() - set(migration_codes(scope.analyses)))
+    return pl.col("code").is_in(codes) & (pl.col("severity") != "note")
+
+
+def _faults(scope: Scope, said: Mapping[str, Headline]) -> _Blocks:
+    if facts := [fact for headline in said.values() for fact in headline.facts]:
+        yield from (Heading("What is wrong today"), Facts(facts))
+    dangers = findings.by_code(scope, "Errors and warnings", remedies=False)
+    rows = dangers.rows.filter(_is_danger(scope))
     yield replace(
-        costs.by_migration(scope, "What a migration costs"), name="migrations", note=_NOTE
+        dangers, name="dangers", rows=rows, sums=(), most_rows=_MOST_DANGERS, is_optional=True
     )
-    yield from _first_steps(scope)
 
 
-def _first_steps(scope: Scope) -> Iterator[Block]:
-    """Each migration's first fix, then each one's second, and so on."""
+def _migrations(scope: Scope, said: Mapping[str, Headline], wanted: list[str]) -> _Blocks:
+    """One that nobody asked about gets a line. Programs get the tables of all."""
+    if facts := [
+        fact if name in wanted else Fact(fact.label, fact.value)
+        for name, headline in said.items()
+        for fact in headline.facts
+    ]:
+        yield from (Heading("What blocks a migration"), Facts(facts))
+    if "cost" not in scope.analyses:
+        return
+    priced = replace(costs.by_migration(scope, "What it costs"), name="migrations", note=_NOTE)
+    # Each migration's first fix, then each one's second, and so on.
     plan = costs.plan(scope).sort("step", -costs.URGENCY).collect()
-    rows = plan.head(_MOST_STEPS).select(
+    plan = plan.select(
         "migration", "code", "subject", "modules", unblocks="unblocked", of="blocked"
     )
-    if rows.height:
+    steps = Table("first_steps", "Where to begin", plan.head(_MOST_STEPS), {"subject": "name"})
+    yield from (replace(priced, is_data_only=True), replace(steps, is_data_only=True))
+    if not wanted:
+        return
+    is_wanted = costs.FAMILY.is_in(wanted)
+    yield replace(priced, name="wanted_migrations", rows=priced.rows.filter(is_wanted))
+    if (rows := plan.filter(is_wanted).head(_MOST_STEPS)).height:
         advice = _advice(scope, *rows["code", "subject"].row(0))
-        yield Table("first_steps", "Where to begin", rows, {"subject": "name"}, note=advice)
+        yield replace(steps, name="wanted_first_steps", rows=rows, note=advice)
     elif scope.has_every_finding and scope.run.manifest.modules:
-        yield Paragraph("No finding blocks a migration.", "good")
+        yield Paragraph("No finding blocks it.", "good")
 
 
 def _advice(scope: Scope, code: str, subject: str | None) -> str:
     """The remedy, after a place and a message unless the cause is every finding of its code."""
-    causes = scope.fold(findings.CAUSES).filter(pl.col("subject").eq_missing(subject), code=code)
-    location, message = causes.select(pl.min("location", "message")).collect().row(0)
+    causes = scope.fold(CAUSES).filter(pl.col("subject").eq_missing(subject), code=code)
+    examples = causes.select("location", "message").sort(pl.all(), nulls_last=True).head(1)
+    location, message = next(examples.collect().iter_rows(), (None, None))
     parts = (
         f"First, {code}, as at {short_path(location)}:" if location else f"First, {code}:",
-        shorten(message or "", _LONGEST_MESSAGE, placeholder=" ..."),
+        shorten(demangled(message or ""), _LONGEST_MESSAGE, placeholder=" ..."),
         FINDING_CODES[code].remedy if code in FINDING_CODES else "",
     )
     return " ".join(filter(None, parts))
 
 
-def further_commands(scope: Scope) -> Verbatim:
-    return Verbatim(
-        [
-            scope.command("report") + f" [{'|'.join(SECTIONS[1:])}]",
-            scope.command("report", "-o", "report.html"),
-            scope.command("explain") + " CODE|TYPE|MODULE",
-        ]
-    )
+def _next_commands(scope: Scope, wanted: list[str]) -> Verbatim:
+    """The section of the gravest trouble, and the page."""
+    worst = scope.fold(CODES).filter(_is_danger(scope)).sort("severity", -pl.col("modules"), "code")
+    sections = [
+        *(section_of_analysis(ANALYSIS_OF[code]) for code in worst.head(1).collect()["code"]),
+        *["failures"] * bool(scope.run.manifest.failures),
+        *wanted,
+    ]
+    page = scope.command("report", "-o", "report.html")
+    if not sections:
+        return Verbatim([f"Next: {page}"])
+    return Verbatim([f"Next: {scope.command('report', sections[0])}", f"Then: {page}"])

@@ -4,7 +4,7 @@ A module's nodes are grouped by kind, and its edges by field. Nulls and labels t
 which halves the time that they take to build and to write.
 """
 
-from bcsurvey.analyses.census import buckets
+from bcsurvey.analyses.graphs import buckets
 from bcsurvey.bitcode.access import (
     element,
     integer,
@@ -76,6 +76,7 @@ class AttachmentGroup(Row):
 class Columns(Struct):
     batch: Batch
     nodes: Nodes
+    node_counts: Vector[I64]  # By module.
     metadata_edges: Edges
     type_edges: Edges
     attachments: Vector[AttachmentGroup]
@@ -85,20 +86,23 @@ class Columns(Struct):
 
 
 @entry
-def lay_out(columns: Columns, nodes: int) -> None:
+def lay_out(columns: Columns) -> None:
     batch = columns.batch
-    _resize_nodes(columns.nodes, nodes)
+    _resize_nodes(columns.nodes, len(batch.metadata))
     _resize_edges(columns.metadata_edges, len(batch.edge_sources))
     _resize_edges(columns.type_edges, len(batch.type_edge_sources))
     row = 0
     for index in range(len(batch.modules)):
         module = batch.modules[index]
-        row = _add_nodes(columns, module, row)
+        end = _add_nodes(columns, module, row)
+        columns.node_counts.append(end - row)
+        row = end
         _add_metadata_edges(columns, module)
         _add_type_edges(batch, columns.type_edges, module)
         map_clear(columns.groups)
         for place in range(module.attachments_begin, module.attachments_end):
             _count_attachment(columns, index, batch.attachments[place])
+    _resize_nodes(columns.nodes, row)
 
 
 @kernel

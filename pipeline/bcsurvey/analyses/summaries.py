@@ -1,0 +1,32 @@
+"""The summaries of a run's analyses, and the corpus-level tables that it stores for them."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from bcsurvey.analyses.registry import ANALYSES, BY_NAME, part_of
+from bcsurvey.queries.findings import CAUSES, CODES
+from bcsurvey.queries.summary import Summary
+from bcsurvey.queries.view import View
+
+
+def summaries(names: Collection[str]) -> dict[str, Summary]:
+    """By analysis, in the order of the registry."""
+    parts = {each.name: part_of(each, "summary") for each in ANALYSES if each.name in names}
+    return {name: part.SUMMARY for name, part in parts.items() if part}
+
+
+def migration_codes(names: Collection[str]) -> list[str]:
+    """The findings that matter only to someone who migrates. The others are wrong today."""
+    migrations = [name for name, each in summaries(names).items() if each.topic == "migration"]
+    return [kind.code for name in migrations for kind in BY_NAME[name].findings]
+
+
+def rollups(view: View) -> dict[str, pl.LazyFrame]:
+    """Each in the order of its keys. Reports without `by` and `where` read these."""
+    own = summaries(view.analyses).values()
+    folds = [CAUSES, CODES, *(fold for summary in own for fold in summary.rollups)]
+    return {
+        **{fold.name: view.fold(fold).sort(fold.keys) for fold in folds},
+        **{name: derive(view) for summary in own for name, derive in summary.derived.items()},
+    }

@@ -1,0 +1,128 @@
+"""How TBAA is used, and whether it is valid."""
+
+import polars as pl
+
+from bcsurvey.analyses.tbaa.spec import LINK_CONFLICT
+from bcsurvey.queries.columns import COMPILER
+from bcsurvey.queries.findings import CAUSES
+from bcsurvey.queries.folds import Fold, Tables
+from bcsurvey.queries.summary import (
+    EXACT,
+    Fact,
+    Headline,
+    Metric,
+    Share,
+    Summary,
+    Tone,
+    Trait,
+    sums_of,
+)
+from bcsurvey.queries.view import View
+from bcsurvey.text.quantities import counted, quantity, tally
+
+ACCESSES = ("accesses", "tagged_accesses", "char_accesses", "scalar_accesses", "path_accesses")
+_SIZES = ("sizes_known", "sizes_inferred", "sizes_guessed")
+
+
+def _use(tables: Tables) -> pl.LazyFrame:
+    return tables("tbaa").with_columns(
+        invalid_modules=(pl.col("invalid_tags") > 0).cast(pl.Int64),
+        over_budget=(~pl.col("exact")).cast(pl.Int64),
+    )
+
+
+def _conflicts(tables: Tables) -> pl.LazyFrame:
+    return tables("tbaa_conflicts").join(
+        tables("modules").select(
+            "module_id", example="source", written_by=pl.coalesce(COMPILER, "producer")
+        ),
+        on="module_id",
+    )
+
+
+USE = Fold(
+    "tbaa",
+    _use,
+    ("format",),
+    (*ACCESSES, "invalid_modules", "pairs", "separated_pairs", "over_budget"),
+    is_disjoint=True,
+)
+CONFLICTS = Fold(
+    "tbaa_conflicts",
+    _conflicts,
+    ("severity", "cause", "link_group", "root", "name", "structure", "written_by"),
+    examples=("difference", "example"),
+)
+PLANS = Fold(
+    "tbaa_plans",
+    lambda tables: tables("tbaa_plans"),
+    ("to", "advice", "reason"),
+    ("type_nodes", "tags", "operands", "operands_added", "operands_dropped", *_SIZES),
+    is_disjoint=True,
+)
+ARRAYS = Fold(
+    "tbaa_array_holders",
+    lambda tables: tables("tbaa_types").filter(pl.col("array_fields") > 0),
+    ("name", "fingerprint"),
+    ("accesses",),
+    ("array_fields",),
+)
+
+
+def headline(view: View) -> Headline:
+    formats = view.fold(USE).sort(-pl.col("modules"), "format").collect()
+    figures = formats.select(pl.sum("accesses", "tagged_accesses", "invalid_modules"))
+    total = figures.row(0, named=True)
+    is_known = view.has_every_finding
+    errors = view.fold(CAUSES).filter(code=LINK_CONFLICT.code, severity="error")
+    total["unsafe_types"] = errors.select(pl.len()).collect().item() if is_known else None
+
+    dangers = []
+    if total["unsafe_types"]:
+        dangers.append(f"unsafe to link: {counted(total['unsafe_types'], 'type')} in conflict")
+    if total["invalid_modules"]:
+        dangers.append(f"invalid in {counted(total['invalid_modules'], 'module')}")
+    tone: Tone = "error" if dangers else "good" if is_known else "plain"
+    if (formats["format"] != "none").fill_null(True).any():
+        share = total["tagged_accesses"] / (total["accesses"] or 1)
+        value = f"{quantity(share, 'share')} of {total['accesses']:,} accesses are tagged"
+        safety = ["valid, and no conflict that a compiler made"] if tone == "good" else dangers
+        detail = "; ".join([*safety, "formats: " + tally(formats["format", "modules"].rows())])
+        fact = Fact("TBAA", value, detail, tone)
+    else:
+        fact = Fact(
+            "TBAA",
+            "No module has any",
+            "clang writes it from -O1 on, unless given -fno-strict-aliasing; rustc never does",
+        )
+    return Headline([fact], {f"tbaa_{name}": value for name, value in total.items()})
+
+
+SUMMARY = Summary(
+    "fault",
+    headline,
+    rollups=(CONFLICTS, ARRAYS),
+    metrics=(
+        *sums_of("tbaa", "accesses", "tagged_accesses", "char_accesses", "pairs"),
+        *sums_of("tbaa", "invalid_tags", better="lower"),
+        Metric(
+            "tbaa",
+            pl.lit("tbaa.separated_pairs"),
+            pl.col("separated_pairs"),
+            basis=pl.when("exact").then(EXACT).otherwise(pl.lit("lower-bound")),
+        ),
+    ),
+    shares=(
+        Share("tbaa.tagged_share", "tbaa.tagged_accesses", "tbaa.accesses", "higher"),
+        Share("tbaa.separated_share", "tbaa.separated_pairs", "tbaa.pairs", "higher"),
+    ),
+    trend=("tbaa.tagged_share",),
+    traits=(
+        Trait(
+            "tbaa",
+            pl.when(pl.col("accesses") > 0).then(pl.col("tagged_accesses") > 0),
+            "lost all {its} TBAA tags",
+            "gained TBAA tags",
+        ),
+    ),
+)

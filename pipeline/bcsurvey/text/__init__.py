@@ -1,0 +1,1 @@
+"""Names, paths and numbers as people read them."""
