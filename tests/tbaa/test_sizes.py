@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from bcsurvey.models.layout.targets import BUILTINS, target_facts
 from bcsurvey.models.tbaa.model import Basis
+from bcsurvey.models.tbaa.sizes.builtins import BUILTINS, builtin_sizes
 from support.surveys import tables_of
 from support.tbaa import CASES, FRONT_END_ONLY, SIZE_AWARE, Text, judged_sizes
 from support.tbaa_sources import random_source
@@ -69,7 +69,7 @@ def test_one_old_node_for_two_structs_is_a_guess():
     ],
 )
 def test_what_a_target_settles(triple, layout, name, expected):
-    assert target_facts(triple, layout).builtins[BUILTINS.index(name)] == expected
+    assert builtin_sizes(triple, layout)[BUILTINS.index(name)] == expected
 
 
 UNION = "union u { int i; char c[9]; }; struct s { int n; union u u; };"

@@ -9,9 +9,9 @@ from bcsurvey.bitcode.strings import string_text
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.errors import SurveyError
 from bcsurvey.inspection.loading import load_module
-from bcsurvey.kernels import NONE, entry
+from bcsurvey.kernels import NONE
 from bcsurvey.models.tbaa.alias import Aliasing, may_alias
-from bcsurvey.models.tbaa.build import ModelBuilder
+from bcsurvey.models.tbaa.build import read_model
 from bcsurvey.models.tbaa.formats import Format
 from bcsurvey.models.tbaa.verifier import MESSAGES, Rule
 from bcsurvey.sources.inputs import Input
@@ -43,7 +43,7 @@ class ModuleTbaa:
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._model = model = ModelBuilder(batch).build(np.zeros(1, np.int64))
+        self._model = model = read_model(batch, np.zeros(1, np.int64))
         self._aliasing = Aliasing(model=model)
         self.tags = [self._tag(index) for index in range(len(model.tags))]
         self._rows = {tag.tag_id: index for index, tag in enumerate(self.tags)}
@@ -67,7 +67,7 @@ class ModuleTbaa:
         is_dropped = self._model.summaries[0].invalid_tags > 0
         if len(rows) < 2 or is_dropped or any(self.tags[row].violation for row in rows):
             return True
-        return _may_alias(self._aliasing, *rows)
+        return may_alias(self._aliasing, *rows)
 
     def _row(self, tag: AccessTag | int) -> int:
         row = self._rows.get(tag.tag_id if isinstance(tag, AccessTag) else tag)
@@ -84,8 +84,3 @@ class ModuleTbaa:
         size = tag.size if tag.format == Format.SIZE_AWARE else None
         violation = MESSAGES.get(Rule(tag.rule))
         return AccessTag(tag.node, base, access, tag.offset, size, tag.is_immutable, violation)
-
-
-@entry
-def _may_alias(aliasing: Aliasing, first: int, second: int) -> bool:
-    return may_alias(aliasing, first, second)

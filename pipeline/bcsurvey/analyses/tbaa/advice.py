@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from bcsurvey.bitcode.batch import Batch
+from bcsurvey.analyses.tbaa.figures import Figures
 from bcsurvey.models.tbaa.model import Model
 
 ARRAY_SHARE = 0.25
@@ -17,7 +17,6 @@ _CONVERT, _REBUILD, _RECOMPILE = range(3)
 # The first that applies is given, in the order of `choose_reasons`.
 REASONS = {
     "Some tags or type nodes are malformed, so it cannot be converted.": _RECOMPILE,
-    "It has an LTO summary, which converting would lose.": _RECOMPILE,
     "Many accesses are in structs that hold arrays, which only the compiler can type.": _RECOMPILE,
     "Some sizes are guessed, and debug info would give them.": _REBUILD,
     "Some sizes are guessed, even with debug info. Alias answers do not use them.": _CONVERT,
@@ -26,15 +25,16 @@ REASONS = {
 }
 
 
-def choose_reasons(batch: Batch, model: Model) -> npt.NDArray[Any]:
+def choose_reasons(model: Model, figures: Figures) -> npt.NDArray[Any]:
     """For each plan, a position in REASONS."""
-    plans = model.plans.array
+    plans = figures.conversions.array
     summaries = model.summaries.array[plans["module"]]
     has_guesses = plans["sizes_guessed"] > 0
+    tagged = figures.counts.array["tagged_accesses"][plans["module"]]
     applies = [
         plans["is_damaged"],
-        batch.modules.array["has_summary"][plans["module"]],
-        plans["array_accesses"] > ARRAY_SHARE * summaries["tagged_accesses"],
+        plans["array_accesses"]
+        > ARRAY_SHARE * tagged,
         has_guesses & ~summaries["has_debug_types"],
         has_guesses,
         plans["widened_tags"] > 0,

@@ -12,9 +12,10 @@ from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import COSTS, Finding, finding_rows
 from bcsurvey.analyses.tbaa import spec
 from bcsurvey.analyses.tbaa.advice import ADVICE, REASONS, choose_reasons
+from bcsurvey.analyses.tbaa.figures import Figures, figures_of
 from bcsurvey.bitcode.strings import string_column, string_text
 from bcsurvey.kernels import NONE
-from bcsurvey.models.tbaa.build import ModelBuilder
+from bcsurvey.models.tbaa.build import sized_tbaa_model
 from bcsurvey.models.tbaa.formats import Format
 from bcsurvey.models.tbaa.model import Basis, Declared, Model, Source, TypeClass
 from bcsurvey.models.tbaa.tag_text import tag_text
@@ -31,14 +32,15 @@ _MOST_FINDINGS = 100  # For the invalid tags of one module. `tbaa.invalid_tags` 
 
 
 def analyse(context: Context) -> Iterator[Rows]:
-    model = ModelBuilder(context.batch).build(context.module_ids)
-    yield _summaries(context, model)
+    model = context.shared(sized_tbaa_model)
+    figures = figures_of(model)
+    yield _summaries(context, model, figures.counts.array)
     if len(model.tags) + len(model.ranges) == 0:
         return
     yield _types(context, model)
     yield _fields(context, model)
-    yield _plans(context, model)
-    yield _costs(context, model)
+    yield _plans(context, model, figures)
+    yield _costs(context, figures.conversions.array)
     if findings := list(_invalid_tags(context, model)):
         yield finding_rows(findings)
     if context.wants_graphs:
@@ -46,19 +48,20 @@ def analyse(context: Context) -> Iterator[Rows]:
         yield _copies(context, model)
 
 
-def _summaries(context: Context, model: Model) -> Rows:
+def _summaries(context: Context, model: Model, counts: npt.NDArray[Any]) -> Rows:
     rows = model.summaries.array
     formats = np.where(rows["may_be_upgraded"], NONE, rows["format"].astype(int))
     is_pointer_tbaa_shown = rows["has_pointer_tbaa"] | rows["lacks_pointer_tbaa"]
     return spec.SUMMARY.rows(
         module_id=context.module_ids,
         format=labels(formats, _names(Format)),
-        type_nodes=rows["types_end"] - rows["types_begin"] - rows["roots"],
+        type_nodes=rows["types_end"] - rows["types_begin"] - counts["roots"],
         tags=rows["tags_end"] - rows["tags_begin"],
         dropped_tags=np.where(rows["invalid_tags"] > 0, rows["tagged_instructions"], 0),
-        exact=~rows["is_over_budget"],
+        exact=~counts["is_over_budget"],
         pointer_tbaa=pa.array(rows["has_pointer_tbaa"].copy(), mask=~is_pointer_tbaa_shown),
         **_same_names(rows, spec.SUMMARY.schema.names, but="format"),
+        **_same_names(counts, spec.SUMMARY.schema.names),
     )
 
 
@@ -119,9 +122,9 @@ def _copies(context: Context, model: Model) -> Rows:
     )
 
 
-def _plans(context: Context, model: Model) -> Rows:
-    rows = model.plans.array
-    reasons = choose_reasons(context.batch, model)
+def _plans(context: Context, model: Model, figures: Figures) -> Rows:
+    rows = figures.conversions.array
+    reasons = choose_reasons(model, figures)
     return spec.PLANS.rows(
         module_id=context.module_ids[rows["module"]],
         to=labels(rows["to"], _names(Format)),
@@ -131,8 +134,7 @@ def _plans(context: Context, model: Model) -> Rows:
     )
 
 
-def _costs(context: Context, model: Model) -> Rows:
-    plans = model.plans.array
+def _costs(context: Context, plans: npt.NDArray[Any]) -> Rows:
     plan, measure = np.divmod(np.arange(len(plans) * len(_COST_UNITS)), len(_COST_UNITS))
     units, unit_of = np.unique(list(_COST_UNITS.values()), return_inverse=True)
     no_range = pa.nulls(len(plan), pa.float64())

@@ -1,13 +1,20 @@
-"""The sizes and alignments of a module's IR types, as LLVM's `DataLayout` computes them."""
+"""The sizes and alignments of a batch's IR types, as LLVM's `DataLayout` computes them."""
+
+from typing import Protocol
+
+import numpy as np
 
 from bcsurvey.bitcode.access import sub_type, sub_type_count
-from bcsurvey.bitcode.batch import Batch, Module
+from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
-from bcsurvey.models.layout.targets import Primitive
+from bcsurvey.bitcode.strings import string_column
+from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, inlined, kernel
+from bcsurvey.models.layout.data_layout import Primitive, parse_data_layout
 
 LARGEST = 1 << 48
 """Bytes. A larger type counts as unsized, so that sums do not overflow."""
+
+_PRIMITIVE_COUNT = len(Primitive)
 
 
 class Extent(Row):
@@ -17,11 +24,32 @@ class Extent(Row):
 
 class IrLayout(Struct):
     batch: Batch
-    alignments: Vector[I32]  # Those of every target in turn, by Primitive.
-    alignments_begin: int  # The current module's.
-    pointer_size: int
-    types_begin: int
-    extents: Vector[Extent]
+    extents: Vector[Extent]  # By type.
+    pointer_sizes: Vector[I32]  # By module.
+    alignments: Vector[I32]  # By module, then by Primitive.
+    module: int  # The one that is being laid out.
+
+
+class _Context(Protocol):
+    @property
+    def batch(self) -> Batch: ...
+
+
+def ir_layout(context: _Context) -> IrLayout:
+    """For `context.shared`."""
+    return lay_out(context.batch)
+
+
+def lay_out(batch: Batch) -> IrLayout:
+    column = string_column(batch, batch.modules.array["data_layout"])
+    targets = [parse_data_layout(text or "") for text in column.to_pylist()]
+    layout = IrLayout(
+        batch=batch,
+        pointer_sizes=Vector.of(I32, [target.pointer_size for target in targets]),
+        alignments=Vector.of(I32, np.ravel([target.alignments for target in targets])),
+    )
+    _lay_out_types(layout)
+    return layout
 
 
 @inlined
@@ -30,21 +58,9 @@ def round_up(size: int, alignment: int) -> int:
 
 
 @kernel
-def lay_out_types(layout: IrLayout, module: Module) -> None:
-    """One pass is enough: LLVM writes a type after those that it holds by value."""
-    layout.types_begin = module.types_begin
-    layout.extents.clear()
-    for type_id in range(module.types_begin, module.types_end):
-        size, alignment = _extent(layout, type_id)
-        extent = layout.extents.push()
-        extent.size = round_up(size, alignment) if 0 <= size <= LARGEST else NONE
-        extent.alignment = alignment
-
-
-@kernel
 def size_of(layout: IrLayout, type_id: int) -> int:
-    index = type_id - layout.types_begin
-    return layout.extents[index].size if 0 <= index < len(layout.extents) else NONE
+    """The bytes that a type takes in memory, or NONE if it has no size."""
+    return layout.extents[type_id].size if 0 <= type_id < len(layout.extents) else NONE
 
 
 @kernel
@@ -52,7 +68,19 @@ def place(layout: IrLayout, struct: int, member: int, end: int) -> int:
     """The offset of a sized member of a struct, given where the one before it ends."""
     if layout.batch.types[struct].is_packed:
         return end
-    return round_up(end, layout.extents[member - layout.types_begin].alignment)
+    return round_up(end, layout.extents[member].alignment)
+
+
+@entry
+def _lay_out_types(layout: IrLayout) -> None:
+    """One pass is enough: LLVM writes a type after those that it holds by value."""
+    for module in range(len(layout.batch.modules)):
+        layout.module = module
+        for type_id in range(len(layout.extents), layout.batch.modules[module].types_end):
+            size, alignment = _extent(layout, type_id)
+            extent = layout.extents.push()
+            extent.size = round_up(size, alignment) if 0 <= size <= LARGEST else NONE
+            extent.alignment = alignment
 
 
 @kernel
@@ -69,7 +97,7 @@ def _extent(layout: IrLayout, type_id: int) -> tuple[int, int]:
     if size == NONE or row.is_scalable or not 0 <= row.size <= LARGEST // max(size, 1):
         return NONE, 1
     if row.kind == TypeKind.ARRAY:
-        return size * row.size, layout.extents[item - layout.types_begin].alignment
+        return size * row.size, layout.extents[item].alignment
     bits = batch.types[item].size if batch.types[item].kind == TypeKind.INTEGER else 8 * size
     size = 1
     while 8 * size < bits * row.size:
@@ -81,7 +109,7 @@ def _extent(layout: IrLayout, type_id: int) -> tuple[int, int]:
 
 @inlined
 def _alignment(layout: IrLayout, primitive: int) -> int:
-    return layout.alignments[layout.alignments_begin + primitive]
+    return layout.alignments[layout.module * _PRIMITIVE_COUNT + primitive]
 
 
 @kernel
@@ -100,7 +128,7 @@ def _struct_extent(layout: IrLayout, struct: int) -> tuple[int, int]:
 def _primitive(layout: IrLayout, kind: int, bits: int) -> tuple[int, int]:
     """The bytes that a value takes, and the Primitive that aligns it."""
     if kind in (TypeKind.POINTER, TypeKind.TYPED_POINTER):
-        return layout.pointer_size, Primitive.POINTER
+        return layout.pointer_sizes[layout.module], Primitive.POINTER
     if kind == TypeKind.INTEGER:
         doublings = int(bits > 8) + int(bits > 16) + int(bits > 32) + int(bits > 64)
         return (bits + 7) >> 3, Primitive.I8 + doublings

@@ -9,7 +9,7 @@ from bcsurvey.bitcode.kinds import AttachmentKind, NamedKind, Opcode
 from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
 from bcsurvey.models.tbaa.formats import Format, operand, tag_format
-from bcsurvey.models.tbaa.model import Model
+from bcsurvey.models.tbaa.model import Model, Summary, Tag
 from bcsurvey.models.tbaa.type_nodes import (
     TypeReader,
     close_cycles,
@@ -50,7 +50,7 @@ def read_module(reader: TagReader, module: int, salt: int) -> None:
     map_clear(reader.copies)
     summary = model.summaries[module]
     summary.types_begin, summary.tags_begin = len(model.types), len(model.tags)
-    model.uses.clear()
+    summary.uses_begin = len(model.uses)
 
     row = batch.modules[module]
     reader.first_node = row.metadata_begin
@@ -61,14 +61,31 @@ def read_module(reader: TagReader, module: int, salt: int) -> None:
             _read_use(reader, attachment)
         elif attachment.kind == AttachmentKind.TBAA_STRUCT and attachment.instruction != NONE:
             summary.copies += 1
-            _read_copy(reader, attachment.node)
+            _read_copy(reader, attachment.node, attachment.owner)
     for index in range(row.named_begin, row.named_end):
         if batch.named[index].kind == NamedKind.LLVM_ERRNO_TBAA:
             _read_tag(reader, batch.named[index].node)
 
     close_cycles(reader.types, summary.types_begin)
     summary.types_end, summary.tags_end = len(model.types), len(model.tags)
-    summary.tagged_instructions = len(model.uses)
+    summary.uses_end = len(model.uses)
+    summary.tagged_instructions = summary.uses_end - summary.uses_begin
+    for index in range(summary.tags_begin, summary.tags_end):
+        _summarise(model, summary, model.tags[index], row.from_text)
+
+
+@inlined
+def _summarise(model: Model, summary: Summary, tag: Tag, is_from_text: bool) -> None:
+    summary.formats |= 1 << tag.format
+    if tag.instructions == 0:
+        return
+    summary.format = tag.format if summary.format in (Format.NONE, tag.format) else Format.MIXED
+    summary.invalid_tags += int(tag.rule != Rule.VALID)
+    # LLVM's parser turns a scalar tag `T` into `{T, T, 0}`.
+    is_bare = tag.base == tag.access and tag.access != NONE
+    if is_from_text and is_bare and model.types[tag.access].format == Format.SCALAR:
+        summary.may_be_upgraded = True
+        summary.formats |= 1 << Format.SCALAR
 
 
 @inlined
@@ -90,16 +107,17 @@ def _read_use(reader: TagReader, attachment: Attachment) -> None:
 
 
 @kernel
-def _read_copy(reader: TagReader, node: int) -> None:
+def _read_copy(reader: TagReader, node: int, function: int) -> None:
     batch = reader.batch
     if map_get(reader.copies, node) != NONE:
         return
     map_put(reader.copies, node, 0)
-    for position in range(0, length(batch, node) - 2, 3):
-        offset, size = element(batch, node, position), element(batch, node, position + 1)
-        tag = element(batch, node, position + 2)
+    for position in range(0, length(batch, node), 3):
+        offset, size = element(batch, node, position), operand(batch, node, position + 1)
+        tag = operand(batch, node, position + 2)
         row = reader.model.ranges.push()
         row.module, row.node, row.tag = reader.types.module, node, _read_tag(reader, tag)
+        row.function = function
         row.offset, row.size = unsigned(batch, offset), unsigned(batch, size)
         has_numbers = is_integer(batch, offset) and is_integer(batch, size)
         has_tag = tag == NONE or row.tag != NONE

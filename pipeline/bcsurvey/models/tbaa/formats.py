@@ -49,3 +49,13 @@ def first_field(is_sized: bool) -> int:
 def field_width(is_sized: bool) -> int:
     """The operands that one field takes."""
     return 3 if is_sized else 2
+
+
+@kernel
+def is_rewritten(formats: int, written_as: int, to: int) -> bool:
+    """Whether converting a module, which has a set of `formats`, rewrites what is in one."""
+    # Scalar and struct-path tags share their nodes, so they have to move together.
+    has_scalar_tags = formats & (1 << Format.SCALAR) != 0
+    if written_as == Format.SIZE_AWARE:
+        return to == Format.STRUCT_PATH
+    return to == Format.SIZE_AWARE or has_scalar_tags

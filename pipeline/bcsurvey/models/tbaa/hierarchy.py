@@ -5,15 +5,14 @@ scalar, and a class without fields like a root. How tags use a node says more.
 """
 
 from bcsurvey.kernels import I32, NONE, Vector, kernel
-from bcsurvey.models.tbaa.alias import field_at
 from bcsurvey.models.tbaa.formats import Format
-from bcsurvey.models.tbaa.model import Model, Summary, Tag, Type, TypeClass
+from bcsurvey.models.tbaa.model import Model, Summary, Tag, Type, TypeClass, field_at
 from bcsurvey.models.tbaa.verifier import Rule
 
 
 @kernel
 def classify(model: Model, summary: Summary, chain: Vector[I32]) -> None:
-    """Nodes that could be either are taken for scalars, until `sizes.py` knows better."""
+    """Nodes that could be either are taken for scalars, until `sizes/` knows better."""
     for index in range(summary.tags_begin, summary.tags_end):
         tag = model.tags[index]
         _mark_ancestors(model, tag.access, chain)

@@ -6,7 +6,10 @@ its fields, unless it `is_damaged`.
 
 from enum import IntEnum, auto
 
-from bcsurvey.kernels import I32, I64, U8, Row, Struct, Vector, kernel
+from bcsurvey.bitcode.batch import Batch
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+
+_SIGN = -(1 << 63)
 
 
 class TypeClass(IntEnum):
@@ -52,6 +55,9 @@ class Source(IntEnum):
 class Type(Row):
     fingerprint: I64
     accesses: I64
+    member_names: I64  # A hash of them, as debug info shows them; 0 if it does not.
+    declared: I64  # A hash of what its fields are declared as.
+    definition: I32  # The composite of debug info that describes it.
     module: I32
     node: I32
     name: I32  # String.
@@ -106,7 +112,7 @@ class Tag(Row):
 class Use(Row):
     """A `!tbaa` on an instruction."""
 
-    size: I64  # Bytes accessed, or NONE if the instruction does not show it.
+    size: I64  # Bytes accessed, or NONE if the instruction does not show it. Set with the sizes.
     function: I32
     instruction: I32
     tag: I32
@@ -121,75 +127,63 @@ class Range(Row):
     module: I32
     node: I32
     tag: I32
-    is_malformed: bool  # LLVM's verifier takes anything here.
+    function: I32  # The first that has it.
+    is_malformed: bool  # It is no offset, size and node. LLVM's verifier takes anything here.
 
 
 class Summary(Row):
-    """One module: its rows, and its figures as the `tbaa` table explains them."""
+    """One module."""
 
-    accesses: I64
-    tagged_accesses: I64
-    char_accesses: I64
-    scalar_accesses: I64
-    path_accesses: I64
     tagged_instructions: I64
-    copies: I64
-    roots: I64
-    depth: I64
-    immutable_tags: I64
-    invalid_tags: I64
-    pairs: I64
-    separated_pairs: I64
+    copies: I64  # Instructions with `!tbaa.struct`.
+    invalid_tags: I64  # Of those on instructions. With any, LLVM drops them all.
     types_begin: I32
     types_end: I32
     tags_begin: I32
     tags_end: I32
-    format: U8  # Format
+    uses_begin: I32
+    uses_end: I32
+    format: U8  # The Format of the tags on its instructions.
     formats: U8  # A bit for the Format of each tag, wherever it hangs.
     may_be_upgraded: bool  # It is from text, with a tag that LLVM may have made of a scalar one.
-    is_over_budget: bool
+    # The rest is known once sizes are inferred.
     has_debug_types: bool
     has_pointer_tbaa: bool  # It has a type such as `p1 int`.
     lacks_pointer_tbaa: bool  # Debug info shows a pointer that would have such a type.
 
 
-class Plan(Row):
-    """Converting one module to one format, as the `tbaa_plans` table explains it."""
-
-    type_nodes: I64
-    tags: I64
-    operands: I64
-    operands_added: I64
-    operands_dropped: I64
-    sizes_known: I64
-    sizes_inferred: I64
-    sizes_guessed: I64
-    array_accesses: I64
-    widened_tags: I64
-    module: I32
-    to: U8  # Format
-    is_damaged: bool  # A tag is invalid, or its type is damaged.
-
-
 class Model(Struct):
+    batch: Batch
     summaries: Vector[Summary]  # One per module of the batch.
     types: Vector[Type]
     type_sizes: Vector[Size]  # One per type.
     fields: Vector[Field]
     field_sizes: Vector[Size]  # One per field.
     tags: Vector[Tag]
-    uses: Vector[Use]  # In program order. Only the last module's, so that they stay in the cache.
+    uses: Vector[Use]  # In program order.
     ranges: Vector[Range]
-    plans: Vector[Plan]
+
+
+@inlined
+def is_above(left: int, right: int) -> bool:
+    """Compares as unsigned."""
+    return left ^ _SIGN > right ^ _SIGN
 
 
 @kernel
-def clear_model(model: Model) -> None:
-    model.summaries.clear()
-    model.types.clear()
-    model.type_sizes.clear()
-    model.fields.clear()
-    model.field_sizes.clear()
-    model.tags.clear()
-    model.ranges.clear()
-    model.plans.clear()
+def search_fields(fields: Vector[Field], begin: int, end: int, offset: int) -> int:
+    """The last of some fields that does not start past an offset, or NONE."""
+    low, high = begin, end
+    while low < high:
+        middle = (low + high) >> 1
+        if is_above(fields[middle].offset, offset):
+            high = middle
+        else:
+            low = middle + 1
+    return NONE if low == begin else low - 1
+
+
+@inlined
+def field_at(model: Model, row: Type, offset: int) -> int:
+    """The field of a type that holds an offset, or NONE."""
+    return search_fields(model.fields, row.fields_begin, row.fields_end, offset)

@@ -18,7 +18,7 @@ from bcsurvey.bitcode.access import (
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import AttachmentKind, Opcode
 from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault
 from bcsurvey.models.tbaa.formats import (
     Format,
     field_width,
@@ -26,6 +26,7 @@ from bcsurvey.models.tbaa.formats import (
     operand,
     tag_format,
 )
+from bcsurvey.models.tbaa.model import Field, is_above, search_fields
 
 
 class Rule(IntEnum):
@@ -90,7 +91,6 @@ MESSAGES = {
     Rule.ACCESS_NOT_SEEN: "Did not see access type in access path",
 }
 
-_SIGN = -(1 << 63)
 _UPGRADED_WIDTH = 64  # Of the offset that LLVM gives a scalar tag.
 _IS_SCALAR, _NOT_SCALAR = 1, 0
 _MIXED_WIDTHS = 1 << 30
@@ -104,6 +104,8 @@ class Verifier(Struct):
     # For a valid scalar, the one width of all offsets from it to the root, 0 if there are none,
     # or _MIXED_WIDTHS; plus _IS_SCALAR. For anything else _NOT_SCALAR.
     scalars: IntMap
+    fields: Vector[Field]  # Those that walks have searched. A `type` is a node here.
+    first_fields: IntMap  # Keyed as `bases`.
     chain: Vector[I32]
     path: IntMap  # The nodes that the current walk has met.
 
@@ -128,6 +130,8 @@ def start_module(verifier: Verifier) -> None:
     map_clear(verifier.tags)
     map_clear(verifier.bases)
     map_clear(verifier.scalars)
+    map_clear(verifier.first_fields)
+    verifier.fields.clear()
 
 
 @inlined
@@ -170,12 +174,6 @@ def bit_width(batch: Batch, item: int) -> int:
 def unsigned(batch: Batch, item: int) -> int:
     """An integer constant, zero-extended."""
     return _truncated(integer(batch, item), bit_width(batch, item))
-
-
-@inlined
-def is_above(left: int, right: int) -> bool:
-    """Compares as unsigned."""
-    return left ^ _SIGN > right ^ _SIGN
 
 
 @inlined
@@ -254,31 +252,26 @@ def _verify_path(verifier: Verifier, batch: Batch, tag: int, is_sized: bool) -> 
         if length(batch, node) == 2:
             node = element(batch, node, 1)
             continue
-        field = _field_at(batch, node, offset, is_sized)
+        field = _field_at(verifier, batch, node, offset, is_sized)
         if field == NONE:
             return Rule.NO_FIELD
-        offset = _truncated(offset - unsigned(batch, element(batch, node, field + 1)), width)
-        node = element(batch, node, field)
+        offset = _truncated(offset - verifier.fields[field].offset, width)
+        node = verifier.fields[field].type
     return Rule.ACCESS_NOT_SEEN
 
 
 @kernel
-def _field_at(batch: Batch, node: int, offset: int, is_sized: bool) -> int:
-    """The operand that starts the last field not past an offset.
-
-    LLVM takes the parent and size of a size-aware node without fields for a field and its offset.
-    """
+def _field_at(verifier: Verifier, batch: Batch, node: int, offset: int, is_sized: bool) -> int:
+    """Of a valid node. LLVM takes the parent and size of one without fields for its field."""
     first, step = first_field(is_sized), field_width(is_sized)
-    low, high = 0, (length(batch, node) - first) // step
-    if high == 0:
-        return 0
-    while low < high:
-        middle = (low + high) >> 1
-        if is_above(unsigned(batch, element(batch, node, first + middle * step + 1)), offset):
-            high = middle
-        else:
-            low = middle + 1
-    return NONE if low == 0 else first + (low - 1) * step
+    count = (length(batch, node) - first) // step
+    begin = map_setdefault(verifier.first_fields, 2 * node + int(is_sized), len(verifier.fields))
+    if begin == len(verifier.fields):
+        for position in range(first if count else 0, length(batch, node), step):
+            field = verifier.fields.push()
+            field.type = element(batch, node, position)
+            field.offset = unsigned(batch, element(batch, node, position + 1))
+    return search_fields(verifier.fields, begin, begin + count, offset) if count else begin
 
 
 @kernel

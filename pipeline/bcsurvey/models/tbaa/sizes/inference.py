@@ -4,13 +4,15 @@ Scalars are sized by name and by their accesses. Aggregates are matched with rec
 out, then inform their fields' types from the outside in. What is left follows from the offsets.
 """
 
+import numpy as np
+
 from bcsurvey.bitcode.access import string_hash
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Opcode, TypeKind
-from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, kernel
-from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_clear, map_get, map_put
-from bcsurvey.models.layout.ir_layout import LARGEST, IrLayout, lay_out_types, round_up, size_of
-from bcsurvey.models.layout.targets import BUILTINS, Primitive
+from bcsurvey.bitcode.strings import string_column
+from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, kernel
+from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_clear, map_get, map_put, mix
+from bcsurvey.models.layout.ir_layout import LARGEST, IrLayout, round_up, size_of
 from bcsurvey.models.tbaa.formats import Format
 from bcsurvey.models.tbaa.model import (
     Basis,
@@ -22,6 +24,7 @@ from bcsurvey.models.tbaa.model import (
     Type,
     TypeClass,
 )
+from bcsurvey.models.tbaa.sizes.builtins import BUILTINS, builtin_sizes
 from bcsurvey.models.tbaa.sizes.evidence import offer, settle
 from bcsurvey.models.tbaa.sizes.matching import (
     Matcher,
@@ -37,12 +40,14 @@ from bcsurvey.models.tbaa.sizes.names import (
     UNNAMED,
     has_prefix,
     is_pointer_name,
+    is_typed_pointer,
     mangled_key,
     plain_key,
 )
 from bcsurvey.models.tbaa.sizes.records import Records, Shape, index_records, with_identifier
 
-_BUILTIN_COUNT, _PRIMITIVE_COUNT = len(BUILTINS), len(Primitive)
+_BUILTIN_COUNT = len(BUILTINS)
+_BUILTIN_NAMES = np.frombuffer("".join(f"{name}\0" for name in BUILTINS).encode(), np.uint8)
 _POINTER = 0  # In BUILTINS.
 _BUDGET, _BUDGET_PER_ROW = 1_000_000, 50  # Comparisons, and more for each field and record.
 _ENUM_SIZE = 4
@@ -59,11 +64,62 @@ class Sizer(Struct):
     builtin_sizes: Vector[Size]  # Those of every target in turn.
     targets: Vector[I32]  # By module.
     builtins_begin: int  # The current module's.
+    pointer_size: int
+
+
+def infer_sizes(model: Model, layout: IrLayout) -> None:
+    """Also settles each type's `kind`, and what debug info shows of it."""
+    batch = model.batch
+    names = ("triple", "data_layout")
+    texts = [string_column(batch, batch.modules.array[name]).to_pylist() for name in names]
+    targets: dict[tuple[str, str], int] = {}
+    chosen = [
+        targets.setdefault((triple or "", data_layout or ""), len(targets))
+        for triple, data_layout in zip(*texts, strict=True)
+    ]
+    records = Records(batch=batch, layout=layout)
+    sizer = Sizer(
+        batch=batch,
+        model=model,
+        layout=layout,
+        records=records,
+        matcher=Matcher(model=model, records=records),
+        builtin_names=Vector.of(U8, _BUILTIN_NAMES),
+        targets=Vector.of(I32, chosen),
+    )
+    sizes = [size for target in targets for size in builtin_sizes(*target)]
+    sizer.builtin_sizes.resize(len(sizes))
+    sizer.builtin_sizes.array[["bytes", "basis"]] = sizes
+    _size_modules(sizer)
+
+
+@entry
+def _size_modules(sizer: Sizer) -> None:
+    _index_builtins(sizer)
+    for module in range(len(sizer.model.summaries)):
+        summary = sizer.model.summaries[module]
+        if summary.types_end > summary.types_begin and summary.formats != 1 << Format.SIZE_AWARE:
+            _size_module(sizer, module)
+        _note_declarations(sizer.model, summary)
 
 
 @kernel
-def index_builtins(sizer: Sizer) -> None:
-    map_clear(sizer.builtins)
+def _note_declarations(model: Model, summary: Summary) -> None:
+    batch = model.batch
+    for index in range(summary.types_begin, summary.types_end):
+        row = model.types[index]
+        summary.has_pointer_tbaa |= is_typed_pointer(batch, row.name)
+        for at in range(row.fields_begin, row.fields_end):
+            field = model.fields[at]
+            row.declared = mix(row.declared, field.declared)
+            if field.declared == Declared.POINTER:
+                name = model.types[field.type].name
+                is_vague = is_pointer_name(batch, name) and not is_typed_pointer(batch, name)
+                summary.lacks_pointer_tbaa |= is_vague
+
+
+@kernel
+def _index_builtins(sizer: Sizer) -> None:
     begin = 0
     for end in range(len(sizer.builtin_names)):
         if sizer.builtin_names[end] == 0:
@@ -78,10 +134,10 @@ def needs_size(row: Type) -> bool:
 
 
 @kernel
-def infer_sizes(sizer: Sizer, module: int) -> None:
+def _size_module(sizer: Sizer, module: int) -> None:
     model, matcher, summary = sizer.model, sizer.matcher, sizer.model.summaries[module]
     _start(sizer, module, summary)
-    for index in range(len(model.uses)):
+    for index in range(summary.uses_begin, summary.uses_end):
         _measure_use(sizer, index)
     for index in range(summary.types_begin, summary.types_end):
         if needs_size(model.types[index]):
@@ -99,11 +155,9 @@ def infer_sizes(sizer: Sizer, module: int) -> None:
 
 @kernel
 def _start(sizer: Sizer, module: int, summary: Summary) -> None:
-    model, matcher, layout, records = sizer.model, sizer.matcher, sizer.layout, sizer.records
+    model, matcher, records = sizer.model, sizer.matcher, sizer.records
     sizer.builtins_begin = sizer.targets[module] * _BUILTIN_COUNT
-    layout.alignments_begin = sizer.targets[module] * _PRIMITIVE_COUNT
-    layout.pointer_size = sizer.builtin_sizes[sizer.builtins_begin + _POINTER].bytes
-    lay_out_types(layout, sizer.batch.modules[module])
+    sizer.pointer_size = sizer.layout.pointer_sizes[module]
     index_records(records, sizer.batch.modules[module], model, summary)
     matcher.types_begin = summary.types_begin
     matcher.fields_begin = model.types[summary.types_begin].fields_begin
@@ -185,10 +239,10 @@ def _complete(sizer: Sizer, index: int) -> None:
     settle(size)
     if row.kind == TypeClass.SCALAR:
         offer(size, 1 if clues.is_sure else _ENUM_SIZE, Basis.GUESSED, Source.DEFAULT)
-        clues.alignment = min(max(size.bytes & -size.bytes, 1), 2 * sizer.layout.pointer_size)
+        clues.alignment = min(max(size.bytes & -size.bytes, 1), 2 * sizer.pointer_size)
         return
     if row.fields_begin == row.fields_end or model.fields[row.fields_begin].offset > 0:
-        clues.alignment = sizer.layout.pointer_size  # What lies first is a vtable pointer.
+        clues.alignment = sizer.pointer_size  # What lies first is a vtable pointer.
     end, basis = 0, int(Basis.GUESSED)
     for at in range(row.fields_begin, row.fields_end):
         field = model.fields[at]

@@ -2,11 +2,12 @@
 
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_get, map_put
-from bcsurvey.models.tbaa.model import Basis, Declared, Model, Source, TypeClass
+from bcsurvey.models.tbaa.model import Basis, Declared, Model, Source, Type, TypeClass
 from bcsurvey.models.tbaa.sizes.evidence import offer, settle
 from bcsurvey.models.tbaa.sizes.names import MANGLED, UNNAMED, has_prefix
 from bcsurvey.models.tbaa.sizes.records import (
     Member,
+    Record,
     Records,
     Shape,
     first_at_offset,
@@ -249,6 +250,17 @@ def _adopt(matcher: Matcher, index: int, record: int, basis: int) -> None:
         slot = at - matcher.fields_begin
         is_first = matcher.held[slot] in (NONE, member.record)
         matcher.held[slot] = member.record if is_first else _SEVERAL
+    if source == Source.DEBUG_INFO:
+        _note_definition(row, matcher.records.rows[record])
+
+
+@kernel
+def _note_definition(row: Type, record: Record) -> None:
+    """One node may stand for several structs of the source, and then has no names of its own."""
+    if row.definition == NONE:
+        row.definition, row.member_names = record.item, record.member_names
+    elif row.member_names != record.member_names:
+        row.member_names = 0
 
 
 @kernel

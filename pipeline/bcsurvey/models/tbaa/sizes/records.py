@@ -1,6 +1,6 @@
 """The structs and classes that a module describes outside TBAA, in debug info or as IR types.
 
-Both are read into one shape, for `sizes.py` to compare with TBAA's aggregates.
+Both are read into one shape, for `matching.py` to compare with TBAA's aggregates.
 """
 
 from enum import IntEnum, auto
@@ -12,6 +12,7 @@ from bcsurvey.bitcode.access import (
     name_of,
     reference,
     scalar,
+    string_hash,
     string_of,
     sub_type,
     sub_type_count,
@@ -50,6 +51,7 @@ class Shape(IntEnum):
 class Record(Row):
     size: I64  # NONE if it is not known.
     key: I64
+    member_names: I64  # A hash of them, once the members are read from debug info.
     item: I32  # A composite or an IR type.
     identifier: I32  # String: the mangled name, which only debug info has.
     next: I32  # Another with the same key and source.
@@ -180,8 +182,8 @@ def _add_member(records: Records, record: int, offset: int, size: int) -> Member
 
 @kernel
 def _read_elements(records: Records, record: int) -> None:
-    batch = records.batch
-    elements = reference(batch, records.rows[record].item, Field.ELEMENTS)
+    batch, row = records.batch, records.rows[record]
+    elements = reference(batch, row.item, Field.ELEMENTS)
     for index in range(length(batch, elements)):
         node = element(batch, elements, index)
         if kind_of(batch, node) != Kind.DERIVED_TYPE:
@@ -191,6 +193,7 @@ def _read_elements(records: Records, record: int) -> None:
             continue
         offset, size = _bytes(batch, node, Field.OFFSET), _bytes(batch, node, Field.SIZE)
         member = _add_member(records, record, offset, size)
+        row.member_names = mix(row.member_names, string_hash(batch, name_of(batch, node)))
         held = _without_aliases(batch, reference(batch, node, Field.BASE_TYPE))
         _describe(records, member, held)
         if tag == Tag.INHERITANCE:
@@ -199,7 +202,7 @@ def _read_elements(records: Records, record: int) -> None:
             member.shape, member.size = Shape.BITS, _bytes(batch, held, Field.SIZE)
         elif size > 0 and not flags & Flag.ARTIFICIAL:
             member.is_required = True
-            records.rows[record].required += 1
+            row.required += 1
 
 
 @kernel
