@@ -13,6 +13,7 @@ from bcsurvey.analyses.shared import COSTS, Finding, finding_rows
 from bcsurvey.analyses.tbaa import spec
 from bcsurvey.analyses.tbaa.advice import ADVICE, REASONS, choose_reasons
 from bcsurvey.analyses.tbaa.figures import Figures, figures_of
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.strings import string_column, string_text
 from bcsurvey.kernels import NONE
 from bcsurvey.models.tbaa.build import sized_tbaa_model
@@ -21,6 +22,8 @@ from bcsurvey.models.tbaa.model import Basis, Declared, Model, Source, TypeClass
 from bcsurvey.models.tbaa.tag_text import tag_text
 from bcsurvey.models.tbaa.verifier import MESSAGES, Rule
 from bcsurvey.schema import Rows, labels, nullable
+
+KEEPS = Keep.INSTRUCTIONS
 
 _COST_UNITS = {
     "type_nodes": "nodes",
