@@ -1,0 +1,165 @@
+"""The `programs` table: which modules meet in a link."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+
+from bcsurvey.analyses.programs.columns import fill, frame_of
+from bcsurvey.analyses.programs.index import Index, Listing, Role, add_listings
+from bcsurvey.analyses.programs.links import Links, find_links
+from bcsurvey.analyses.programs.places import claims_on, places_of
+from bcsurvey.analyses.programs.resolving import Reason, Resolver
+from bcsurvey.analyses.programs.spec import PROGRAMS, SYMBOLS
+from bcsurvey.analyses.tbaa.spec import TbaaSettings
+from bcsurvey.kernels import I64, NONE, U8, Vector
+from bcsurvey.settings import Settings
+
+RunTables = Callable[[str], pl.LazyFrame]
+
+_ENTRY_POINTS = ("main", "wmain", "WinMain", "wWinMain", "__main_argc_argv")
+# No correct program counts on another module's copy of an inline function.
+_IGNORED_LINKAGES = ("linkonce", "linkonce_odr", "extern_weak")
+_ROLE = (
+    pl.when(~pl.col("defined"))
+    .then(int(Role.NEEDS))
+    .when(pl.col("linkage") == "external")
+    .then(int(Role.DEFINES))
+    .otherwise(int(Role.DEFINES_WEAKLY))
+)
+_KINDS = {"main": "program", "archive": "library", "library": "library", "loose": "loose"}
+_REASONS = pl.Series([reason.name.lower() for reason in Reason])
+
+
+def conclude(run_tables: RunTables, config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
+    places = places_of(run_tables("modules"))
+    claims = claims_on(places, config.of(TbaaSettings).link_groups)
+    configured = _configured(claims)
+    yield PROGRAMS.name, configured.lazy()
+    free = places.join(claims, on="module_id", how="anti", maintain_order="left")
+    if not free.is_empty():
+        yield (
+            PROGRAMS.name,
+            _inferred(free, run_tables(SYMBOLS.name), configured["program"].n_unique()),
+        )
+
+
+def _configured(claims: pl.DataFrame) -> pl.DataFrame:
+    has_targets = pl.col("target").n_unique().over("group") > 1
+    name = pl.when(has_targets).then(pl.format("{} ({})", "group", "target")).otherwise("group")
+    return (
+        claims.select(module_id="counted_id", program=name)
+        .unique(maintain_order=True)
+        .with_columns(
+            program_id=pl.col("program").rank("dense").cast(pl.Int32) - 1,
+            kind=pl.lit("configured"),
+            reason=pl.lit("configured"),
+            needed_by=pl.lit(None, pl.Int64),
+            symbol=pl.lit(None, pl.String),
+            assumed=False,
+        )
+    )
+
+
+def _inferred(places: pl.DataFrame, symbols: pl.LazyFrame, first_id: int) -> pl.LazyFrame:
+    members = _members(places, symbols)
+    links = _named(_distinct_links(members), places).with_row_index("program_id", first_id)
+    needed = pl.col("name_hash").is_in(members["name_hash"].drop_nulls().unique().implode())
+    names = symbols.filter("defined", needed).group_by("name_hash").agg(symbol=pl.first("name"))
+    return (
+        members.lazy()
+        .join(links.lazy(), on="link", maintain_order="left")
+        .join(
+            names.collect(engine="streaming").lazy(),
+            on="name_hash",
+            how="left",
+            maintain_order="left",
+        )
+        .with_columns(
+            module_id=pl.col("place").map_batches(
+                places["counted_id"].gather, pl.Int64, is_elementwise=True
+            ),
+            needed_by=pl.col("needed_by").map_batches(
+                places["counted_id"].gather, pl.Int64, is_elementwise=True
+            ),
+            reason=pl.col("reason").map_batches(_REASONS.gather, pl.String, is_elementwise=True),
+        )
+    )
+
+
+def _members(places: pl.DataFrame, symbols: pl.LazyFrame) -> pl.DataFrame:
+    resolver = Resolver(index=_index(places, symbols))
+    find_links(Links(resolver=resolver))
+    members = frame_of(resolver.members)
+    hashes = pl.Series(resolver.index.names.array["name_hash"])
+    twins = pl.Series(resolver.index.places.array["twin"])
+    return members.select(
+        *("link", "place", "reason"),
+        pl.col("needed_by").replace(NONE, None),
+        assumed="is_assumed",
+        twin=twins.gather(members["place"]),
+        name_hash=hashes.gather(members["name"].replace(NONE, None)),
+    )
+
+
+def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
+    mains = symbols.filter("defined", pl.col("name").is_in(_ENTRY_POINTS)).select("module_id")
+    world = ("target", "package")
+    index = Index(
+        paths=Vector.of(U8, np.frombuffer(places["source"].str.join().item().encode(), np.uint8)),
+        path_offsets=Vector.of(I64, np.append(0, places["source"].str.len_bytes().cum_sum())),
+    )
+    fill(
+        index.places,
+        places.with_row_index("place").select(
+            "module_id",
+            "is_archived",
+            twin=pl.col("place").min().over(*world, "counted_id"),
+            world=pl.struct(world).rle_id(),
+            home=pl.struct(*world, "home").rle_id(),
+            file=pl.struct(*world, "file").rle_id(),
+            is_main=pl.col("module_id").is_in(
+                mains.collect(engine="streaming").to_series().implode()
+            ),
+        ),
+    )
+    listings: Vector[Listing] = Vector(Listing)
+    relevant = symbols.filter(~pl.col("linkage").is_in(_IGNORED_LINKAGES))
+    for rows in relevant.select("module_id", "name_hash", role=_ROLE).collect_batches():
+        add_listings(index, fill(listings, rows))
+    return index
+
+
+def _distinct_links(members: pl.DataFrame) -> pl.DataFrame:
+    """Without those that repeat another, or hold only a module that is in a larger one."""
+    links = members.group_by("link").agg(
+        pl.first("place", "reason", "twin"),
+        size=pl.len(),
+        content=pl.col("twin").hash().bitwise_xor(),
+    )
+    in_company = members.join(links.filter(pl.col("size") > 1), on="link", how="semi")["twin"]
+    is_covered = pl.col("twin").is_in(in_company.unique().implode())
+    return (
+        links.filter((pl.col("size") > 1) | (pl.col("reason") == Reason.MAIN) | ~is_covered)
+        .sort("link")
+        .unique("content", keep="first", maintain_order=True)
+    )
+
+
+def _named(links: pl.DataFrame, places: pl.DataFrame) -> pl.DataFrame:
+    """A link is named after its first module, or its archive. Later ones of a name are numbered."""
+    firsts = places[links["place"]].with_columns(
+        links["link"], reason=_REASONS.gather(links["reason"])
+    )
+    reason, name = pl.col("reason"), pl.col("program")
+    loose = pl.format("loose modules of {}", pl.coalesce("package", "target"))
+    number = pl.int_range(1, pl.len() + 1).over("program")
+    return firsts.select(
+        "link",
+        kind=reason.replace_strict(_KINDS),
+        program=pl.when(reason == "archive")
+        .then("home")
+        .when(reason == "loose")
+        .then(loose)
+        .otherwise("source"),
+    ).with_columns(pl.when(number == 1).then(name).otherwise(pl.format("{} #{}", name, number)))

@@ -1,0 +1,205 @@
+"""Grows one link as a linker would: each undefined symbol brings in a module that defines it."""
+
+from enum import IntEnum, auto
+
+from bcsurvey.analyses.programs.index import Index, nearest_definer
+from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, kernel
+
+_WINDOW = 16
+"""How many definers on each side of a module, in the order of paths, are weighed for it."""
+_SEPARATORS = (ord("/"), ord("!"))
+_LONGEST_LIKENESS = 1 << 12
+
+
+class Reason(IntEnum):
+    MAIN = 0
+    SYMBOL = auto()
+    FILE = auto()
+    ARCHIVE = auto()
+    LIBRARY = auto()
+    LOOSE = auto()
+    CONFIGURED = auto()
+
+
+class Member(Row):
+    link: I32
+    place: I32
+    needed_by: I32  # A place, or NONE.
+    name: I32  # What that place needs, or NONE.
+    reason: U8
+    is_assumed: bool
+
+
+class Status(Row):
+    """Of a name. The first three hold the last link of which they were true."""
+
+    defined_in: I32
+    strong_in: I32
+    wanted_in: I32
+    wanted_by: I32  # A row of `members`.
+
+
+class Resolver(Struct):
+    index: Index
+    members: Vector[Member]
+
+    link: int  # They count from 1.
+    first_member: int
+    statuses: Vector[Status]
+    last_link: Vector[I32]  # By twin; 0 if it is in none yet.
+    forced: Vector[I32]  # Wanted names that one module defines.
+    contested: Vector[I32]
+
+
+@kernel
+def begin_link(resolver: Resolver) -> None:
+    resolver.link += 1
+    resolver.first_member = len(resolver.members)
+    resolver.forced.clear()
+    resolver.contested.clear()
+
+
+@kernel
+def is_member(resolver: Resolver, place: int) -> bool:
+    return resolver.last_link[resolver.index.places[place].twin] == resolver.link
+
+
+@kernel
+def fits(resolver: Resolver, place: int) -> bool:
+    """Whether none of its strong definitions clashes with one in the link."""
+    definitions = resolver.index.definitions
+    for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
+        definition = definitions.targets[edge]
+        if definition & 1 and resolver.statuses[definition >> 1].strong_in == resolver.link:
+            return False
+    return True
+
+
+@kernel
+def add_file(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> int:
+    """Adds a module and the others of its file, which a linker takes whole. Gives its row."""
+    places, row = resolver.index.places, len(resolver.members)
+    _add(resolver, place, reason, is_assumed)
+    for step in (-1, 1):
+        other = place + step
+        while 0 <= other < len(places) and places[other].file == places[place].file:
+            if not is_member(resolver, other):
+                if not fits(resolver, other):  # Then the file is a mere collection.
+                    break
+                _add(resolver, other, Reason.FILE, is_assumed)
+                resolver.members.last().needed_by = place
+            other += step
+    return row
+
+
+@kernel
+def resolve(resolver: Resolver) -> None:
+    """Choices wait until nothing is forced, since what is forced may settle them."""
+    forced = contested = 0
+    while forced + contested < len(resolver.forced) + len(resolver.contested):
+        if forced < len(resolver.forced):
+            name = resolver.forced[forced]
+            forced += 1
+        else:
+            name = resolver.contested[contested]
+            contested += 1
+        if resolver.statuses[name].defined_in != resolver.link:
+            _supply(resolver, name)
+
+
+@kernel
+def _add(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> None:
+    member = resolver.members.push()
+    member.link = resolver.link
+    member.place = place
+    member.needed_by = member.name = NONE
+    member.reason = reason
+    member.is_assumed = is_assumed
+    definitions, needs = resolver.index.definitions, resolver.index.needs
+    resolver.last_link[resolver.index.places[place].twin] = resolver.link
+    for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
+        status = resolver.statuses[definitions.targets[edge] >> 1]
+        status.defined_in = resolver.link
+        if definitions.targets[edge] & 1:
+            status.strong_in = resolver.link
+    for edge in range(needs.offsets[place], needs.offsets[place + 1]):
+        _want(resolver, needs.targets[edge], len(resolver.members) - 1)
+
+
+@kernel
+def _want(resolver: Resolver, name: int, member: int) -> None:
+    status = resolver.statuses[name]
+    if status.defined_in == resolver.link:
+        return
+    if status.wanted_in != resolver.link:
+        status.wanted_in = resolver.link
+        status.wanted_by = member
+        has_rivals = resolver.index.names[name].has_rivals
+        (resolver.contested if has_rivals else resolver.forced).append(name)
+    elif resolver.members[status.wanted_by].is_assumed:
+        status.wanted_by = member
+
+
+@kernel
+def _supply(resolver: Resolver, name: int) -> None:
+    """Adds the best definer. If only the likeness of file names chose it, that is assumed."""
+    index, asker = resolver.index, resolver.members[resolver.statuses[name].wanted_by]
+    middle = nearest_definer(index, name, asker.place)
+    begin = max(middle - _WINDOW, index.definers.offsets[name])
+    end = min(middle + _WINDOW, index.definers.offsets[name + 1])
+    best, best_merit, best_likeness, is_tied = NONE, 0, 0, False
+    for edge in range(begin, end):
+        place = index.definers.targets[edge]
+        if not fits(resolver, place):
+            continue
+        nearness, likeness = (
+            _compare_paths(index, asker.place, place) if end - begin > 1 else (0, 0)
+        )
+        merit = (
+            _merit(resolver, place, name, nearness) if index.names[name].has_rivals else nearness
+        )
+        if best == NONE or merit > best_merit:
+            best, best_merit, best_likeness, is_tied = place, merit, likeness, False
+        elif merit == best_merit:
+            is_tied |= index.places[place].twin != index.places[best].twin
+            if likeness > best_likeness:
+                best, best_likeness = place, likeness
+    if best != NONE:
+        member = resolver.members[
+            add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
+        ]
+        member.needed_by = asker.place
+        member.name = name
+
+
+@kernel
+def _merit(resolver: Resolver, place: int, name: int, nearness: int) -> int:
+    """By weight: it can link here, it lies near, its definition is strong, it supplies much."""
+    index, link = resolver.index, resolver.link
+    can_link = True
+    for edge in range(index.needs.offsets[place], index.needs.offsets[place + 1]):
+        need = index.needs.targets[edge]
+        can_link &= index.names[need].is_in_library or resolver.statuses[need].defined_in == link
+    is_strong, supplied = False, 0
+    for edge in range(index.definitions.offsets[place], index.definitions.offsets[place + 1]):
+        definition = index.definitions.targets[edge]
+        status = resolver.statuses[definition >> 1]
+        supplied += status.wanted_in == link and status.defined_in != link
+        is_strong |= definition == 2 * name + 1
+    return int(can_link) << 60 | nearness << 33 | int(is_strong) << 32 | supplied
+
+
+@kernel
+def _compare_paths(index: Index, one: int, other: int) -> tuple[int, int]:
+    """How near two places lie, and how many bytes their paths share at both ends."""
+    paths, offsets = index.paths, index.path_offsets
+    first, second = offsets[one], offsets[other]
+    room = min(offsets[one + 1] - first, offsets[other + 1] - second, _LONGEST_LIKENESS)
+    head = tail = folders = 0
+    while head < room and paths[first + head] == paths[second + head]:
+        folders += paths[first + head] in _SEPARATORS
+        head += 1
+    first, second = offsets[one + 1] - 1, offsets[other + 1] - 1
+    while head + tail < room and paths[first - tail] == paths[second - tail]:
+        tail += 1
+    return 2 * folders + (index.places[one].home == index.places[other].home), head + tail
