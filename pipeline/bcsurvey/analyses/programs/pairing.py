@@ -88,30 +88,26 @@ def _pair_link(pairing: Pairing, begin: int, end: int) -> None:
 
 @kernel
 def _take_side(pairing: Pairing, claim: int, is_assumed: bool) -> None:
-    """Keeps a key's sides with the leading one first. A module known to be there speaks for each."""
-    claims, sides, key = pairing.claims, pairing.sides, pairing.claims[claim].key
-    first = side = pairing.first_side[key]
-    count = 0
-    while side != NONE and claims[sides[side].claim].variant != claims[claim].variant:
-        side = sides[side].following
-        count += 1
-        if count == MOST_VARIANTS:  # Past this, only a claim that would lead is kept.
-            if claim > sides[first].claim:
-                return
-            side = NONE
-    if side == NONE:
-        side = len(sides)
-        sides.push().claim = claim
-        sides[side].is_assumed = is_assumed
-        sides[side].following = first
-        pairing.first_side[key] = side
-        if first != NONE and sides[first].claim < claim:
-            sides[side].following = sides[first].following
-            sides[first].following = side
-            pairing.first_side[key] = first
-    elif (is_assumed, claim) < (sides[side].is_assumed, sides[side].claim):
-        sides[side].claim = claim
-        sides[side].is_assumed = is_assumed
+    """Keeps a key's sides in order. A module that is known to be there speaks for each."""
+    claims, sides = pairing.claims, pairing.sides
+    before, side = NONE, pairing.first_side[claims[claim].key]
+    for _ in range(MOST_VARIANTS):
+        if side != NONE and claims[sides[side].claim].variant == claims[claim].variant:
+            if (is_assumed, claim) < (sides[side].is_assumed, sides[side].claim):
+                sides[side].claim = claim
+                sides[side].is_assumed = is_assumed
+            return
+        if side == NONE or sides[side].claim > claim:
+            added = sides.push()
+            added.claim = claim
+            added.is_assumed = is_assumed
+            added.following = side
+            if before == NONE:
+                pairing.first_side[claims[claim].key] = len(sides) - 1
+            else:
+                sides[before].following = len(sides) - 1
+            return
+        before, side = side, sides[side].following
 
 
 @kernel
@@ -125,6 +121,7 @@ def _oppose(pairing: Pairing, claim: int, seat: Seat) -> None:
             row = map_setdefault(pairing.pair_of, claim << 32 | other.variant, len(pairing.pairs))
             pair = pairing.pairs.push() if row == len(pairing.pairs) else pairing.pairs[row]
             is_assumed = seat.is_assumed or pairing.sides[side].is_assumed
+            is_assumed &= other.module != seat.module
             if pair.links == 0 or (pair.is_assumed and not is_assumed):
                 pair.claim = claim
                 pair.other = pairing.sides[side].claim
