@@ -11,6 +11,7 @@ import pytest
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources.corpus import fetch, fetch_all
+from bcsurvey.sources.formats.parquet import shards
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.sources.limits import Limits
 from support.sources import ar_of, items, modules, outline, parquet_of, shell, tar_of, zip_of
@@ -138,7 +139,7 @@ def test_parquet_rows_carry_language_and_package(write):
 @pytest.mark.usefixtures("write")
 def test_other_parquet_is_unrelated():
     pq.write_table(pa.table({"content": ["text"]}), "text.parquet")
-    assert outline(items("text.parquet")) == [("text.parquet", "unrelated file")]
+    assert outline(items("text.parquet")) == [("text.parquet", shards.NO_MODULES)]
 
 
 def test_lookalikes_are_unrelated(write):

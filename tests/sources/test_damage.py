@@ -126,7 +126,7 @@ def test_bytes_after_a_module(write):
         ("a.bc", b"", "empty"),
         ("a.bc", b"BC\xc0\xde", "module block is missing"),
         ("a.bc", b"; ModuleID = 'a.c'\n", "ends in .ll"),
-        ("a.bc.gz", gzip.compress(b"<html>"), "<html>"),
+        ("a.bc.gz", gzip.compress(b"<html>", mtime=0), "web page"),
         ("train-0.parquet", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
 )

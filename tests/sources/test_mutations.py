@@ -32,7 +32,7 @@ def test_the_short_cut_gives_what_cutting_into_blocks_would(seeds):
     data, taken = (seeds / "modules/0001.bc").read_bytes(), 0
     for number in range(500):
         region = Region.of_bytes(mutated_bytes(data, random.Random(number)), Allowance(Limits()))
-        if region.peek(0, 4) == bitstream.MAGIC and (module := bitstream.lone_module(region)):
+        if region.peek(0, 4) == bitstream.MAGIC and (module := bitstream.plain_module(region)):
             assert list(bitstream.modules(region)) == [module]
             taken += 1
     assert 0 < taken < 500

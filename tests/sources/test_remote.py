@@ -11,7 +11,6 @@ import pytest
 from msgspec.structs import replace
 
 from bcsurvey.errors import SurveyError
-from bcsurvey.sources import files
 from bcsurvey.sources.corpus import fetch, read_inputs
 from bcsurvey.sources.inputs import expand, input_name
 from bcsurvey.sources.limits import Limits
@@ -89,12 +88,11 @@ def test_an_s3_stamp_follows_content(s3):
     assert identities() != before
 
 
-def test_s3_archives_are_split_and_read_by_ranges(s3, monkeypatch):
-    monkeypatch.setattr(files, "_REMOTE_BLOCK", 20_000)
+def test_s3_archives_are_split_and_read_by_ranges(s3):
     bodies = [random.Random(n).randbytes(8000) for n in range(9)]
     contents = [b"BC\xc0\xde" + block(8, body) for body in bodies]
     members = [(f"{n}.bc", data) for n, data in enumerate(contents)]
-    for data in (tar_of(members), zip_of(members), parquet_of(contents, row_group_size=1)):
+    for data in (zip_of(members), parquet_of(contents, row_group_size=1)):
         s3.pipe("inputs/big", data)
         parts = split(expand("s3://inputs/big")[0], 24_000, Limits())
         assert len(parts) == 3

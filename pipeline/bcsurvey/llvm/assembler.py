@@ -30,9 +30,10 @@ def _assemble(text: str, memory: int) -> bytes:
 @contextlib.contextmanager
 def _memory_cap(size: int) -> Iterator[None]:
     before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if size < (sys.maxsize if soft == resource.RLIM_INFINITY else soft):
-        resource.setrlimit(resource.RLIMIT_DATA, (size, hard))
-    try:
+    with contextlib.ExitStack() as stack:
+        # macOS refuses a cap below the address space that a process starts with, which is vast.
+        with contextlib.suppress(ValueError, OSError):
+            if size < (sys.maxsize if soft == resource.RLIM_INFINITY else soft):
+                resource.setrlimit(resource.RLIMIT_DATA, (size, hard))
+                stack.callback(resource.setrlimit, resource.RLIMIT_DATA, before)
         yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)

@@ -1,18 +1,18 @@
 """The short ways to read inputs in one process."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from bcsurvey.errors import SurveyError
-from bcsurvey.sources import remote
 from bcsurvey.sources.faults import Code
-from bcsurvey.sources.inputs import Input, expand
-from bcsurvey.sources.items import Failure, Item, ModuleBytes
+from bcsurvey.sources.inputs import Input, expand, file_of
+from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
 from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.listing import walk
-from bcsurvey.sources.names import possible_files, unspell
+from bcsurvey.sources.names import possible_files
+from bcsurvey.sources.places import NO_SUCH_MODULE
 from bcsurvey.sources.reading import read
 from bcsurvey.sources.units import Unit
 
@@ -37,48 +37,30 @@ def fetch_all(
     sources: Iterable[str], limits: Limits, folder: Input = "."
 ) -> Iterator[ModuleBytes | Failure]:
     """One item for each distinct source, grouped by file so that each is read once."""
-    by_file: dict[Unit, list[str]] = {}
+    files: dict[str, Unit] = {}
+    wanted: defaultdict[str, list[str]] = defaultdict(list)
     for source in dict.fromkeys(sources):
         try:
-            by_file.setdefault(_file_of(source, folder), []).append(source)
+            known = next(filter(None, map(files.get, possible_files(source))), None)
+            file = known or file_of(source, folder)
         except SurveyError as error:
             yield Failure(source, source, Code.UNREADABLE.value, str(error))
-    for unit, wanted in by_file.items():
-        yield from _wanted_modules(unit, wanted, limits)
+        else:
+            files[file.source] = file
+            wanted[file.source].append(source)
+    for name, selection in wanted.items():
+        yield from _exactly(replace(files[name], selection=tuple(selection)), limits)
 
 
-def _file_of(source: str, folder: Input) -> Unit:
-    """The shortest prefix that is a file: a longer name that would be ambiguous is escaped."""
-    causes = []
-    for prefix in possible_files(source):
-        path = unspell(prefix)
-        try:
-            entries = expand(path if remote.is_url(path) else Path(folder).absolute() / path)
-        except SurveyError as error:
-            causes.append(str(error))
-            continue
-        if isinstance(unit := entries[0], Unit) and not unit.key:
-            return replace(unit, source=prefix)
-    raise SurveyError(causes[0] if causes else "it is not a file")
-
-
-def _wanted_modules(
-    unit: Unit, sources: list[str], limits: Limits
-) -> Iterator[ModuleBytes | Failure]:
-    containers = {prefix for source in sources for prefix in possible_files(source)}
-    missing = dict.fromkeys(sources)
-    failures = {}
-    for item in read(unit, limits, containers):
-        if isinstance(item, Failure):
-            failures[item.source] = item
-        elif isinstance(item, ModuleBytes) and item.source in missing:
+def _exactly(unit: Unit, limits: Limits) -> Iterator[ModuleBytes | Failure]:
+    """The selected modules, without those that they hold in turn."""
+    missing = dict.fromkeys(unit.selection)
+    for item in read(unit, limits):
+        if not isinstance(item, Skipped) and item.source in missing:
             del missing[item.source]
             yield item
             if not missing:
                 return
-    for source in missing:
-        absent = Failure(
-            source, source, Code.UNREADABLE.value, "there is no such module, or it holds no bitcode"
-        )
-        causes = (failures[file] for file in possible_files(source) if file in failures)
-        yield next(causes, absent)._replace(source=source)
+    yield from (
+        Failure(source, source, Code.UNREADABLE.value, NO_SUCH_MODULE) for source in missing
+    )

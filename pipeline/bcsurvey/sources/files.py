@@ -1,26 +1,44 @@
 """Opens local and remote files as regions."""
 
-import contextlib
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
 
-from bcsurvey.sources import remote
+from bcsurvey.sources.downloads import open_remote
 from bcsurvey.sources.faults import Code, InputError, unreadable
 from bcsurvey.sources.limits import Allowance
 from bcsurvey.sources.region import Fetch, Region
 from bcsurvey.sources.units import Unit
 
 _LOCAL_BLOCK = 64 << 10
-_REMOTE_BLOCK = 8 << 20
+_FLAGS = os.O_RDONLY | os.O_NONBLOCK  # A file may have become a pipe since it was listed.
 
 
-def open_unit(unit: Unit, allowance: Allowance) -> AbstractContextManager[Region]:
+def small_file(unit: Unit) -> bytes | None:
+    """All of a small local file, in three system calls, if it still is as it was listed."""
+    if unit.url or unit.part or not 0 < unit.size <= _LOCAL_BLOCK:
+        return None
+    try:
+        descriptor = os.open(unit.path, _FLAGS)
+        try:
+            data = os.pread(descriptor, unit.size + 1, 0)
+        finally:
+            os.close(descriptor)
+    except OSError:  # `open_unit` will say what is wrong.
+        return None
+    return data if len(data) == unit.size else None
+
+
+def open_unit(
+    unit: Unit, allowance: Allowance, content: bytes | None = None
+) -> AbstractContextManager[Region]:
+    """`content` is the file's, if it has been read already."""
+    if content is not None:
+        allowance.add_stored(len(content))
+        return nullcontext(Region.of_bytes(content, allowance))
     if unit.url is None:
         return LocalFile(unit.path, allowance)
-    return _open_remote(unit, unit.url, allowance)
+    return open_remote(unit, unit.url, allowance)
 
 
 class LocalFile:
@@ -28,7 +46,7 @@ class LocalFile:
 
     def __init__(self, path: str, allowance: Allowance) -> None:
         self._allowance = allowance
-        self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        self._descriptor = os.open(path, _FLAGS)
 
     def __enter__(self) -> Region:
         try:
@@ -55,46 +73,6 @@ class LocalFile:
         if 0 < len(data) < size:  # One call gives at most 2 GB.
             return data + self._pread(offset + len(data), size - len(data))
         return data
-
-
-@contextlib.contextmanager
-def _open_remote(unit: Unit, url: str, allowance: Allowance) -> Iterator[Region]:
-    def fetch(offset: int, size: int) -> bytes:
-        with _reaching(url):
-            return bytes(fs.cat_file(unit.path, start=offset, end=offset + size))
-
-    with _reaching(url):
-        fs, _ = remote.filesystem(url)
-    if remote.is_http(url):  # A server may ignore ranges, and need not tell a size.
-        with _reaching(url):
-            file = fs.open(unit.path, block_size=0)
-        with file:
-            yield Region.of_stream(_download(file, url, allowance), allowance)
-    elif size := unit.part.file_size if unit.part else unit.size:
-        allowance.add_stored(size)
-        yield Region(_buffered(fetch, _REMOTE_BLOCK, size), size, allowance)
-    else:  # It is empty, or the listing failed or gave no size.
-        with _reaching(url):
-            data = fs.cat_file(unit.path)
-        allowance.add_stored(len(data))
-        yield Region.of_bytes(data, allowance)
-
-
-def _download(file: Any, url: str, allowance: Allowance) -> Iterator[bytes]:
-    with _reaching(url):
-        while chunk := file.read(_REMOTE_BLOCK):
-            allowance.add_stored(len(chunk))
-            yield chunk
-
-
-@contextlib.contextmanager
-def _reaching(url: str) -> Iterator[None]:
-    """So that no decompressor can take a network error for damage."""
-    try:
-        with remote.guarded(url):
-            yield
-    except OSError as error:
-        raise unreadable(error) from None
 
 
 def _buffered(fetch: Fetch, block_size: int, file_size: int) -> Fetch:

@@ -1,18 +1,22 @@
 """From what the user names (paths, URLs, globs and `@lists`) to files and folders."""
 
+import contextlib
 import itertools
 import json
 import os
 import re
 import stat
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import xxhash
+
 from bcsurvey.errors import SurveyError
 from bcsurvey.sources import remote
-from bcsurvey.sources.listing import is_below, is_within
-from bcsurvey.sources.names import UniqueNames, spell, spell_among
+from bcsurvey.sources.listing import is_below, is_within, names_text
+from bcsurvey.sources.names import UniqueNames, possible_files, spell, spell_among, unspell
 from bcsurvey.sources.units import Folder, Unit, local_stamp
 
 Input = str | os.PathLike[str]
@@ -35,6 +39,8 @@ class _Found(NamedTuple):
     size: int
     stamp: str
     base: str  # The deepest folder that its key may count from.
+    version: str = ""
+    members: tuple[str, ...] = ()  # What follows the name in each `source` that was given.
 
     @property
     def address(self) -> str:
@@ -54,12 +60,13 @@ def expand(inputs: Input | Iterable[Input], exclude: Iterable[Input] = ()) -> li
     """
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     excluded = frozenset(_real(os.fspath(name)) for name in exclude)
-    found = [match for name in names for match in _resolve(os.fspath(name))]
+    files: dict[str, _Found] = {}
+    found = [match for name in names for match in _resolve(os.fspath(name), files)]
     kept = _without_overlap(found, excluded)
     covered = frozenset(real for real, match in kept.items() if match.is_folder and not match.url)
     base = _common_folder([match.base for match in kept.values()])
     siblings = {match.name for match in kept.values()}
-    is_lone = len(found) == 1 and found[0].name == found[0].origin
+    is_lone = len({match.name for match in found}) == 1 and found[0].name == found[0].origin
     unique = UniqueNames()  # URLs may differ in their queries alone.
     entries: list[Unit | Folder] = []
     for real, match in kept.items():
@@ -70,15 +77,74 @@ def expand(inputs: Input | Iterable[Input], exclude: Iterable[Input] = ()) -> li
             path = match.path if url else real
             entries.append(Folder(source, key, origin, path, url, covered, excluded))
         else:
-            entries.append(Unit(source, key, origin, match.path, url, match.size, match.stamp))
+            entries.append(_unit(match, source, key, origin))
     return entries
 
 
-def _resolve(name: str) -> list[_Found]:
+def _unit(file: _Found, source: str, key: str, origin: str) -> Unit:
+    selection, stamp = tuple(source + member for member in file.members), file.stamp
+    if selection:
+        stamp += ":" + xxhash.xxh3_64_hexdigest(json.dumps(sorted(selection)).encode())
+    return Unit(
+        source,
+        key,
+        origin,
+        file.path,
+        file.url,
+        file.size,
+        stamp,
+        None,
+        None,
+        file.version,
+        selection,
+    )
+
+
+def file_of(source: str, folder: Input) -> Unit:
+    """The file that a stored `source` lies in. A relative one is sought from `folder`."""
+    causes = []
+    for prefix in possible_files(source):  # A longer name that would be ambiguous is escaped.
+        path = unspell(prefix)
+        try:
+            return _unit(
+                _file(path if remote.is_url(path) else str(Path(folder).absolute() / path)),
+                prefix,
+                "",
+                prefix,
+            )
+        except SurveyError as error:
+            causes.append(str(error))
+    raise SurveyError(causes[0])
+
+
+def _file(name: str) -> _Found:
+    match, *_ = _matches(name)
+    if match.is_folder or match.name != match.origin:
+        raise SurveyError(f"{input_name(name)}: it is not a file")
+    return match
+
+
+def _resolve(name: str, files: dict[str, _Found]) -> list[_Found]:
     if name.startswith("@") and not os.path.lexists(name):
-        listed = [match for line in _listed(name[1:]) for match in _matches(line)]
+        listed = [match for line in _listed(name[1:]) for match in _named(line, files)]
         return [match._replace(origin=remote.redact(name)) for match in listed]
-    return _matches(name)
+    return _named(name, files)
+
+
+def _named(name: str, files: dict[str, _Found]) -> list[_Found]:
+    """What has that name, or else the file in which it is a `source`. `files` remembers those."""
+    prefixes = possible_files(name)
+    if not (file := next(filter(files.__contains__, prefixes), None)) or os.path.lexists(name):
+        try:
+            return _matches(name)
+        except SurveyError:
+            for file in prefixes:
+                with contextlib.suppress(SurveyError):
+                    files[file] = _file(unspell(file))
+                    break
+            else:
+                raise
+    return [files[file]._replace(members=(name.removeprefix(file),) if name != file else ())]
 
 
 def _listed(path: str) -> list[str]:
@@ -136,7 +202,12 @@ def _remote_matches(url: str) -> Iterator[_Found]:
         fs, path = remote.filesystem(url)
         fs.invalidate_cache()
         is_glob = bool(_WILDCARD.search(origin)) and not fs.exists(path)
-        matches = fs.glob(path, detail=True) if is_glob else {path: fs.info(path)}
+        if is_glob:
+            listed = remote.retried(lambda: fs.glob(path, detail=True))
+            matches = {name: remote.completed(fs, details) for name, details in listed.items()}
+        else:
+            details = remote.details_of(fs, path)
+            matches = {details["name"]: details}
     for match, details in sorted(matches.items()):
         is_folder = details["type"] == "directory" or match.endswith("/")
         if is_glob:
@@ -145,7 +216,9 @@ def _remote_matches(url: str) -> Iterator[_Found]:
         else:
             name, base = origin, origin.rstrip("/") if is_folder else os.path.dirname(origin)
         size, stamp = details.get("size") or 0, remote.stamp(details)
-        yield _Found(name, origin, match, url, is_folder, size, stamp, base)
+        yield _Found(
+            name, origin, match, url, is_folder, size, stamp, base, remote.version(details)
+        )
 
 
 def _fixed_folder(pattern: str) -> str:
@@ -157,13 +230,26 @@ def _real(name: str) -> str:
     return remote.redact(name).rstrip("/") if remote.is_url(name) else os.path.realpath(name)
 
 
+def _place(match: _Found) -> str:
+    if match.url and remote.is_http(match.url):  # Its query may be all that tells two files apart.
+        return match.path
+    if not match.url and names_text(match.name):  # Its target would not be read.
+        folder, name = os.path.split(match.path)
+        return os.path.join(os.path.realpath(folder), name)
+    return _real(match.name)
+
+
 def _without_overlap(found: list[_Found], excluded: frozenset[str]) -> dict[str, _Found]:
     """The first name for each place, less what lies in a folder that is named too."""
     by_place: dict[str, _Found] = {}
+    members: defaultdict[str, list[tuple[str, ...]]] = defaultdict(list)
     for match in found:
-        # The path of an HTTP URL includes its query, which may be all that tells two files apart.
-        place = match.path if match.url and remote.is_http(match.url) else _real(match.name)
-        by_place.setdefault(place, match)
+        by_place.setdefault(place := _place(match), match)
+        members[place].append(match.members)
+    for place, named in members.items():
+        if len(named) > 1:  # To name the file itself is to name all of its members.
+            joined = dict.fromkeys(itertools.chain(*named)) if all(named) else {}
+            by_place[place] = by_place[place]._replace(members=tuple(joined))
     folders = {place for place, match in by_place.items() if match.is_folder}
     return {
         place: match

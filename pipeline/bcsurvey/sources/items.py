@@ -1,11 +1,13 @@
 """What reading an input gives."""
 
+import functools
 from typing import NamedTuple
 
 import msgspec
+import xxhash
 
 
-class ModuleBytes(msgspec.Struct, frozen=True, gc=False):
+class ModuleBytes(msgspec.Struct, frozen=True, dict=True):
     """Bare bitcode that holds one module, with its string table if it has one."""
 
     source: str  # Unique in a run: the path as given, then each member's name.
@@ -15,6 +17,11 @@ class ModuleBytes(msgspec.Struct, frozen=True, gc=False):
     package: str | None = None
     from_text: bool = False
     dropped_debug_info: str | None = None  # What LLVM said as it dropped that of a text module.
+    offset: int | None = None  # Of its first block in the file; None if it is not there as it is.
+
+    @functools.cached_property
+    def content_hash(self) -> str:
+        return xxhash.xxh3_128_hexdigest(self.data)
 
 
 class Failure(NamedTuple):

@@ -14,6 +14,7 @@ class Limits(Section, frozen=True):
     # A file may expand to `expansion_bytes` plus `expansion_ratio` times its size.
     expansion_bytes: Positive = 1 << 30
     expansion_ratio: Positive = 200
+    text_expansion_bytes: Positive = 64 << 20  # Stands for `expansion_bytes` in one text.
     llvm_seconds: Positive = 300  # For LLVM to assemble or convert one module.
 
     def check(self, limit: str, claimed: int, what: str) -> None:
@@ -26,11 +27,10 @@ class Allowance:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self._allowed_bytes = limits.expansion_bytes
-        self._expanded_bytes = self._module_bytes = self._members = 0
+        self.stored_bytes = self._expanded_bytes = self._module_bytes = self._members = 0
 
     def add_stored(self, size: int) -> None:
-        self._allowed_bytes += size * self.limits.expansion_ratio
+        self.stored_bytes += size
 
     def spend_expanded(self, size: int) -> None:
         self._expanded_bytes += size
@@ -47,7 +47,7 @@ class Allowance:
             raise FileLimitError(f"it holds more than limits.members = {self.limits.members}")
 
     def _check_bytes(self, size: int) -> None:
-        if size > self._allowed_bytes:
+        if size > self.limits.expansion_bytes + self.limits.expansion_ratio * self.stored_bytes:
             raise FileLimitError(
                 f"it expands to more than limits.expansion_bytes = {self.limits.expansion_bytes} "
                 f"plus limits.expansion_ratio = {self.limits.expansion_ratio} times its size"

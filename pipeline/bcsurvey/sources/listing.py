@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bcsurvey.sources import remote
 from bcsurvey.sources.names import spell_among
+from bcsurvey.sources.promises import is_promising, is_text_name
 from bcsurvey.sources.units import Folder, Unit, local_stamp
 
 
@@ -43,6 +44,12 @@ def is_below(path: str, roots: Container[str]) -> bool:
     return False
 
 
+def names_text(link: str) -> bool:
+    """Whether it is only through this link that its target can be told to be IR as text."""
+    target = os.path.realpath(link) if is_text_name(link) else None
+    return target is not None and not is_text_name(target) and os.path.isfile(target)
+
+
 def _list_local(folder: Folder) -> Iterator[Unit | Folder]:
     with os.scandir(folder.path) as listing:
         entries = {entry.name: entry for entry in sorted(listing, key=lambda entry: entry.name)}
@@ -54,10 +61,10 @@ def _list_local(folder: Folder) -> Iterator[Unit | Folder]:
         try:
             status = entry.stat()
         except OSError:  # Reading it will say why, if its name promises a module.
-            if entry.is_symlink() and not name.endswith((".bc", ".ll")):
+            if entry.is_symlink() and not is_promising(name):
                 skip = "broken link"
         else:
-            if entry.is_symlink() and name not in followed:
+            if entry.is_symlink() and name not in followed and not names_text(entry.path):
                 skip = "link to what is read anyway"
             elif stat.S_ISREG(status.st_mode):
                 size, stamp = status.st_size, local_stamp(status)
@@ -86,7 +93,7 @@ def _list_remote(folder: Folder, url: str) -> Iterator[Unit | Folder]:
     with remote.guarded(url):
         fs, _ = remote.filesystem(url)
         fs.invalidate_cache(folder.path)
-        listing = fs.ls(folder.path, detail=True)
+        listing = remote.retried(lambda: fs.ls(folder.path, detail=True))
         fs.invalidate_cache(folder.path)  # Or a worker would hold every listing that it made.
     prefix = folder.path.rstrip("/") + "/"
     entries = [(details["name"].removeprefix(prefix).rstrip("/"), details) for details in listing]
@@ -98,8 +105,10 @@ def _list_remote(folder: Folder, url: str) -> Iterator[Unit | Folder]:
             continue
         source, key = _names(folder, name, siblings)
         if details["type"] != "directory":
+            details = remote.completed(fs, details)
             size, stamp = details.get("size") or 0, remote.stamp(details)
-            yield Unit(source, key, folder.origin, path, url, size, stamp)
+            version = remote.version(details)
+            yield Unit(source, key, folder.origin, path, url, size, stamp, version=version)
         elif source not in folder.excluded:
             yield replace(folder, source=source, key=key, path=path)
 

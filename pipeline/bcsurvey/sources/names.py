@@ -42,6 +42,9 @@ class UniqueNames:
     def __init__(self) -> None:
         self._uses: dict[str, int] = {}
 
+    def __len__(self) -> int:
+        return len(self._uses)
+
     def claim(self, name: str) -> str:
         unique = name
         while unique in self._uses:

@@ -1,90 +1,45 @@
 """Reads a unit of work: recognises each container by its content, and descends to the modules."""
 
-import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 
-import msgspec
 from msgspec.structs import replace
 
+from bcsurvey.sources import promises
 from bcsurvey.sources.faults import Code, FileLimitError, InputError, unreadable
-from bcsurvey.sources.files import open_unit
-from bcsurvey.sources.formats import ar, bitstream, compression, text
+from bcsurvey.sources.files import open_unit, small_file
+from bcsurvey.sources.formats import ar, bitstream, compression, embedded, offload, sections, text
 from bcsurvey.sources.formats.recognition import HEAD_BYTES, archive_format, object_format
-from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
+from bcsurvey.sources.items import Item, ModuleBytes, Skipped
 from bcsurvey.sources.limits import Allowance, Limits
-from bcsurvey.sources.names import SEPARATOR, UniqueNames, spell_member
+from bcsurvey.sources.names import UniqueNames, spell_member
+from bcsurvey.sources.places import Deal, Place, Selection
 from bcsurvey.sources.region import Member, Region
 from bcsurvey.sources.units import WHOLE, Part, Unit
 
-_COMPRESSED = r"(\.(gz|bz2|xz|zst))*$"
-_TEXT_NAME = re.compile(r"\.ll" + _COMPRESSED, re.IGNORECASE)
-# A build leaves an empty `.thinlto.bc` for each object that needs no index.
-_PROMISING_NAME = re.compile(r"((?<!\.thinlto)\.bc|\.rlib|\.parquet)" + _COMPRESSED, re.IGNORECASE)
-_APPLE_DOUBLE_MAGIC = b"\0\5\x16\7"  # macOS archives a file `._NAME` beside each `NAME`.
-_LFS_POINTER = b"version https://git-lfs"
+_BITCODE_ELSEWHERE = "object whose .llvm_bc section (wllvm, gllvm) names bitcode kept elsewhere"
+_LARGEST_DEALT_ARCHIVE = 8 << 20  # Every share enters a larger one, and its members are dealt.
 
 
-class _Place(msgspec.Struct, gc=False):
-    """Where a region lies, and what its containers said of it."""
-
-    unit: Unit
-    allowance: Allowance
-    source: str
-    key: str
-    name: str  # Of the file or member, before repeats were told apart.
-    wanted: Container[str] | None
-    depth: int = 0
-    is_module: bool = False
-    language: str | None = None
-    package: str | None = None
-
-    def check_depth(self) -> None:
-        self.allowance.limits.check("nesting", self.depth + 1, "the depth of containers")
-
-    def failure(self, error: InputError) -> Failure:
-        return Failure(self.source, self.key, error.code.value, str(error))
-
-    def module(self, data: bytes, suffix: str = "") -> ModuleBytes:
-        source, key = self.source + suffix, self.key + suffix
-        return ModuleBytes(source, key, data, self.language, self.package)
-
-    def inside(self, member: Member, name: str) -> "_Place":
-        is_only_input = self.source == self.unit.source and not self.unit.key
-        return _Place(
-            self.unit,
-            self.allowance,
-            self.source + SEPARATOR + name,
-            name if is_only_input else self.key + SEPARATOR + name,
-            member.name,
-            self.wanted,
-            self.depth + 1,
-            member.is_module,
-            member.language or self.language,
-            member.package or self.package,
-        )
-
-
-def read(unit: Unit, limits: Limits, wanted: Container[str] | None = None) -> Iterator[Item]:
-    """What a unit holds. Bad input is a `Failure`, never an exception.
-
-    With `wanted`, only members whose `source` is in it are entered.
-    """
+def read(unit: Unit, limits: Limits) -> Iterator[Item]:
+    """What a unit holds. Bad input is a `Failure`, never an exception."""
     if unit.skip:
         yield Skipped(unit.source, unit.skip)
         return
     key = unit.key or unit.source.rpartition("/")[2]
-    allowance = Allowance(limits)
-    place = _Place(unit, allowance, unit.source, key, unit.source, wanted)
-    try:
-        with open_unit(unit, allowance) as file:
-            yield from _items(file, place)
-    except InputError as error:
-        yield place.failure(error)
-    except FileLimitError as error:
-        yield place.failure(InputError(Code.OVER_LIMIT, str(error)))
-    except OSError as error:
-        yield place.failure(unreadable(error))
+    data = small_file(unit)
+    # Most files are one small module, and take less time to read than a `Place` does to set up.
+    if data and not unit.selection and bitstream.is_plain_module(data, limits):
+        yield ModuleBytes(unit.source, key, data, offset=len(bitstream.MAGIC))
+        return
+    place = Place(unit, Allowance(limits), unit.source, key, unit.source)
+    if unit.part and unit.part.shares > 1:
+        place.deal = Deal(unit.part.share, unit.part.shares)
+    if unit.selection:
+        place.selection = Selection(unit.selection)
+        yield from place.selection.filtered(_file(place, data), place)
+    else:
+        yield from _file(place, data)
 
 
 def is_thin_archive(unit: Unit, limits: Limits) -> bool:
@@ -95,101 +50,156 @@ def is_thin_archive(unit: Unit, limits: Limits) -> bool:
     return False
 
 
-def _items(region: Region, place: _Place) -> Iterable[Item]:
+def _file(place: Place, data: bytes | None) -> Iterator[Item]:
+    try:
+        with open_unit(place.unit, place.allowance, data) as file:
+            file.is_in_file = not file.is_stream
+            yield from _items(file, place)
+    except InputError as error:
+        yield from place.failures(error)
+    except FileLimitError as error:
+        yield from place.failures(InputError(Code.OVER_LIMIT, str(error)))
+    except OSError as error:
+        yield from place.failures(unreadable(error))
+
+
+def _items(region: Region, place: Place) -> Iterable[Item]:
     head = region.peek(0, HEAD_BYTES)
-    if head.startswith(bitstream.MAGIC) and (data := bitstream.lone_module(region)):
-        return [place.module(data)]
+    if place.deal and not (archive_format(head) or compression.method_of(head)):
+        if place.is_echo:
+            return []
+        place = replace(place, deal=None)
+    if head.startswith(bitstream.MAGIC) and (module := bitstream.plain_module(region)):
+        return [place.module(*module)]
     if head.startswith((bitstream.MAGIC, bitstream.WRAPPER_MAGIC)):
-        return _modules(bitstream.modules(region), place)
+        return _modules(bitstream.modules(region), place, UniqueNames())
     return _contents(region, head, place)
 
 
-def _contents(region: Region, head: bytes, place: _Place) -> Iterator[Item]:
+def _contents(region: Region, head: bytes, place: Place) -> Iterator[Item]:
     if archive := archive_format(head):
         part = place.unit.part if place.unit.part and place.depth == 0 else WHOLE
-        place.check_depth()
         with nullcontext(region) if archive.can_stream else region.seekable() as file:
-            yield from _members(archive.members(file, part), place, part)
+            yield from _archive(archive.members(file, part), place, part, archive.nothing)
     elif method := compression.method_of(head):
         place.check_depth()
         inner = replace(place, depth=place.depth + 1)
         yield from _items(compression.decompressed(region, method), inner)
-    elif sections := object_format(head):
+    elif find_sections := object_format(head):
         with region.seekable() as file:
-            found = (data for section in sections(file) for data in bitstream.modules(section))
-            yield from _modules(found, place)
+            yield from _object(find_sections(file), place)
     elif head.startswith(ar.THIN_MAGIC):
         yield from _thin_archive(region, place)
-    elif _TEXT_NAME.search(place.name) and not head.startswith(_APPLE_DOUBLE_MAGIC):
-        with region.seekable() as file:
-            bitcode, dropped = text.assembled(file)
-        yield replace(place.module(bitcode), from_text=True, dropped_debug_info=dropped)
+    elif place.is_text or promises.is_text(place.name, head):
+        yield from _text(region, place)
     else:
-        yield _unrecognised(head, place)
+        yield Skipped(place.source, promises.reason_to_skip(place.name, head, place.is_module))
 
 
-def _members(members: Iterable[Member], place: _Place, part: Part = WHOLE) -> Iterator[Item]:
-    names, renamed = UniqueNames(), dict(part.renamed)
-    is_empty = True
+def _archive(
+    members: Iterable[Member], place: Place, part: Part = WHOLE, nothing: str = promises.UNRELATED
+) -> Iterator[Item]:
+    names = UniqueNames()
+    yield from _members(members, place, names, part)
+    if not names and part.start == 0 and not place.is_echo:
+        yield Skipped(place.source, nothing)
+
+
+def _members(
+    members: Iterable[Member], place: Place, names: UniqueNames, part: Part = WHOLE
+) -> Iterator[Item]:
+    place.check_depth()
+    renamed = dict(part.renamed)
     for member in members:
         if part.stop is not None and member.position >= part.stop:
             break
-        is_empty = False
         name = renamed.get(member.position) or names.claim(spell_member(member.name))
         inner = place.inside(member, name)
         place.allowance.spend_expanded(len(inner.source))  # Members can share one long name.
-        if place.wanted is not None and inner.source not in place.wanted:
+        if place.selection and not place.selection.leads_into(inner.source):
             continue
         try:
+            if place.deal and not _is_large_archive(member):
+                if not place.deal.is_ours(member):
+                    continue
+                inner.deal = None
             if isinstance(member.content, Region):
                 yield from _items(member.content, inner)
             elif isinstance(member.content, str):
                 yield Skipped(inner.source, member.content)
             else:
-                yield inner.failure(member.content)
+                yield from inner.failures(member.content)
         except InputError as error:
-            yield inner.failure(error)
-    if is_empty and part.start == 0:
-        yield Skipped(place.source, "unrelated file")
+            yield from inner.failures(error)
 
 
-def _thin_archive(region: Region, place: _Place) -> Iterator[Item]:
+def _is_large_archive(member: Member) -> bool:
+    if member.size <= _LARGEST_DEALT_ARCHIVE or not isinstance(member.content, Region):
+        return False
+    return archive_format(member.content.peek(0, HEAD_BYTES)) is not None
+
+
+def _thin_archive(region: Region, place: Place) -> Iterator[Item]:
     if place.depth:  # Its members, if they are there at all, are read under their own names.
         yield Skipped(place.source, "thin archive in a container")
     elif place.unit.url:
         cause = "a thin archive is read only from a local disk; scan its members instead"
         raise InputError(Code.UNSUPPORTED, cause)
     else:
-        yield from _members(ar.thin_members(region, place.unit.path), place)
+        yield from _archive(ar.thin_members(region, place.unit.path), place)
 
 
-def _modules(found: Iterator[bytes], place: _Place) -> Iterator[Item]:
+def _object(found: Iterable[sections.Section], place: Place) -> Iterator[Item]:
+    offloaded, reason = [], promises.WITHOUT_BITCODE
+
+    def own_modules() -> Iterator[bitstream.Module]:
+        nonlocal reason
+        for section in found:
+            if section.name in sections.BITCODE:
+                yield from bitstream.modules(section.content)
+            elif section.name == sections.BITCODE_PATHS:
+                reason = _BITCODE_ELSEWHERE
+            else:
+                offloaded.append(section)
+
+    names = UniqueNames()
+    yield from _modules(own_modules(), place, names)
+    if offloaded:
+        yield from _members(offload.in_sections(offloaded), place, names)
+    if not names:
+        yield Skipped(place.source, reason)
+
+
+def _modules(found: Iterator[bitstream.Module], place: Place, names: UniqueNames) -> Iterator[Item]:
     """Numbers the modules from 1, unless one is all that the file holds."""
-    if (data := next(found, None)) is None:
-        yield Skipped(place.source, "object without bitcode")
-        return
-    number = 1
-    while data is not None:
-        place.allowance.spend_module(len(data))
-        suffix = f"{SEPARATOR}{number}"
+    module, number = next(found, None), 1
+    while module is not None:
+        place.allowance.spend_module(len(module.data))
+        numbered = place.numbered(names.claim(str(number)))
         try:
             following = next(found, None)
         except (InputError, FileLimitError):
-            yield place.module(data, suffix)
+            yield numbered.module(*module)
             raise
-        yield place.module(data, "" if number == 1 and following is None else suffix)
-        data, number = following, number + 1
+        host = place if number == 1 and following is None else numbered
+        yield host.module(*module)
+        yield from _embedded(module.data, host, names if host is place else UniqueNames())
+        module, number = following, number + 1
 
 
-def _unrecognised(head: bytes, place: _Place) -> Skipped:
-    is_promised = place.is_module or _PROMISING_NAME.search(place.name)
-    if not is_promised or head.startswith(_APPLE_DOUBLE_MAGIC):
-        return Skipped(place.source, "unrelated file")
-    if head.startswith(_LFS_POINTER):
-        raise InputError(Code.NOT_BITCODE, "it is a Git LFS pointer; run `git lfs pull`")
-    if head.startswith(b"; ModuleID"):
-        raise InputError(Code.NOT_BITCODE, "it is IR as text, which needs a name that ends in .ll")
-    cause = (
-        f"it starts with {head[:8]!r}, as no bitcode or container does" if head else "it is empty"
-    )
-    raise InputError(Code.NOT_BITCODE, cause)
+def _embedded(host: bytes, place: Place, names: UniqueNames) -> Iterator[Item]:
+    if bitstream.embeds_objects(host):
+        try:
+            yield from _members(embedded.members(host, place.allowance), place, names)
+        except InputError as error:  # The host has its `source` already.
+            yield from place.numbered(names.claim("embedded")).failures(error)
+
+
+def _text(region: Region, place: Place) -> Iterator[Item]:
+    content = text.decoded(region)
+    if text.is_bundle(content):
+        yield from _archive(text.bundled(content, place.allowance), place)
+    else:
+        bitcode, dropped = text.assembled(content, place.allowance.limits)
+        yield replace(place.module(bitcode), from_text=True, dropped_debug_info=dropped)
+        yield from _embedded(bitcode, place, UniqueNames())

@@ -18,12 +18,13 @@ _SPOOL_STEP = 1 << 20
 _SPOOL_IN_MEMORY = 64 << 20
 _PADDING_STEP = 4096
 _LONGEST_LEB128 = 10
+_LEAST_HEADER = 60
 
 
 class Region:
     """In a stream, no read may start before the previous one did."""
 
-    __slots__ = ("_fetch", "_start", "allowance", "is_stream", "size")
+    __slots__ = ("_fetch", "_start", "allowance", "is_in_file", "is_stream", "size")
 
     def __init__(
         self, fetch: Fetch, size: int, allowance: Allowance, is_stream: bool = False, start: int = 0
@@ -33,6 +34,7 @@ class Region:
         self.size = size
         self.allowance = allowance
         self.is_stream = is_stream
+        self.is_in_file = False  # Whether these are the very bytes of the file that is being read.
 
     @classmethod
     def of_bytes(cls, data: bytes, allowance: Allowance) -> "Region":
@@ -71,7 +73,13 @@ class Region:
     def window(self, offset: int, size: int, what: str) -> "Region":
         if min(offset, size) < 0 or offset + size > self.size:
             raise _truncated(what)
-        return Region(self._fetch, size, self.allowance, self.is_stream, self._start + offset)
+        window = Region(self._fetch, size, self.allowance, self.is_stream, self._start + offset)
+        window.is_in_file = self.is_in_file
+        return window
+
+    def in_file(self, offset: int) -> int | None:
+        """The same offset, counted from the start of the file."""
+        return self._start + offset if self.is_in_file else None
 
     def after_zeros(self, offset: int) -> int:
         """The offset of the next byte that is not zero, or of the end."""
@@ -110,6 +118,12 @@ class Member(NamedTuple):
     is_module: bool = False  # The archive promises so.
     language: str | None = None
     package: str | None = None
+    is_text: bool = False  # It is IR as text, whatever its name.
+
+    @property
+    def weight(self) -> int:
+        """Its size and that of a header, so that empty members count too."""
+        return self.size + _LEAST_HEADER
 
 
 class RegionFile(io.RawIOBase):

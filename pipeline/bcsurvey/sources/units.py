@@ -13,6 +13,8 @@ class Part(NamedTuple):
     stop: int | None = None
     renamed: tuple[tuple[int, str], ...] = ()  # Position and name of those that repeat a name.
     file_size: int = 0  # The unit's own size is that of the part.
+    share: int = 0  # Which of the `shares` it gets, when the range's members are dealt out.
+    shares: int = 1
 
 
 WHOLE = Part()
@@ -30,6 +32,8 @@ class Unit(msgspec.Struct, frozen=True, gc=False):
     stamp: str  # Changes whenever the file may have.
     skip: str | None = None  # Why it is not to be opened.
     part: Part | None = None
+    version: str = ""  # Of a remote file, such as its ETag. No other version is read.
+    selection: tuple[str, ...] = ()  # The sources in it that are to be read; by default, all.
 
     def __repr__(self) -> str:
         return f"Unit({self.source!r})"  # Dask logs the arguments of a task that fails.

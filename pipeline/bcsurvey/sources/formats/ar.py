@@ -26,45 +26,46 @@ _LONGEST_NAME = 4096
 _TABLE_ENTRY = re.compile(rb"([^\0\n]{0,%d}?)/?[\0\n]" % _LONGEST_NAME)
 
 
-class Entry(NamedTuple):
+class Header(NamedTuple):
     position: int
     name: str
     start: int  # Of the data, unless the archive is thin.
     size: int
     origin: int | None  # In a thin archive: `name` is an archive, and this a position in it.
+    is_table: bool = False  # Of symbols or of names, and so no member.
 
 
 def members(file: Region, part: Part) -> Iterator[Member]:
-    for entry in entries(file, part.start):
-        content = file.window(entry.start, entry.size, f"the member {entry.name!r}")
-        yield Member(entry.position, entry.name, entry.size, content)
+    for header in _member_headers(file, part.start):
+        content = file.window(header.start, header.size, f"the member {header.name!r}")
+        yield Member(header.position, header.name, header.size, content)
 
 
 def thin_members(file: Region, path: str) -> Iterator[Member]:
     """The files that the thin archive at `path` names."""
-    for entry in entries(file):
-        member_path = Path(path).parent / entry.name
+    for header in _member_headers(file, 0):
+        member_path = Path(path).parent / header.name
         try:
             if not stat.S_ISREG(member_path.stat().st_mode):  # Merely opening a device may act.
                 raise OSError("not a regular file")
             with LocalFile(str(member_path), file.allowance) as content:
-                if entry.origin is None:
-                    yield Member(entry.position, entry.name, entry.size, content)
+                if header.origin is None:
+                    yield Member(header.position, header.name, header.size, content)
                 else:
-                    yield _nested_member(content, entry, entry.origin)
+                    yield _nested_member(content, header, header.origin)
         except OSError as error:
-            yield Member(entry.position, entry.name, entry.size, unreadable(error))
+            yield Member(header.position, header.name, header.size, unreadable(error))
         except InputError as error:
-            yield Member(entry.position, entry.name, entry.size, error)
+            yield Member(header.position, header.name, header.size, error)
 
 
-def entries(file: Region, start: int = 0) -> Iterator[Entry]:
-    """The members from the position `start` on."""
+def headers(file: Region, start: int = 0) -> Iterator[Header]:
+    """Those of the tables, and of the members from the position `start` on."""
     is_thin = file.peek(0, len(MAGIC)) == THIN_MAGIC
     names, has_members = b"", False
     position = len(MAGIC)
-    while header := file.peek(position, _HEADER_SIZE):
-        if not (fields := _HEADER.fullmatch(header)):
+    while line := file.peek(position, _HEADER_SIZE):
+        if not (fields := _HEADER.fullmatch(line)):
             raise damaged(f"the ar header at byte {position} is truncated or corrupt")
         name, size = fields[1].rstrip(), int(fields[2])
         data = position + _HEADER_SIZE
@@ -73,21 +74,30 @@ def entries(file: Region, start: int = 0) -> Iterator[Entry]:
             if has_members:
                 raise damaged(f"the table of names at byte {position} follows a member")
             names = file.read(data, size, "the table of member names")
-        elif name not in _SYMBOL_TABLES:
+        if name == _NAME_TABLE or name in _SYMBOL_TABLES:
+            yield Header(position, name.decode(), data, size, None, is_table=True)
+        else:
             if position < start:  # The tables come first, and have been read.
                 position = start
                 continue
             has_members = True
-            entry = _entry(file, position, name, size, names)
-            if not entry.name.startswith(_BSD_SYMBOL_TABLE):
-                yield entry
+            header = _header(file, position, name, size, names)
+            yield (
+                header._replace(is_table=True)
+                if header.name.startswith(_BSD_SYMBOL_TABLE)
+                else header
+            )
             size = 0 if is_thin else size
         if size:
             file.read(data + size - 1, 1, f"the member at byte {position}")
         position = data + size + size % 2
 
 
-def _entry(file: Region, position: int, name: bytes, size: int, names: bytes) -> Entry:
+def _member_headers(file: Region, start: int) -> Iterator[Header]:
+    return (header for header in headers(file, start) if not header.is_table)
+
+
+def _header(file: Region, position: int, name: bytes, size: int, names: bytes) -> Header:
     start, origin = position + _HEADER_SIZE, None
     if reference := _GNU_LONG_NAME.fullmatch(name):
         if not (found := _TABLE_ENTRY.match(names, int(reference[1]))):
@@ -100,11 +110,11 @@ def _entry(file: Region, position: int, name: bytes, size: int, names: bytes) ->
         start, size = start + length, size - length
     else:
         name = name.removesuffix(b"/")
-    return Entry(position, os.fsdecode(name.partition(b"\0")[0]), start, size, origin)
+    return Header(position, os.fsdecode(name.partition(b"\0")[0]), start, size, origin)
 
 
-def _nested_member(archive: Region, entry: Entry, origin: int) -> Member:
+def _nested_member(archive: Region, header: Header, origin: int) -> Member:
     """GNU ar adds an ordinary archive to a thin one member by member."""
     for member in members(archive, Part(origin)):
-        return member._replace(position=entry.position, name=f"{entry.name}({member.name})")
+        return member._replace(position=header.position, name=f"{header.name}({member.name})")
     raise damaged(f"it has no member at byte {origin}")

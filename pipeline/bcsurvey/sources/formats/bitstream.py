@@ -5,8 +5,10 @@ It follows LLVM's `getBitcodeFileContents`, and also accepts whole files joined,
 
 import struct
 from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 from bcsurvey.sources.faults import Code, InputError
+from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.region import Region
 
 MAGIC = b"BC\xc0\xde"
@@ -18,31 +20,59 @@ _ENTER_SUBBLOCK = 1
 _BLOCK_HEADER = struct.Struct("<II")  # Abbreviation (2 bits) and block id (8); length in words.
 _TRAILING_BYTES = 8  # LLVM ignores so many, since Apple's `ar` pads its members.
 _AS_WRITTEN = ([_IDENTIFICATION, _MODULE, _SYMTAB, _STRTAB], [_IDENTIFICATION, _MODULE, _STRTAB])
+_EMBEDDED_OBJECT = b"llvm.embedded.object"
 _MOST_AT_ONCE = 32 << 20  # More may be many modules joined, which need not be in memory together.
 
+_Blocks = tuple[bytes, bytes, int | None]  # Identification, module, and their offset in the file.
 
-def lone_module(region: Region) -> bytes | None:
-    """The region itself, if it is one module just as LLVM writes it.
 
-    `modules` would give the same, but it copies the blocks and takes far more calls.
+class Module(NamedTuple):
+    data: bytes  # A bitcode file of its own.
+    offset: int | None  # As in `ModuleBytes`.
+
+
+def is_plain_module(data: bytes, limits: Limits) -> bool:
+    """Whether it is one module just as LLVM writes it, with no other embedded.
+
+    `modules` would give the same bytes, but it copies the blocks and takes far more calls.
     """
-    if region.size > min(_MOST_AT_ONCE, region.allowance.limits.module_bytes):
+    if not data.startswith(MAGIC) or len(data) > limits.module_bytes:
+        return False
+    blocks, last, end = _top_blocks(data)
+    return end == len(data) and blocks in _AS_WRITTEN and data.find(_EMBEDDED_OBJECT, last) < 0
+
+
+def plain_module(region: Region) -> Module | None:
+    """The region itself, if it is such a module."""
+    limits = region.allowance.limits
+    if region.size > min(_MOST_AT_ONCE, limits.module_bytes):
         return None
-    data = region.peek(0, region.size)
-    offset, blocks = len(MAGIC), []
-    while offset + _BLOCK_HEADER.size <= len(data) and data[offset] & 3 == _ENTER_SUBBLOCK:
-        word, length = _BLOCK_HEADER.unpack_from(data, offset)
-        blocks.append(word >> 2 & 0xFF)
-        offset += _BLOCK_HEADER.size + 4 * length
-    if offset != region.size or blocks not in _AS_WRITTEN:
+    if not is_plain_module(data := region.peek(0, region.size), limits) or len(data) < region.size:
         return None
     region.allowance.spend_member()
-    region.allowance.spend_module(offset)
-    return data
+    region.allowance.spend_module(len(data))
+    return Module(data, region.in_file(len(MAGIC)))
 
 
-def modules(region: Region, is_wrapped: bool = False) -> Iterator[bytes]:
-    """Each module as a bitcode file of its own."""
+def embeds_objects(module: bytes) -> bool:
+    """Whether its string table, which comes last, names the global that holds GPU code."""
+    _, last, _ = _top_blocks(module)
+    return module.find(_EMBEDDED_OBJECT, last) >= 0
+
+
+def _top_blocks(data: bytes) -> tuple[list[int], int, int]:
+    """Their ids, and where the last one starts and ends."""
+    blocks: list[int] = []
+    last = end = len(MAGIC)
+    latest = len(data) - _BLOCK_HEADER.size
+    while end <= latest and data[end] & 3 == _ENTER_SUBBLOCK:
+        word, length = _BLOCK_HEADER.unpack_from(data, end)
+        blocks.append(word >> 2 & 0xFF)
+        last, end = end, end + _BLOCK_HEADER.size + 4 * length
+    return blocks, last, end
+
+
+def modules(region: Region, is_wrapped: bool = False) -> Iterator[Module]:
     offset = 0
     while head := region.peek(offset, _TRAILING_BYTES + 1):
         if head.startswith(MAGIC):
@@ -61,9 +91,9 @@ def modules(region: Region, is_wrapped: bool = False) -> Iterator[bytes]:
             raise _damaged(f"what lies at byte {offset} is neither a block nor a bitcode file")
 
 
-def _file(region: Region, offset: int) -> Generator[bytes, None, int]:
+def _file(region: Region, offset: int) -> Generator[Module, None, int]:
     """The modules that follow one magic number, and then the offset at which they end."""
-    waiting: list[bytes] = []  # A string table serves all earlier modules that lack one.
+    waiting: list[_Blocks] = []  # A string table serves all earlier modules that lack one.
     identification = symtab = b""
     held = count = 0
     head = region.peek(offset, _BLOCK_HEADER.size)
@@ -79,13 +109,14 @@ def _file(region: Region, offset: int) -> Generator[bytes, None, int]:
             identification = block
         elif block_id == _MODULE:
             region.allowance.spend_member()
-            waiting += identification, block
+            start = region.in_file(offset - size - len(identification))
+            waiting.append((identification, block, start))
             identification = b""
             count += 1
         elif block_id == _SYMTAB:
             symtab = block
         elif block_id == _STRTAB:
-            yield from _completed(waiting, symtab + block if len(waiting) == 2 else block)
+            yield from _completed(waiting, symtab + block if len(waiting) == 1 else block)
             symtab, held = b"", 0
     if identification or not count:
         raise _damaged("a module block is missing: the bitcode is truncated or corrupt")
@@ -103,11 +134,12 @@ def _block(region: Region, offset: int, size: int, held: int) -> bytes:
     raise _damaged(f"the block at byte {offset} has no end: the bitcode is truncated or corrupt")
 
 
-def _completed(waiting: list[bytes], tables: bytes) -> Iterator[bytes]:
-    """Empties a list of identification and module blocks, so that none is held twice."""
+def _completed(waiting: list[_Blocks], tables: bytes) -> Iterator[Module]:
+    """Empties the list, so that none is held twice."""
     waiting.reverse()
     while waiting:
-        yield b"".join((MAGIC, waiting.pop(), waiting.pop(), tables))
+        offset = waiting[-1][2]
+        yield Module(b"".join((MAGIC, *waiting.pop()[:2], tables)), offset)
 
 
 def _damaged(message: str) -> InputError:

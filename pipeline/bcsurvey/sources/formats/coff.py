@@ -1,32 +1,28 @@
 """COFF objects, `/bigobj` ones, and the PE images linked from them."""
 
+import re
 import struct
 from collections.abc import Iterator
 
+from bcsurvey.sources.formats.sections import LONGEST_NAME, NAME, Section
 from bcsurvey.sources.region import Region
 
-# i386, ARM, ARMNT, AMD64, ARM64EC, ARM64X and ARM64.
-_MACHINES = {0x14C, 0x1C0, 0x1C4, 0x8664, 0xA641, 0xA64E, 0xAA64}
 _BIGOBJ_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _IMAGE_MAGIC, _PE_SIGNATURE = b"MZ", b"PE\0\0"
 # NumberOfSections, PointerToSymbolTable, NumberOfSymbols; in the first, SizeOfOptionalHeader.
 _HEADER, _BIGOBJ_HEADER = "<2xH4xIIH2x", "<44xIII"
 _SYMBOL_SIZE, _BIGOBJ_SYMBOL_SIZE = 18, 20
 _SECTION = struct.Struct("<8sI4xII16x")  # Name, VirtualSize, SizeOfRawData, PointerToRawData.
-_BITCODE_NAMES = (b".llvmbc\0", b".llvm.lto\0")
+_SECTION_NAME = re.compile(rb"[./][!-~]+\0*")
+_CUT_NAMES = {b".llvm.of": b".llvm.offloading", b".hip_fat": b".hip_fatbin"}  # In an image.
+_XCOFF_MAGIC = b"\x01\xdf"  # AIX's objects, whose header is the same but big-endian.
 
 
 def is_coff(head: bytes) -> bool:
-    # An object has no magic: only a machine, no optional header, and then a section's name.
-    is_object = (
-        int.from_bytes(head[:2], "little") in _MACHINES
-        and head[16:18] == b"\0\0"
-        and head[20:21] in (b".", b"/")
-    )
-    return is_object or _is_bigobj(head) or _image_header(head) > 0
+    return _is_object(head) or _is_bigobj(head) or _image_header(head) > 0
 
 
-def sections(file: Region) -> Iterator[Region]:
+def sections(file: Region) -> Iterator[Section]:
     head = file.peek(0, 512)
     if _is_bigobj(head):
         count, symbols, symbol_count = file.unpack(_BIGOBJ_HEADER, 0, "the COFF header")
@@ -40,9 +36,23 @@ def sections(file: Region) -> Iterator[Region]:
     table = file.read(start, count * _SECTION.size, "the section table")
     for name, used_size, size, offset in _SECTION.iter_unpack(table):
         if name.startswith(b"/") and (digits := name[1:].rstrip(b"\0")).isdigit():
-            name = file.peek(strings + int(digits), max(map(len, _BITCODE_NAMES)))
-        if name.startswith(_BITCODE_NAMES):
-            yield file.window(offset, min(size, used_size or size), "the bitcode section")
+            name = file.peek(strings + int(digits), LONGEST_NAME)
+        if found := NAME.match(_CUT_NAMES.get(name, name) + b"\0"):
+            file.allowance.spend_member()
+            content = file.window(offset, min(size, used_size or size), "the bitcode section")
+            yield Section(found[1].decode(), content)
+
+
+def _is_object(head: bytes) -> bool:
+    """It has no magic, and machines keep being added, so it is told by a header that adds up."""
+    start = struct.calcsize(_HEADER)
+    if len(head) < start + _SECTION.size or head.startswith(_XCOFF_MAGIC):
+        return False
+    count, symbols, _, optional = struct.unpack_from(_HEADER, head)
+    name, _, _, data = _SECTION.unpack_from(head, start)
+    if optional or not count or not _SECTION_NAME.fullmatch(name):
+        return False
+    return all(offset == 0 or offset >= start + count * _SECTION.size for offset in (symbols, data))
 
 
 def _is_bigobj(head: bytes) -> bool:

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 
+from bcsurvey.sources.formats.sections import Section
 from bcsurvey.sources.region import Region
 
 MAGIC = b"DXBC"
@@ -12,7 +13,7 @@ _PART_HEADER = "<4sI"  # Name and size.
 _BITCODE_HEADER_OFFSET = 8  # In the part's data. The bitcode's offset counts from here.
 
 
-def sections(file: Region) -> Iterator[Region]:
+def sections(file: Region) -> Iterator[Section]:
     (count,) = file.unpack(_HEADER, 0, "the DXBC header")
     table = file.read(struct.calcsize(_HEADER), 4 * count, "the table of parts")
     parts = {}
@@ -24,4 +25,5 @@ def sections(file: Region) -> Iterator[Region]:
     # ILDB is the same shader before its debug info was stripped.
     if part := parts.get(b"ILDB") or parts.get(b"DXIL"):
         offset, size = part.unpack("<8xII", _BITCODE_HEADER_OFFSET, "the DXIL header")
-        yield part.window(_BITCODE_HEADER_OFFSET + offset, size, "the DXIL bitcode")
+        bitcode = part.window(_BITCODE_HEADER_OFFSET + offset, size, "the DXIL bitcode")
+        yield Section(".llvmbc", bitcode)

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 
 from bcsurvey.sources.faults import Code, InputError, damaged
+from bcsurvey.sources.formats.sections import BITCODE_PATHS, Section
 from bcsurvey.sources.region import Member, Region
 
 _BYTE_ORDERS = {
@@ -19,6 +20,7 @@ _HEADER_SIZES = {0xFEEDFACE: 28, 0xFEEDFACF: 32}
 # Of a section: sectname, segname, size, offset.
 _SEGMENTS = {0x1: ("48xI4x", "16s16s4xII24x"), 0x19: ("64xI4x", "16s16s8xQI28x")}
 _COMMAND_HEADER_SIZE = 8
+_SECTIONS = {(b"__LLVM", b"__bitcode"): ".llvmbc", (b"__WLLVM", b"__llvm_bc"): BITCODE_PATHS}
 
 # By magic: cputype, offset, size.
 _SLICES = {b"\xca\xfe\xba\xbe": ">I4xII4x", b"\xca\xfe\xba\xbf": ">I4xQQ8x"}
@@ -26,7 +28,7 @@ _FIRST_JAVA_VERSION = 43  # Class files have the same magic, and their version a
 _ARCHITECTURES = {7: "i386", 12: "arm", 0x1000007: "x86_64", 0x100000C: "arm64"}
 
 
-def sections(file: Region) -> Iterator[Region]:
+def sections(file: Region) -> Iterator[Section]:
     order = _BYTE_ORDERS[file.peek(0, 4)]
     magic, count = file.unpack(order + "I12xI", 0, "the Mach-O header")
     offset = _HEADER_SIZES[magic]
@@ -41,14 +43,14 @@ def sections(file: Region) -> Iterator[Region]:
         offset += size
 
 
-def _segment(file: Region, command: Region, header: str, section: str) -> Iterator[Region]:
+def _segment(file: Region, command: Region, header: str, section: str) -> Iterator[Section]:
     (count,) = command.unpack(header, 0, "a segment")
     size = count * struct.calcsize(section)
     table = command.read(struct.calcsize(header), size, "a section table")
     for name, segment, size, offset in struct.iter_unpack(section, table):
         full_name = segment.rstrip(b"\0"), name.rstrip(b"\0")
-        if full_name == (b"__LLVM", b"__bitcode"):
-            yield file.window(offset, size, "the bitcode section")
+        if elf_name := _SECTIONS.get(full_name):
+            yield Section(elf_name, file.window(offset, size, "the bitcode section"))
         elif full_name == (b"__LLVM", b"__bundle") and file.peek(offset, 4) == b"xar!":
             cause = "Apple's linker put the bitcode in a xar bundle; scan the objects instead"
             raise InputError(Code.UNSUPPORTED, cause)

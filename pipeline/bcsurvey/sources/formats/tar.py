@@ -10,17 +10,19 @@ import zlib
 from collections.abc import Iterator
 
 from bcsurvey.sources.faults import Code, InputError, damaged
+from bcsurvey.sources.promises import link_in_archive
 from bcsurvey.sources.region import Member, Region
 from bcsurvey.sources.units import Part
 
 BLOCK = 512
 
 _NAME, _SIZE, _CHECKSUM = slice(0, 100), slice(124, 136), slice(148, 156)
-_TYPE, _MAGIC, _PREFIX = slice(156, 157), slice(257, 263), slice(345, 500)
+_TYPE, _TARGET, _MAGIC, _PREFIX = slice(156, 157), slice(157, 257), slice(257, 263), slice(345, 500)
 _POSIX_MAGIC, _GNU_MAGIC = b"ustar\0", b"ustar "
 _FILES, _LINKS, _FOLDER = (b"0", b"\0", b"7"), (b"1", b"2"), b"5"
-_GNU_LONG_NAME, _GNU_SPARSE, _PAX = b"L", b"S", b"x"
-_IGNORED = (b"K", b"g", b"V", b"D")  # A link's target, global attributes, a label, a listing.
+_GNU_SPARSE, _PAX = b"S", b"x"
+_GNU_LONG_NAMES = {b"L": b"path", b"K": b"linkpath"}  # As pax calls them.
+_IGNORED = (b"g", b"V", b"D")  # Global attributes, a label, a listing.
 _SPARSE_IS_EXTENDED, _EXTENSION_IS_EXTENDED = 482, 504
 _OCTAL = re.compile(rb" *([0-7]*)[ \0]*")
 _PAX_RECORD = re.compile(rb"(\d{1,12}) ([^=]+)=")
@@ -48,15 +50,15 @@ def members(file: Region, part: Part) -> Iterator[Member]:
         kind = header[_TYPE]
         data = _data_offset(file, offset, header)
         offset = data + size + -size % BLOCK
-        if kind == _GNU_LONG_NAME:
-            attributes[b"path"] = file.read(data, size, "a member's name")
+        if kind in _GNU_LONG_NAMES:
+            attributes[_GNU_LONG_NAMES[kind]] = file.read(data, size, "a member's name")
         elif kind == _PAX:
             attributes |= _pax_attributes(file.read(data, size, "a pax header"))
         elif kind not in _IGNORED:
             name = _name(header, attributes)
             if kind != _FOLDER and not name.endswith("/"):
                 content = file.window(data, size, f"the member {name!r}")
-                yield Member(position, name, size, _refusal(kind, attributes) or content)
+                yield Member(position, name, size, _refusal(name, header, attributes) or content)
             position, attributes = offset, {}
     if not has_ended:
         raise damaged("the tar archive has no end marker: it is truncated")
@@ -109,14 +111,16 @@ def _pax_attributes(records: bytes) -> dict[bytes, bytes]:
         if not record or (offset := offset + int(record[1])) <= record.end():
             raise damaged("a pax header is corrupt")
         key = record[2]
-        if key in (b"path", b"size", b"GNU.sparse.name", b"GNU.sparse.size"):
+        if key in (b"path", b"linkpath", b"size", b"GNU.sparse.name", b"GNU.sparse.size"):
             attributes[key] = records[record.end() : offset - 1]
     return attributes
 
 
-def _refusal(kind: bytes, attributes: dict[bytes, bytes]) -> InputError | str | None:
+def _refusal(name: str, header: bytes, attributes: dict[bytes, bytes]) -> InputError | str | None:
+    kind = header[_TYPE]
     if kind == _GNU_SPARSE or b"GNU.sparse.name" in attributes or b"GNU.sparse.size" in attributes:
         return InputError(Code.UNSUPPORTED, "it is stored with holes; archive without `--sparse`")
     if kind in _LINKS:
-        return "link in an archive"
+        target = attributes.get(b"linkpath", header[_TARGET])[:_LONGEST_NAME]
+        return link_in_archive(name, os.fsdecode(target.partition(b"\0")[0]))
     return None if kind in _FILES else "special file"

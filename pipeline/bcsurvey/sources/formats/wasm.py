@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bcsurvey.sources.formats.sections import Section
 from bcsurvey.sources.region import Region
 
 MAGIC = b"\0asm"
@@ -11,7 +12,7 @@ _CUSTOM_SECTION = b"\0"
 _BITCODE_NAME = b".llvmbc"
 
 
-def sections(file: Region) -> Iterator[Region]:
+def sections(file: Region) -> Iterator[Section]:
     offset = _HEADER_SIZE
     while kind := file.peek(offset, 1):
         file.allowance.spend_member()
@@ -21,4 +22,5 @@ def sections(file: Region) -> Iterator[Region]:
         if kind == _CUSTOM_SECTION:
             length, start = section.leb128(0)
             if length == len(_BITCODE_NAME) and section.peek(start, length) == _BITCODE_NAME:
-                yield section.window(start + length, size - start - length, "the bitcode section")
+                start += length
+                yield Section(".llvmbc", section.window(start, size - start, "the bitcode section"))

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import stat
 import struct
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from zipfile import BadZipFile, ZipExtFile, ZipFile, ZipInfo
 
 from bcsurvey.sources.faults import Code, InputError, damaged
 from bcsurvey.sources.formats.compression import CHUNK, DECODING_ERRORS, metered
+from bcsurvey.sources.promises import link_in_archive
 from bcsurvey.sources.region import Member, Region, RegionFile
 from bcsurvey.sources.units import Part
 
@@ -19,6 +21,7 @@ _ENCRYPTED = 1
 _STORED, _DEFLATED = 0, 8
 # zipfile bounds its output only for deflate, so other methods get their input in small steps.
 _SMALL_STEP = 64
+_LONGEST_TARGET = 4096
 
 
 def members(file: Region, part: Part) -> Iterator[Member]:
@@ -30,11 +33,18 @@ def members(file: Region, part: Part) -> Iterator[Member]:
             continue
         chunks = metered(_chunks(archive, entry), file.allowance)
         content: Region | InputError | str = Region.of_stream(chunks, file.allowance)
-        if stat.S_ISLNK(entry.external_attr >> 16):
-            content = "link in an archive"
-        elif entry.flag_bits & _ENCRYPTED:
+        if entry.flag_bits & _ENCRYPTED:
             content = InputError(Code.UNSUPPORTED, "it is encrypted")
+        elif stat.S_ISLNK(entry.external_attr >> 16):
+            content = _link(entry.filename, chunks)
         yield Member(position, entry.filename, entry.compress_size, content)
+
+
+def _link(name: str, content: Iterator[bytes]) -> InputError | str:
+    try:
+        return link_in_archive(name, os.fsdecode(next(content, b"")[:_LONGEST_TARGET]))
+    except InputError as error:
+        return error
 
 
 class _LimitedFile(RegionFile):

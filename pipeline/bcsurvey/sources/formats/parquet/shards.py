@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from bcsurvey.sources.faults import Code, InputError, damaged
+from bcsurvey.sources.formats import bitstream
 from bcsurvey.sources.formats.parquet import pages
-from bcsurvey.sources.formats.parquet.thrift import RowGroup, footer
+from bcsurvey.sources.formats.parquet.thrift import RowGroup, footer, footer_start
 from bcsurvey.sources.region import Member, Region, RegionFile
 from bcsurvey.sources.units import Part
 
 MAGIC = b"PAR1"
+NO_MODULES = "Parquet file without rows in a binary column `content`"
 
 _CONTENT, _LANGUAGE, _PACKAGE = "content", "language", "package_source"
 _MOST_CONTENTS_AT_ONCE, _LABELS_AT_ONCE = 32, 256
+_ROWS_TRIED = 16  # Of another column, to see whether it holds the bitcode.
 _BUFFER_BYTES = 1 << 20  # Without a buffer, pyarrow reads a row group's whole column at once.
 
 
@@ -39,7 +42,7 @@ def members(file: Region, part: Part) -> Iterator[Member]:
 
 
 def _open(file: Region) -> Any:
-    """pyarrow's reader; None for a file with other columns."""
+    """pyarrow's reader; None for other data, and for a footer alone, as `_metadata` is."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -50,14 +53,33 @@ def _open(file: Region) -> Any:
             pre_buffer=False,
             page_checksum_verification=True,
         )
-        content = {field.name: field.type for field in shard.schema_arrow}.get(_CONTENT)
+        columns = {field.name: field.type for field in shard.schema_arrow}
+    if footer_start(file) == len(MAGIC):
+        return None
+    content = columns.get(_CONTENT)
     if isinstance(content, pa.DictionaryType):
         content = content.value_type
-    return shard if content in (pa.binary(), pa.large_binary(), pa.binary_view()) else None
+    binaries = (pa.binary(), pa.large_binary(), pa.binary_view())
+    if content in binaries:
+        return shard
+    for name in (name for name, kind in columns.items() if kind in binaries):
+        if _starts_with_bitcode(file, shard, name):
+            cause = f"its bitcode is in the column {name!r}; rename that to {_CONTENT!r}"
+            raise InputError(Code.UNSUPPORTED, cause)
+    return None
+
+
+def _starts_with_bitcode(file: Region, shard: Any, column: str) -> bool:
+    groups = enumerate(footer(file).row_groups)
+    values = (
+        value for index, group in groups for value in _values(file, shard, index, group, column)
+    )
+    heads = (value.peek(0, len(bitstream.MAGIC)) for value in itertools.islice(values, _ROWS_TRIED))
+    return any(head in (bitstream.MAGIC, bitstream.WRAPPER_MAGIC) for head in heads)
 
 
 def _rows(file: Region, shard: Any, index: int, group: RowGroup, first: int) -> Iterator[Member]:
-    contents = _contents(file, shard, index, group)
+    contents = _values(file, shard, index, group, _CONTENT)
     languages, packages = _labels(shard, index, _LANGUAGE), _labels(shard, index, _PACKAGE)
     for row in range(first, first + group.num_rows):
         file.allowance.spend_member()
@@ -69,9 +91,9 @@ def _rows(file: Region, shard: Any, index: int, group: RowGroup, first: int) -> 
         raise damaged("the row group holds more rows than the footer counts")
 
 
-def _contents(file: Region, shard: Any, index: int, group: RowGroup) -> Iterator[Region]:
+def _values(file: Region, shard: Any, index: int, group: RowGroup, name: str) -> Iterator[Region]:
     with _translated_errors():
-        position = [column.path for column in shard.schema].index(_CONTENT)
+        position = [column.path for column in shard.schema].index(name)
         column = group.columns[position].meta_data
         if pages.can_read(column):
             is_nullable = shard.schema.column(position).max_definition_level > 0
@@ -80,7 +102,7 @@ def _contents(file: Region, shard: Any, index: int, group: RowGroup) -> Iterator
         size = max(1, column.total_uncompressed_size)
         file.allowance.spend_expanded(size)
         rows = max(1, min(_MOST_CONTENTS_AT_ONCE, group.num_rows * _BUFFER_BYTES // size))
-        for batch in shard.iter_batches(rows, [index], [_CONTENT], use_threads=False):
+        for batch in shard.iter_batches(rows, [index], [name], use_threads=False):
             for data in batch.column(0).to_pylist():
                 yield Region.of_bytes(data or b"", file.allowance)
 

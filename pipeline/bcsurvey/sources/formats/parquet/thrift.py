@@ -122,9 +122,14 @@ class Cursor:
         return [self._value(kind, depth) for _ in range(count)]
 
 
-def footer(file: Region) -> FileMetaData:
+def footer_start(file: Region) -> int:
     size, magic = file.unpack("<I4s", max(0, file.size - 8), "the Parquet footer")
     if magic != b"PAR1" or size > file.size - 8:
         raise damaged("the Parquet footer is missing: the file is truncated or corrupt")
-    data = file.read(file.size - 8 - size, size, "the Parquet footer")
+    return int(file.size - 8 - size)
+
+
+def footer(file: Region) -> FileMetaData:
+    start = footer_start(file)
+    data = file.read(start, file.size - 8 - start, "the Parquet footer")
     return Cursor(Region.of_bytes(data, file.allowance)).struct(FileMetaData)
