@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from msgspec.structs import replace
 
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
@@ -131,7 +132,9 @@ def test_a_sparse_member_is_refused_and_the_next_is_read(write, layout):
 def test_parquet_rows_carry_language_and_package(write):
     shard = write("train-0.parquet", parquet_of([shell(0), None, gzip.compress(shell(2)), b"x"]))
     first, null, third, junk = items(shard)
-    assert first == ModuleBytes("train-0.parquet!row-0", "row-0", shell(0), "c", "package0")
+    assert replace(first, offset=None) == ModuleBytes(
+        "train-0.parquet!row-0", "row-0", shell(0), "c", "package0"
+    )
     assert third.data == shell(2)
     assert (null.code, junk.code) == ("not-bitcode", "not-bitcode")
 
