@@ -1,15 +1,19 @@
 """Runs functions that use llvmlite in a reused child process."""
 
 import atexit
-from collections.abc import Callable
+import contextlib
+import resource
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from bcsurvey.processes.pool import CrashError, HangError, Pool, Reply
 
-__all__ = ["LlvmError", "LlvmTimeoutError", "Reply", "call"]
+__all__ = ["LlvmError", "LlvmTimeoutError", "Reply", "call", "memory_cap"]
 
 T = TypeVar("T")
 
+_OWN_MEMORY = 512 << 20  # For Python and LLVM themselves.
 _POOL = Pool()
 atexit.register(_POOL.close)
 
@@ -33,3 +37,16 @@ def call(function: Callable[..., T], *arguments: Any, seconds: float) -> Reply[T
     except (RuntimeError, ValueError, MemoryError) as error:  # What llvmlite raises.
         stderr = error.__notes__[-1]
         raise LlvmError(f"{str(error) or type(error).__name__}\n{stderr}".strip()) from error
+
+
+@contextlib.contextmanager
+def memory_cap(allowed: int) -> Iterator[None]:
+    """For use in the child: a few bytes of input can make LLVM ask for any amount."""
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    size = _OWN_MEMORY + allowed
+    if size < (sys.maxsize if soft == resource.RLIM_INFINITY else soft):
+        resource.setrlimit(resource.RLIMIT_DATA, (size, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
