@@ -16,7 +16,7 @@ from other_corpus import run, source_options
 # The sources of each package, and the flags that they need.
 PROJECTS = {
     "libuv1": (
-        "src/*.c src/unix/[cdlpst][!ruy]*.c",
+        "src/*.c src/unix/[clst][!ruy]*.c src/unix/pipe.c",
         "-Iinclude -Isrc -D_GNU_SOURCE",
     ),
     "libvorbis": ("lib/[cefilmrsw]*.c lib/block.c", "-Iinclude -Ilib -I../libogg/usr/include"),

@@ -7,10 +7,13 @@ import numpy as np
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import Finding, finding_rows
 from bcsurvey.analyses.soundness import spec
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.strings import string_text
 from bcsurvey.models.soundness.model import Outcome, Soundness, soundness
 from bcsurvey.schema import Rows, labels
 from bcsurvey.sources.limits import Limits
+
+KEEPS = Keep.INSTRUCTIONS
 
 
 def soundness_of(context: Context) -> Soundness:

@@ -16,13 +16,14 @@ from bcsurvey.bitcode.access import (
 from bcsurvey.bitcode.batch import Batch, DebugRecord, Global, Instruction, Module
 from bcsurvey.bitcode.dwarf import Flag
 from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Kind, NamedKind, TypeKind
+from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault
 from bcsurvey.models.soundness.chains import Chains, end_of, fragment_of, size_of, start_chains
 from bcsurvey.models.soundness.defects import Defect
 
 _DEBUG_INFO_VERSION = 3
-_IS_INTERPOSABLE = np.isin(np.arange(256), (1, 4, 7, 8, 16, 18))  # By linkage.
+_INTERPOSABLE = (Linkage.WEAK, Linkage.LINKONCE)
 
 
 class Checked(Row):
@@ -50,7 +51,7 @@ class Checker(Struct):
     flang: Vector[U8]
     rustc: Vector[U8]
     # The rest is about the module in hand.
-    may_interpose: bool  # Any function, whatever its linkage.
+    may_interpose: bool  # Any function that is not `dso_local`.
     users: IntMap  # Of each subprogram its function, and of each listed unit 0.
     arguments: IntMap  # The variable of each, in the function in hand.
 
@@ -192,7 +193,8 @@ def _check_instructions(checker: Checker, function: Global) -> None:
 @inlined
 def _is_inlinable(checker: Checker, call: Instruction) -> bool:
     callee = checker.batch.globals[call.callee]
-    is_fixed = not (checker.may_interpose or _IS_INTERPOSABLE[callee.linkage])
+    is_exposed = checker.may_interpose and not callee.is_dso_local
+    is_fixed = not (is_exposed or callee.linkage in _INTERPOSABLE)
     is_described = callee.is_definition and callee.subprogram != NONE
     return is_fixed and is_described and callee.value_type == call.operand_type
 
