@@ -36,6 +36,7 @@ jobs:
         run: make CC=clang CXX=clang++ CFLAGS="-O2 -g -flto" CXXFLAGS="-O2 -g -flto"
 
       # A cache cannot be replaced, so each night saves its own and restores the latest.
+      # If it is evicted, known errors fail the job until a run is accepted again.
       - uses: actions/cache/restore@v4
         with:
           path: ${{ runner.temp }}/bcsurvey-state

@@ -2,6 +2,7 @@
 # It expects a checkout of bcsurvey, such as a submodule, at tools/bcsurvey, and an earlier job
 # that leaves bitcode in build/ as an artifact.
 # To accept a run as the baseline, start a pipeline with the variable BCSURVEY_ACCEPT set to 1.
+# Known errors fail the job until then, and again if the cache is evicted.
 bitcode-survey:
   image: python:3.11
   rules:

@@ -37,14 +37,14 @@ fi
 bcsurvey scan -o "$tonight" --no-graphs --label "${BCSURVEY_LABEL:-$name}" "${config[@]}" \
   ${baseline:+--reuse "$baseline"} -- "$@"
 
-# The first night is its own baseline: what it finds is accepted, and thresholds still apply.
+# Without a baseline every error is new, so a lost STATE cannot accept one unseen.
 status=0
-bcsurvey check "$tonight" --baseline "${baseline:-$tonight}" "${config[@]}" \
+bcsurvey check "$tonight" ${baseline:+--baseline "$baseline"} "${config[@]}" \
   --summary "$site/summary.md" --sarif "$site/check.sarif" || status=$?
 ((status <= 1)) || exit 2
 
 if [[ -z $baseline ]]; then
-  printf '\n%s\n' "There was no earlier good run to compare with." | tee -a "$site/summary.md"
+  printf '\n%s\n' "There was no earlier good run to compare with, so everything counts as new." | tee -a "$site/summary.md"
 fi
 if ((status == 1)) && [[ ${BCSURVEY_ACCEPT:-} == 1 ]]; then
   printf '\n%s\n' "This run was accepted as the new baseline." | tee -a "$site/summary.md"

@@ -126,7 +126,7 @@ def test_other_versions_settings_and_keys_are_warned_of(tmp_path):
     versions = old.manifest.analysis_versions | {"tbaa": 99}
     new = stored_run(tmp_path / "new", module("b"), analysis_versions=versions, config=config)
     text = " ".join(render(diff(old, new).document()).split())
-    assert "The tbaa metrics have version" in text
+    assert "have other versions of tbaa" in text
     assert "mlir.budget" in text
     assert "No module is in both runs" in text
 

@@ -39,9 +39,12 @@ def night(tmp_path):
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
         assert done.returncode == status, (done.stdout + done.stderr).decode()
         state = tmp_path / "the state"
-        last_good = open_run(state / "runs" / (state / "last-good").read_text().strip())
         site = {file.name: file.read_text() for file in (tmp_path / "the site").iterdir()}
-        return last_good.manifest.label, site
+        if not (state / "last-good").exists():
+            return None, site
+        return open_run(
+            state / "runs" / (state / "last-good").read_text().strip()
+        ).manifest.label, site
 
     return run
 
@@ -49,9 +52,11 @@ def night(tmp_path):
 def test_three_nights_and_the_ones_after(night, tmp_path):
     corpus = {"first.bc": unit("first"), "second.bc": unit("second")}
     corpus["damaged.bc"] = corpus["first.bc"][:200]
-    last_good, site = night("monday", corpus, status=0)
-    assert last_good == "monday"
+    last_good, site = night("sunday", corpus, status=1)  # As after a cache was evicted.
+    assert last_good is None
     assert "no earlier good run" in site["summary.md"]
+    last_good, site = night("monday", corpus, status=0, ACCEPT=1)
+    assert last_good == "monday"
 
     conflicting = corpus | {"second.bc": unit("second", "-fno-pointer-tbaa")}
     last_good, site = night("tuesday", conflicting, status=1)

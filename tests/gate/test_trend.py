@@ -3,8 +3,10 @@ import pytest
 from bcsurvey import SurveyError
 from bcsurvey.gate.trend import trend
 from bcsurvey.reports.formats import FORMATS, render
-from support.gate import cost, module, stored_run
+from support.gate import cost, finding, module, stored_run
 from support.surveys import bcsurvey
+
+OTHER = {"census": 99, "mlir": 99, "cost": 99}
 
 
 @pytest.fixture
@@ -12,7 +14,7 @@ def runs(tmp_path):
     return [
         stored_run(tmp_path / "mon", module("a", 10, costs=[cost(1)])),
         stored_run(tmp_path / "tue", module("a", 80), complete=False),
-        stored_run(tmp_path / "wed", module("a", 20, costs=[cost(4)]), analysis_versions={}),
+        stored_run(tmp_path / "wed", module("a", 20, costs=[cost(4)]), analysis_versions=OTHER),
     ]
 
 
@@ -26,7 +28,8 @@ def test_a_metric_is_followed_in_the_order_given(runs):
 def test_incomplete_runs_and_other_versions_are_warned_of(runs):
     warnings = " ".join(trend(runs).warnings)
     assert "tue is incomplete" in warnings
-    assert "in tue and none in wed" in warnings
+    assert "since wed did not analyse it: recursion" in warnings
+    assert "tue and wed have other versions of census" in warnings
 
 
 def test_a_mistyped_metric_is_an_error(runs):
@@ -43,3 +46,19 @@ def test_the_command_writes_the_history_as_csv(runs):
     paths = [run.path for run in runs]
     done = bcsurvey("trend", *paths, "--metric", "modules.size_bytes", "--format", "csv")
     assert [line.split(",")[5] for line in done.stdout.split()] == ["value", "10.0", "80.0", "20.0"]
+
+
+def test_the_run_at_which_a_figure_moved_is_marked(tmp_path):
+    errors = {"mon": 0, "tue": 2, "wed": 2, "thu": 0}
+    series = [
+        stored_run(tmp_path / day, module("a", findings=[finding(str(n)) for n in range(count)]))
+        for day, count in errors.items()
+    ]
+    result = trend(series, ["findings.error"])
+    assert result.history["moved"].to_list() == [None, "worse", None, "better"]
+    assert "findings.error rose from 0 to 2 at tue, which is worse." in str(result.document())
+    assert (result.verdict, trend(series[:3]).verdict, trend(series[1:]).verdict) == (
+        "same",
+        "worse",
+        "better",
+    )

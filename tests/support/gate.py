@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.analyses.survey import module_id
 from support.reports import run_of
 
@@ -32,5 +31,4 @@ def stored_run(path, *modules, failed=(), **manifest):
         {"source": f"{path}/{key}", "key": key, "code": "damaged-bitcode", "message": "cut short"}
         for key in failed
     ]
-    versions = {analysis.name: analysis.version for analysis in ANALYSES}
-    return run_of(path, rows, **{"label": path.name, "analysis_versions": versions} | manifest)
+    return run_of(path, rows, **{"label": path.name} | manifest)

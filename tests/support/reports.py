@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 import polars as pl
 
-from bcsurvey.analyses.registry import TABLES
+from bcsurvey.analyses.registry import ANALYSES, TABLES
 from bcsurvey.config import Config
 from bcsurvey.store.layout import batch_name, part_path
 from bcsurvey.store.manifest import Manifest, write_manifest
@@ -24,7 +24,7 @@ def run_of(path, tables, config=None, **manifest):
     write_receipt(storage_at(path), Receipt(batch, "", {}, []))
     fields = {
         "tool_version": "0",
-        "analysis_versions": {},
+        "analysis_versions": {analysis.name: analysis.version for analysis in ANALYSES},
         "config": msgspec.to_builtins(config or Config()),
         "inputs": [],
         "directory": str(path),
@@ -43,6 +43,7 @@ def _frame(name, rows):
     if isinstance(rows, pl.DataFrame):
         return rows.cast(dict(schema))
     defaults = {column: 1 if kind.is_numeric() else None for column, kind in schema.items()}
+    defaults |= dict.fromkeys(defaults.keys() & {"duplicate_of"})
     assert all(row.keys() <= defaults.keys() for row in rows)
     return pl.DataFrame([defaults | row for row in rows], schema)
 

@@ -56,6 +56,11 @@ def chosen(only: str | Iterable[str] | None) -> tuple[Analysis, ...]:
     return tuple(analysis for analysis in ANALYSES if analysis.name in names)
 
 
+def is_about_links(code: str) -> bool:
+    """Whether a finding depends on the other modules of its link."""
+    return code in ANALYSIS_OF and "programs" in BY_NAME[ANALYSIS_OF[code]].needs
+
+
 def part_of(analysis: Analysis, part: str) -> ModuleType | None:
     """The file `part.py` of an analysis's folder, if it has one."""
     name = f"bcsurvey.analyses.{analysis.name.replace('-', '_')}.{part}"

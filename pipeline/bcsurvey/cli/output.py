@@ -1,6 +1,7 @@
 """The options and the output that every command with a report shares."""
 
 import os
+import secrets
 import shutil
 import sys
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
+from bcsurvey.errors import SurveyError
 from bcsurvey.printable import printable
 from bcsurvey.reports.formats import FORMATS, render
 
@@ -36,11 +38,30 @@ class Output(NamedTuple):
         if self.form == "csv":
             _mention_the_rest(document)
         if self.file is not None:
-            self.file.write_text(render(document, self.form), encoding="utf-8")
+            replace_text(self.file, render(document, self.form))
         elif self.form != "text":
             click.echo(render(document, self.form).encode(), nl=False)
         else:
             _show(document)
+
+
+def replace_text(file: Path, text: str) -> None:
+    """A write that fails halfway leaves the file as it was. A device or a pipe is written to."""
+    if file.exists() and not file.is_file():
+        file.write_text(text, encoding="utf-8")
+        return
+    target = file.resolve()
+    partial = target.with_name(f".bcsurvey-{secrets.token_hex(8)}")
+    try:
+        with partial.open("x", encoding="utf-8") as stream:
+            if target.exists():
+                shutil.copymode(target, partial)
+            stream.write(text)
+        partial.replace(target)
+    except OSError as error:
+        raise SurveyError(f"{file}: {error.strerror}") from error
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def output_options(formats: Sequence[str] = FORMATS) -> Callable[[_Command], _Command]:

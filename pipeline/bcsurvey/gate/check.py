@@ -1,24 +1,26 @@
 """The gate: whether a run is acceptable, alone or against a baseline."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
-from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME, FINDING_CODES, chosen
+from bcsurvey.analyses.summaries import summaries
 from bcsurvey.config import ConfigSource, load_config
-from bcsurvey.gate import sarif
-from bcsurvey.gate.matching import compare_findings, failures_lacking, mismatch, pair_modules
-from bcsurvey.gate.metrics import compare_totals, totals
-from bcsurvey.gate.provenance import RunSource, differences, name_of, opened, unfitness
+from bcsurvey.errors import NotAnalysedError
+from bcsurvey.gate import changes, sarif
+from bcsurvey.gate.matching import Pairing, failures_lacking
+from bcsurvey.gate.metrics import analysis_of, compare_totals, totals
+from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, unfitness
 from bcsurvey.gate.suppressions import Suppressor
-from bcsurvey.gate.tables import coverage_of, failures_ranking, findings_ranking, with_keys
+from bcsurvey.gate.tables import failures_ranking, findings_ranking, hidden_if_empty
 from bcsurvey.gate.thresholds import FAILING, judge
 from bcsurvey.queries.summary import Fact
-from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Table, Unit
+from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Points, Table, Unit
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.schema import SEVERITIES
-from bcsurvey.settings.check import CheckSettings
+from bcsurvey.settings.check import CheckSettings, Threshold
 from bcsurvey.store.run import Run
 from bcsurvey.text.quantities import counted
 
@@ -31,6 +33,8 @@ class Check:
     baseline: Run | None
     reasons: list[str]  # Why it failed.
     warnings: list[str]
+    changes: list[Paragraph]  # What got worse and better, whether or not that fails the check.
+    coverage: list[Paragraph]
     findings: pl.LazyFrame
     failures: pl.LazyFrame
     thresholds: pl.DataFrame
@@ -52,8 +56,8 @@ class Check:
             Paragraph("Nothing fails the check.", "good")
             if self.passed
             else Paragraph(f"Failed: {'; '.join(self.reasons)}.", "error"),
-            coverage_of("Run", self.run),
-            *([coverage_of("Baseline", self.baseline)] if self.baseline else []),
+            Points(self.changes),
+            *self.coverage,
             *(Paragraph(warning, "warning") for warning in self.warnings),
             findings_ranking("findings", new, self.findings),
             Facts(self._remedies()),
@@ -63,7 +67,7 @@ class Check:
         ]
         return Document(
             f"Check of {name_of(self.run)}: {outcome}",
-            [_hidden_if_empty(block) for block in tabulate(blocks, top)],
+            [hidden_if_empty(block) for block in tabulate(blocks, top)],
             {"passed": self.passed, "reasons": self.reasons, "warnings": self.warnings},
         )
 
@@ -76,36 +80,99 @@ class Check:
         return [Fact(code, FINDING_CODES[code].remedy) for code in codes if code in FINDING_CODES]
 
 
-def check(run: RunSource, baseline: RunSource | None = None, config: ConfigSource = None) -> Check:
-    """Judges a run by the `[check]` section of `config`. Without a baseline, everything is new."""
-    settings = load_config(config).check
-    run = opened(run)
-    baseline = None if baseline is None else opened(baseline)
+def check(
+    run: RunSource,
+    baseline: RunSource | None = None,
+    config: ConfigSource = None,
+    *,
+    only: str | Iterable[str] | None = None,
+) -> Check:
+    """Judges a run by the `[check]` section of `config`. Without a baseline, everything is new.
+
+    `only` names the analyses to gate on. By default, it is all that the run has.
+    """
+    whole = load_config(config)
+    settings, only = whole.check, whole.execution.only if only is None else only
+    run, baseline = opened(run), None if baseline is None else opened(baseline)
+    analyses = [analysis.name for analysis in chosen(only)]
+    limits = [each for each in settings.threshold if analysis_of(each.metric) in analyses]
+    _require(run, [analysis_of(each.metric) for each in limits] if only is None else analyses)
     suppressor = Suppressor(run, settings.suppress)
-    is_grave = pl.col("severity").is_in(SEVERITIES[: SEVERITIES.index(settings.fail_on) + 1])
-    findings, failures = suppressor.table("findings").filter(is_grave), suppressor.table("failures")
+    new = Side(run, analyses, suppressor.table)
+    findings, failures = _grave(new, settings), new.table("failures")
     suppressions = suppressor.usage()
-    warnings = list(_idle(suppressions))
+    warnings, coverage = list(_idle(suppressions, new.analyses)), [new.coverage("Run")]
+    said: list[Paragraph] = []
+    old = None
     if baseline is not None:
-        pairs = pair_modules(baseline.table("modules"), run.table("modules"))
-        _, findings = compare_findings(baseline.table("findings").filter(is_grave), findings, pairs)
+        _require(baseline, [] if only is None else analyses)
+        old = Side(baseline, new.analyses, Suppressor(baseline, settings.suppress).table)
+        pairing = Pairing(Side(baseline, new.analyses), new)
+        _, findings = pairing.findings(_grave(pairing.old, settings), findings)
+        if settings.migration_findings == "worsening":
+            findings = _worsening(findings, pairing)
         failures = failures_lacking(failures, baseline.table("failures"))
-        warnings += [*differences(baseline, run), *mismatch(pairs)]
+        warnings += [*differences(baseline, run), *pairing.warnings()]
+        if set(new.analyses) - {*old.analyses, "graphs"}:
+            warnings.append("The findings of an analysis that the baseline lacks all count as new.")
+        said += changes.of_failures(failures, "can no longer be analysed", "error")
+        said += changes.of_findings(new.with_keys(findings), new, is_new=True)
+        said += changes.of_modules(pairing)
+        coverage.append(old.coverage("Baseline"))
     is_whole = run.manifest.complete and run.manifest.modules > 0
-    thresholds = judge(
-        settings.threshold, _metrics(suppressor, baseline, settings), is_whole=is_whole
+    thresholds = judge(limits, _metrics(old, new, limits), is_whole=is_whole)
+    return Check(
+        run,
+        baseline,
+        _reasons(run, "new " if baseline else "", findings, failures, thresholds),
+        warnings,
+        changes.worst_first(said),
+        coverage,
+        new.with_keys(findings),
+        failures,
+        thresholds,
+        suppressions,
     )
-    reasons = _reasons(run, "new " if baseline else "", findings, failures, thresholds)
-    findings = with_keys(findings, run)
-    return Check(run, baseline, reasons, warnings, findings, failures, thresholds, suppressions)
 
 
-def _metrics(run: Suppressor, baseline: Run | None, settings: CheckSettings) -> pl.DataFrame:
-    if not settings.threshold:
+def _require(run: Run, analyses: Iterable[str]) -> None:
+    """A gate that cannot see must not open."""
+    lacking = [name for name in dict.fromkeys(analyses) if name not in run.analyses]
+    if named := ",".join(name for name in lacking if not BY_NAME[name].is_supporting):
+        raise NotAnalysedError(
+            f"{run.path}: {named} was not analysed, so it cannot be checked. "
+            f"Scan again with `--only {named}` to add it."
+        )
+
+
+def _grave(side: Side, settings: CheckSettings) -> pl.LazyFrame:
+    severity = pl.col("severity")
+    is_grave = severity.is_in(SEVERITIES[: SEVERITIES.index(settings.fail_on) + 1])
+    strict = [name for name, each in summaries(side.analyses).items() if each.warnings_fail]
+    codes = [kind.code for name in strict for kind in BY_NAME[name].findings]
+    return side.table("findings").filter(
+        is_grave | (severity.eq("warning") & pl.col("code").is_in(codes))
+    )
+
+
+def _worsening(findings: pl.LazyFrame, pairing: Pairing) -> pl.LazyFrame:
+    """Less the findings of a migration in modules whose verdicts are known to be no worse."""
+    for name, summary in summaries(pairing.old.analyses).items():
+        if summary.verdicts:
+            verdicts = changes.verdict_changes(pairing, summary.verdicts)
+            is_no_worse = (pl.col("new") <= pl.col("old")).fill_null(False)
+            steady = verdicts.group_by("module_id").agg(steady=is_no_worse.all()).filter("steady")
+            ids = steady.select("module_id").collect().to_series()
+            is_own = pl.col("code").is_in([kind.code for kind in BY_NAME[name].findings])
+            findings = findings.remove(is_own & pl.col("module_id").is_in(ids.implode()))
+    return findings
+
+
+def _metrics(old: Side | None, new: Side, limits: Sequence[Threshold]) -> pl.DataFrame:
+    if not limits:
         return pl.DataFrame(schema={"metric": pl.String})
-    new = totals(run.table)
-    old = totals(Suppressor(baseline, settings.suppress).table) if baseline else new.clear()
-    return compare_totals(old, new)
+    now = totals(new)
+    return compare_totals(totals(old) if old else now.clear(), now)
 
 
 def _reasons(
@@ -123,12 +190,12 @@ def _reasons(
     ]
 
 
-def _idle(suppressions: pl.DataFrame) -> Iterator[str]:
+def _idle(suppressions: pl.DataFrame, analyses: Collection[str]) -> Iterator[str]:
     for rule in suppressions.iter_rows(named=True):
         name = f"The suppression of {rule['code']} ({rule['reason']})"
         if rule["expired"]:
             yield f"{name} expired after {rule['until']}."
-        elif not rule["matches"]:
+        elif not rule["matches"] and ANALYSIS_OF.get(rule["code"], "census") in analyses:
             yield f"{name} matches nothing."
 
 
@@ -136,9 +203,3 @@ def _thresholds_table(thresholds: pl.DataFrame) -> Table:
     units: dict[str, Unit] = dict.fromkeys(("old", "new", "change"), "by-row")
     signed = ["change", "percent"]
     return Table("thresholds", "Thresholds", thresholds, units | {"percent": "share"}, signed)
-
-
-def _hidden_if_empty(block: Block) -> Block:
-    if isinstance(block, Table) and block.rows.is_empty():
-        return replace(block, is_data_only=True)
-    return block

@@ -4,18 +4,32 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bcsurvey.gate.matching import compare_findings, failures_lacking, mismatch, pair_modules
-from bcsurvey.gate.metrics import changes, compare_totals, per_module, totals, unknown_metric
-from bcsurvey.gate.provenance import RunSource, differences, name_of, opened
-from bcsurvey.gate.tables import coverage_of, failures_ranking, findings_ranking, with_keys
+from bcsurvey.analyses.cost.spec import DECIMALS
+from bcsurvey.analyses.registry import ANALYSIS_OF, is_about_links
+from bcsurvey.errors import SurveyError
+from bcsurvey.gate import changes as sentences
+from bcsurvey.gate.changes import VERDICTS, Verdict, verdict_of
+from bcsurvey.gate.matching import Pairing, failures_lacking
+from bcsurvey.gate.metrics import (
+    analysis_of,
+    changes,
+    compare_totals,
+    judged,
+    per_module,
+    totals,
+    unknown_metric,
+)
+from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
+from bcsurvey.gate.tables import failures_ranking, findings_ranking, hidden_if_empty
 from bcsurvey.queries.summary import Fact
-from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Table, Unit
+from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Points, Table, Unit
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.store.run import Run
 from bcsurvey.text.quantities import counted
 
 DEFAULT_METRIC = "modules.size_bytes"
 
+_WAYS = {"error": "worse", "warning": "worse", "good": "better"}
 _OLD, _NEW = pl.col("old"), pl.col("new")
 _HAS_CHANGED = _OLD.ne_missing(_NEW)
 
@@ -28,7 +42,9 @@ class Diff:
     new: Run
     by: str  # The metric that the three tables of modules show.
     warnings: list[str]
-    counts: dict[str, int]  # Of modules: added, removed, changed and unchanged.
+    changes: list[Paragraph]  # What got worse and better, in sentences, each with its `tone`.
+    coverage: list[Paragraph]
+    counts: dict[str, int]  # Of modules: added, removed, changed, unchanged, and any unknown.
     metrics: pl.DataFrame
     changed_modules: pl.LazyFrame
     added_modules: pl.LazyFrame
@@ -38,11 +54,20 @@ class Diff:
     new_failures: pl.LazyFrame
     resolved_failures: pl.LazyFrame
 
+    @property
+    def verdict(self) -> Verdict:
+        """By the sentences. The metrics decide only where those say nothing, and none was added."""
+        ways = {_WAYS.get(sentence.tone) for sentence in self.changes} - {None}
+        if not ways and not self.counts["added"] and not self.counts["removed"]:
+            ways = set(self.metrics["verdict"])
+        return verdict_of(ways)
+
     def document(self, top: int | None = 10) -> Document:
         modules = ", ".join(f"{count:,} {state}" for state, count in self.counts.items())
         blocks: list[Block | Ranking] = [
-            coverage_of("Old", self.old),
-            coverage_of("New", self.new),
+            VERDICTS[self.verdict],
+            Points(self.changes),
+            *self.coverage,
             *(Paragraph(warning, "warning") for warning in self.warnings),
             Facts([Fact("Modules", modules)]),
             Table("metrics", "All metrics", self.metrics, is_data_only=True),
@@ -55,8 +80,8 @@ class Diff:
         ]
         return Document(
             f"Changes from {name_of(self.old)} to {name_of(self.new)}",
-            tabulate(blocks, top),
-            {"modules": self.counts, "warnings": self.warnings},
+            [hidden_if_empty(block) for block in tabulate(blocks, top)],
+            {"verdict": self.verdict, "modules": self.counts, "warnings": self.warnings},
         )
 
     def _module_rankings(self) -> list[Ranking]:
@@ -87,60 +112,96 @@ class Diff:
 
 
 def diff(old: RunSource, new: RunSource, *, by: str = DEFAULT_METRIC) -> Diff:
-    """Compares two runs. Modules match by their `key`, and are listed with the metric `by`."""
-    old, new = opened(old), opened(new)
-    pairs = pair_modules(old.table("modules"), new.table("modules"))
-    added = pairs.filter(pl.col("old_id").is_null()).select(module_id="new_id")
-    removed = pairs.filter(pl.col("new_id").is_null()).select(module_id="old_id")
-    metrics = compare_totals(totals(old.table), totals(new.table)).with_columns(
-        in_added=_part_in(new, added), in_removed=_part_in(old, removed)
-    )
+    """Compares what both runs analysed. Modules match by `key`, and are listed with metric `by`."""
+    runs = opened(old), opened(new)
+    before, after = (Side(run, shared_analyses(*runs)) for run in runs)
+    if analysis_of(by) not in after.analyses:
+        raise SurveyError(f"`{by}` cannot be compared: both runs must analyse {analysis_of(by)}")
+    pairing = Pairing(before, after)
+    metrics = _metrics(pairing)
     if by not in metrics["metric"]:
         raise unknown_metric(by, metrics["metric"])
-    before = per_module(old.table, by).rename({"value": "old"})
-    after = per_module(new.table, by).rename({"value": "new"})
-    matched = (
-        pairs.lazy()
-        .join(before, left_on="old_id", right_on="module_id")
-        .join(after, left_on="new_id", right_on="module_id")
+    was, now = per_module(before, by), per_module(after, by)
+    changed = (
+        pairing.beside(was, now)
         .filter(pl.col("is_rebuilt") | _HAS_CHANGED)
-        .select("old", "new", module_id="new_id", **changes(_OLD, _NEW))
+        .sort("old_id")
+        .unique("module_id", keep="first")
+        .select("old", "new", "module_id", **changes(_OLD, _NEW))
         .collect()
     )
-    resolved, arisen = compare_findings(old.table("findings"), new.table("findings"), pairs)
-    kept = pairs.height - added.height - removed.height
+    resolved, arisen = _findings(pairing)
+    failed = failures_lacking(after.table("failures"), before.table("failures"))
+    mended = failures_lacking(before.table("failures"), after.table("failures"))
+    said = (
+        *sentences.of_failures(failed, "can no longer be analysed", "error"),
+        *sentences.of_findings(arisen, after, is_new=True),
+        *sentences.of_modules(pairing),
+        *sentences.of_findings(resolved, before, is_new=False),
+        *sentences.of_failures(mended, "no longer fail{s}", "good"),
+    )
     return Diff(
-        old,
-        new,
+        *runs,
         by,
-        warnings=[*differences(old, new), *mismatch(pairs)],
+        warnings=[*differences(*runs), *pairing.warnings()],
+        changes=sentences.worst_first(said),
+        coverage=[before.coverage("Old"), after.coverage("New")],
         counts={
-            "added": added.height,
-            "removed": removed.height,
-            "changed": matched.height,
-            "unchanged": kept - matched.height,
+            "added": len(pairing.added),
+            "removed": len(pairing.removed),
+            "changed": changed.height,
+            "unchanged": pairing.pairs["new_id"].n_unique() - changed.height,
+            **({"unknown": len(pairing.unknown)} if len(pairing.unknown) else {}),
         },
         metrics=metrics,
-        changed_modules=with_keys(matched.lazy(), new),
-        added_modules=with_keys(after.join(added.lazy(), on="module_id"), new),
-        removed_modules=with_keys(before.join(removed.lazy(), on="module_id"), old),
-        new_findings=with_keys(arisen, new),
-        resolved_findings=with_keys(resolved, old),
-        new_failures=failures_lacking(new.table("failures"), old.table("failures")),
-        resolved_failures=failures_lacking(old.table("failures"), new.table("failures")),
+        changed_modules=after.with_keys(changed.lazy()),
+        added_modules=after.with_keys(_of(now, pairing.added).rename({"value": "new"})),
+        removed_modules=before.with_keys(_of(was, pairing.removed).rename({"value": "old"})),
+        new_findings=arisen,
+        resolved_findings=resolved,
+        new_failures=failed,
+        resolved_failures=mended,
     )
 
 
-def _part_in(run: Run, modules: pl.DataFrame) -> pl.Expr:
+def _of(rows: pl.LazyFrame, modules: pl.Series) -> pl.LazyFrame:
+    return rows.filter(pl.col("module_id").is_in(modules.implode()))
+
+
+def _findings(pairing: Pairing) -> tuple[pl.LazyFrame, pl.LazyFrame]:
+    """What could not be looked for is not resolved: in a module that failed, or in a link of it."""
+    resolved, arisen = pairing.findings(
+        pairing.old.table("findings"), pairing.new.table("findings")
+    )
+    if len(pairing.unknown):
+        of_links = pl.col("code").is_in(list(filter(is_about_links, ANALYSIS_OF)))
+        resolved = resolved.remove(pl.col("module_id").is_in(pairing.unknown.implode()) | of_links)
+    return pairing.old.with_keys(resolved), pairing.new.with_keys(arisen)
+
+
+def _metrics(pairing: Pairing) -> pl.DataFrame:
+    """A total is not judged by what it lost to modules that failed."""
+    metrics = compare_totals(totals(pairing.old), totals(pairing.new)).with_columns(
+        in_added=_part_in(pairing.new, pairing.added),
+        in_removed=_part_in(pairing.old, pairing.removed),
+        in_unknown=_part_in(pairing.old, pairing.unknown),
+    )
+    is_failures = pl.col("metric") == "failures.count"
+    hidden = (
+        pl.when(is_failures | pl.lit(pairing.unknown.is_empty())).then(0).otherwise("in_unknown")
+    )
+    return metrics.with_columns(verdict=judged((pl.col("change") + hidden).round(DECIMALS)))
+
+
+def _part_in(side: Side, modules: pl.Series) -> pl.Expr:
     """How much of each metric lies in some modules, for the metrics that add up."""
+    if modules.is_empty():
+        return pl.when("adds_up").then(0.0)
 
     def table(name: str) -> pl.LazyFrame:
-        rows = run.table(name)
-        if name == "failures" or modules.is_empty():
-            return rows.clear()
-        return rows.filter(pl.col("module_id").is_in(modules["module_id"].implode()))
+        return side.table(name).clear() if name == "failures" else _of(side.table(name), modules)
 
-    part = totals(table)
+    part = totals(side, table)
     value = pl.col("metric").replace_strict(part["metric"], part["value"], default=0.0)
     return pl.when("adds_up").then(value)
 
@@ -150,14 +211,15 @@ def _changed_metrics(metrics: pl.DataFrame, top: int | None) -> Table:
     order = (pl.col("change").is_null(), -pl.col("percent").abs(), "metric")
     changed = metrics.filter(_HAS_CHANGED).sort(order)
     shown = changed if top is None else changed.head(top)
-    figures = ("old", "new", "change", "in_added", "in_removed")
+    figures = ("old", "new", "change", "in_added", "in_removed", "in_unknown")
     units: dict[str, Unit] = dict.fromkeys(figures, "by-row")
     return Table(
         "changed_metrics",
         "Metrics that changed",
-        shown.select("metric", *figures[:3], "percent", *figures[3:], "basis", "unit"),
+        shown.select("metric", *figures[:3], "percent", "verdict", *figures[3:], "basis", "unit"),
         units | {"percent": "share"},
         signed=["change", "percent"],
         note=f"{counted(metrics.height - changed.height, 'metric')} did not change.",
         left_out=changed.height - shown.height,
+        data_only_columns=[name for name in figures[3:] if not metrics[name].abs().sum()],
     )

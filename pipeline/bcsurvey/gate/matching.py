@@ -3,59 +3,86 @@
 Only hashes are held for whole runs, a few words for each module. They are never stored.
 """
 
+import functools
+
 import polars as pl
+
+from bcsurvey.gate.sides import Side
+from bcsurvey.sources.names import SEPARATOR
 
 FINDING_IDENTITY = ("code", "severity", "subject")
 
 
-def pair_modules(old: pl.LazyFrame, new: pl.LazyFrame) -> pl.DataFrame:
-    """`old_id` and `new_id`, of which an added or removed module has one, and `is_rebuilt`."""
-    if _count_shared(old, new, "source") > _count_shared(old, new, "key"):
-        # An input in another folder has moved the point from which every key counts.
-        old, new = (modules.with_columns(key="source") for modules in (old, new))
-    old, new = (
-        _with_slots(modules).select("slot", "module_id", content=pl.col("content_hash").hash())
-        for modules in (old, new)
-    )
-    return (
-        old.join(new, on="slot", how="full", suffix="_new")
-        .select(
-            old_id="module_id",
-            new_id="module_id_new",
-            is_rebuilt=pl.col("content") != pl.col("content_new"),
+class Pairing:
+    """Places match by their path. Each then stands for the module that is counted for it."""
+
+    def __init__(self, old: Side, new: Side) -> None:
+        self.old, self.new = old, new
+        before, after = old.places(), new.places()
+        if _count_shared(before, after, "source") > _count_shared(before, after, "key"):
+            # An input in another folder has moved the point from which every key counts.
+            before, after = (places.with_columns(key="source") for places in (before, after))
+        before, after = (
+            _with_slots(places).select(
+                "slot",
+                id=pl.coalesce("duplicate_of", "module_id"),
+                content=pl.col("content_hash").hash(),
+            )
+            for places in (before, after)
         )
-        .collect()
-    )
+        is_rebuilt = pl.col("content") != pl.col("content_new")
+        both = before.join(after, on="slot", suffix="_new")
+        self.pairs = (
+            both.select(old_id="id", new_id="id_new", is_rebuilt=is_rebuilt).unique().collect()
+        )
 
+    @functools.cached_property
+    def added(self) -> pl.Series:
+        return _unpaired(self.new, self.pairs["new_id"])
 
-def mismatch(pairs: pl.DataFrame) -> list[str]:
-    """A warning, if both runs have modules and share none."""
-    if pairs["is_rebuilt"].count() or not pairs["old_id"].count() or not pairs["new_id"].count():
-        return []
-    return [
-        "No module is in both runs. Modules match by their path within the inputs, so give both"
-        " scans the same level of folder."
-    ]
+    @functools.cached_property
+    def unknown(self) -> pl.Series:
+        """The old modules whose file, or a container of it, can no longer be read."""
+        lost = _unpaired(self.old, self.pairs["old_id"])
+        places = self.old.places().filter(pl.col("module_id").is_in(lost.implode()))
+        failures = self.new.table("failures")
+        hits = (_lying_in(places, failures, path) for path in ("key", "source"))
+        return pl.concat(hits).unique().collect().to_series()
 
+    @functools.cached_property
+    def removed(self) -> pl.Series:
+        lost = _unpaired(self.old, self.pairs["old_id"])
+        return lost.filter(~lost.is_in(self.unknown.implode()))
 
-def compare_findings(
-    old: pl.LazyFrame, new: pl.LazyFrame, pairs: pl.DataFrame
-) -> tuple[pl.LazyFrame, pl.LazyFrame]:
-    """The findings that only `old` has, and those that only `new` has."""
-    # Most modules keep all their findings, and a digest says so without a join on every row.
-    differing = (
-        pairs.lazy()
-        .join(_digests(old, "old"), on="old_id", how="left")
-        .join(_digests(new, "new"), on="new_id", how="left")
-        .filter(pl.col("old").ne_missing(pl.col("new")))
-        .select("old_id", "new_id")
-        .with_row_index("pair")
-        .collect()
-        .lazy()
-    )
-    old = old.join(differing.select("pair", module_id="old_id"), on="module_id")
-    new = new.join(differing.select("pair", module_id="new_id"), on="module_id")
-    return _only_in(old, new), _only_in(new, old)
+    def warnings(self) -> list[str]:
+        if self.pairs.height or self.added.is_empty() or self.removed.is_empty():
+            return []
+        return [
+            "No module is in both runs. Modules match by their path within the inputs, so give both"
+            " scans the same level of folder."
+        ]
+
+    def beside(self, old: pl.LazyFrame, new: pl.LazyFrame, *keys: str) -> pl.LazyFrame:
+        """The `old` and `new` `value` of each paired module, under its new `module_id`."""
+        before = old.select(*keys, old_id="module_id", old="value")
+        after = new.rename({"module_id": "new_id", "value": "new"})
+        both = self.pairs.lazy().join(before, on="old_id").join(after, on=["new_id", *keys])
+        return both.rename({"new_id": "module_id"})
+
+    def findings(self, old: pl.LazyFrame, new: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.LazyFrame]:
+        """The findings that only `old` has, and those that only `new` has."""
+        # Most modules keep all their findings, and a digest says so without a join on every row.
+        pairs = (
+            self.pairs.lazy()
+            .join(_digests(old, "old"), on="old_id", how="left")
+            .join(_digests(new, "new"), on="new_id", how="left")
+            .select("old_id", "new_id", is_same=pl.col("old").eq_missing(pl.col("new")))
+            .collect()
+        )
+        return (
+            _only_in(old, new, pairs.rename({"old_id": "own", "new_id": "other"})),
+            _only_in(new, old, pairs.rename({"new_id": "own", "old_id": "other"})),
+        )
 
 
 def failures_lacking(failures: pl.LazyFrame, other: pl.LazyFrame) -> pl.LazyFrame:
@@ -63,6 +90,20 @@ def failures_lacking(failures: pl.LazyFrame, other: pl.LazyFrame) -> pl.LazyFram
     known = _with_slots(other).select("slot")
     lacking = _with_slots(failures).join(known, on="slot", how="anti").drop("slot")
     return lacking.join(other.select("source"), on="source", how="anti")
+
+
+def _unpaired(side: Side, paired: pl.Series) -> pl.Series:
+    ids = side.table("modules").select("module_id").collect().to_series()
+    return ids.filter(~ids.is_in(paired.implode()))
+
+
+def _lying_in(places: pl.LazyFrame, failures: pl.LazyFrame, path: str) -> pl.LazyFrame:
+    """The ids of the places whose path is a failure's, or leads through it."""
+    parts = pl.col(path).str.split(SEPARATOR)
+    ways = places.select("module_id", parts, depth=pl.int_ranges(1, parts.list.len() + 1))
+    prefix = pl.col(path).list.head(pl.col("depth")).list.join(SEPARATOR)
+    prefixes = ways.explode("depth").with_columns(prefix)
+    return prefixes.join(failures, on=path, how="semi").select("module_id")
 
 
 def _count_shared(old: pl.LazyFrame, new: pl.LazyFrame, column: str) -> int:
@@ -93,7 +134,10 @@ def _digests(findings: pl.LazyFrame, side: str) -> pl.LazyFrame:
     )
 
 
-def _only_in(findings: pl.LazyFrame, other: pl.LazyFrame) -> pl.LazyFrame:
-    identity = ["pair", *FINDING_IDENTITY]
-    others = other.select(identity)
-    return findings.join(others, on=identity, how="anti", nulls_equal=True).drop("pair")
+def _only_in(findings: pl.LazyFrame, others: pl.LazyFrame, pairs: pl.DataFrame) -> pl.LazyFrame:
+    unchanged = pairs.filter("is_same")["own"]
+    differing = pairs.remove("is_same").lazy()
+    known = others.join(differing, left_on="module_id", right_on="other")
+    known = known.select(*FINDING_IDENTITY, module_id="own")
+    candidates = findings.remove(pl.col("module_id").is_in(unchanged.implode()))
+    return candidates.join(known, on=["module_id", *FINDING_IDENTITY], how="anti", nulls_equal=True)

@@ -1,106 +1,66 @@
 """The figures that runs are compared by, such as `tbaa.accesses` or `mlir-22.output_bytes`."""
 
 import difflib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
 
 import polars as pl
 
-from bcsurvey.analyses.cost.spec import DECIMALS, PEAK_MEASURES
-from bcsurvey.analyses.mlir.spec import VERDICTS
-from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.analyses.cost.spec import DECIMALS
+from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME
+from bcsurvey.analyses.summaries import summaries
 from bcsurvey.errors import SurveyError
+from bcsurvey.gate.sides import Side
 from bcsurvey.queries.folds import Tables
+from bcsurvey.queries.summary import COUNT, EXACT, Metric, Share, Verdicts
 from bcsurvey.schema import SEVERITIES
 
 _BASES = ("exact", "estimate", "lower-bound")  # A total has the last that any part has.
-
-_EXACT = pl.lit("exact")
-_COUNT = pl.lit("count")
-_ONE = pl.lit(1)
-
-
-@dataclass(frozen=True)
-class _Family:
-    """Metrics that come from one table: one for each value of the columns `by`, if it has any."""
-
-    table: str
-    name: pl.Expr  # This, `unit` and `is_peak` may use only the columns `by`.
-    value: pl.Expr = _ONE
-    by: tuple[str, ...] = ()
-    unit: pl.Expr = _COUNT
-    basis: pl.Expr = _EXACT
-    is_peak: pl.Expr = pl.lit(False)  # noqa: RUF009
-
-
-def _columns(table: str, *names: str) -> Iterator[_Family]:
-    return (_Family(table, pl.lit(f"{table}.{name}"), pl.col(name)) for name in names)
-
-
-def _counted_by(table: str, name: str, *by: str) -> _Family:
-    return _Family(table, pl.format(name, *by), by=by)
-
-
-_MIGRATION_FAMILIES = (
-    _counted_by("mlir", "mlir-{}.modules.{}", "profile", "verdict"),
-    _Family(
-        "costs",
-        pl.format("{}.{}", "migration", "measure"),
-        pl.col("value"),
-        by=("migration", "measure", "unit"),
-        unit=pl.col("unit"),
-        basis=pl.col("basis"),
-        is_peak=pl.col("measure").is_in(PEAK_MEASURES),
-    ),
-)
-
-_FAMILIES = (
-    _Family("modules", pl.lit("modules.count")),
-    _Family("modules", pl.lit("modules.size_bytes"), pl.col("size_bytes"), unit=pl.lit("bytes")),
-    *_columns("modules", "functions", "instructions", "nodes"),
-    _counted_by("findings", "findings.{}", "severity"),
-    _counted_by("findings", "findings.{}", "code"),
-    *_columns("recursion", "composites", "composites_on_cycles", "data_recursive_composites"),
-    *_columns("recursion", "recursive_structs"),
-    _Family(
-        "recursion",
-        pl.lit("recursion.largest_component"),
-        pl.col("largest_component"),
-        is_peak=pl.lit(True),
-    ),
-    *_columns("tbaa", "accesses", "tagged_accesses", "char_accesses", "invalid_tags", "pairs"),
-    _Family(
-        "tbaa",
-        pl.lit("tbaa.separated_pairs"),
-        pl.col("separated_pairs"),
-        basis=pl.when("exact").then(_EXACT).otherwise(pl.lit("lower-bound")),
-    ),
-    *_MIGRATION_FAMILIES,
-)
-
 _FAILURES = "failures.count"
-_SHARES = {
-    "tbaa.tagged_share": ("tbaa.tagged_accesses", "tbaa.accesses"),
-    "tbaa.separated_share": ("tbaa.separated_pairs", "tbaa.pairs"),
-}
+_FINDINGS = tuple(
+    Metric("findings", pl.format("findings.{}", by), by=(by,), better="lower")
+    for by in ("severity", "code")
+)
 
 
-def totals(tables: Tables) -> pl.DataFrame:
-    """Each `metric` with its `unit`, `value` and `basis`, and whether it `adds_up` over modules."""
+def analysis_of(metric: str) -> str:
+    """A metric's name begins with that of its analysis, or ends in a finding code."""
+    family, _, rest = metric.partition(".")
+    if family == "findings":
+        return ANALYSIS_OF.get(rest, "census")
+    owners = [name for name in BY_NAME if f"{family}-".replace("_", "-").startswith(f"{name}-")]
+    return max(owners, key=len, default="census")
+
+
+def totals(side: Side, tables: Tables | None = None) -> pl.DataFrame:
+    """Each `metric` with its `unit`, `value` and `basis`, which way is `better`, and whether it
+    `adds_up` over modules. `tables` may give a part of the side's.
+    """
+    tables = tables or side.table
     failures = tables("failures").select(_count_of(pl.lit(_FAILURES), pl.len()))
-    queries = [_reduced(family, tables(family.table), ()) for family in _FAMILIES]
+    queries = [_reduced(metric, tables(metric.table), ()) for metric in _metrics(side)]
     found = pl.concat(pl.collect_all([*queries, failures]))
     # What was counted and never met is zero. Any other metric that is missing is unknown.
-    zeros = pl.DataFrame({"metric": _counted_metrics(found["metric"])}).select(
-        _count_of(pl.col("metric"), pl.lit(0))
+    counted = _counted_metrics(side.analyses, found["metric"])
+    zeros = pl.DataFrame({"metric": list(counted)}).select(_count_of(pl.col("metric"), pl.lit(0)))
+    whole = pl.concat([found, zeros]).unique("metric", keep="first", maintain_order=True)
+    whole = pl.concat([whole, *(_share(whole, share) for share in _shares(side))])
+    own = [name for name in whole["metric"] if analysis_of(name) in side.analyses]
+    better = pl.col("metric").replace_strict(
+        counted, default=pl.col("better"), return_dtype=pl.String
     )
-    whole = pl.concat([found, zeros]).unique("metric", keep="first")
-    return pl.concat([whole, *(_share(whole, name) for name in _SHARES)]).sort("metric")
+    return whole.filter(pl.col("metric").is_in(own)).with_columns(better=better).sort("metric")
 
 
 def compare_totals(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     """Every metric of either run. Its `basis` is the less certain of the two."""
-    both = new.join(old, on=["metric", "unit", "adds_up"], how="full", coalesce=True, suffix="_old")
+    both = new.join(
+        old,
+        on=["metric", "unit", "adds_up", "better"],
+        nulls_equal=True,
+        how="full",
+        coalesce=True,
+        suffix="_old",
+    )
     return both.select(
         "metric",
         old="value_old",
@@ -109,21 +69,30 @@ def compare_totals(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
         unit="unit",
         basis=pl.max_horizontal(pl.col("basis", "basis_old").cast(pl.Enum(_BASES))).cast(pl.String),
         adds_up="adds_up",
+        better="better",
     ).sort("metric")
 
 
-def per_module(tables: Tables, metric: str) -> pl.LazyFrame:
-    """Every `module_id` with its `value` of a metric."""
-    if metric in (*_SHARES, _FAILURES):
-        raise SurveyError(f"`{metric}` is a figure of a whole run, and no module has one")
-    named = [family for family in _FAMILIES if metric.startswith(f"{family.table}.")]
-    values = pl.concat(
-        _reduced(family, tables(family.table).filter(family.name == metric), ("module_id",))
-        for family in named or _MIGRATION_FAMILIES
+def judged(change: pl.Expr) -> pl.Expr:
+    """`better` or `worse`, by the column `better`; null for no change, or one that is neither."""
+    is_better = (change > 0) == (pl.col("better") == "higher")
+    return pl.when(change != 0).then(
+        is_better.replace_strict({True: "better", False: "worse"}, default=None)
     )
-    is_counted = metric in _counted_metrics(pl.Series([metric]))
+
+
+def per_module(side: Side, metric: str) -> pl.LazyFrame:
+    """Every `module_id` with its `value` of a metric."""
+    if metric in (_FAILURES, *(share.name for share in _shares(side))):
+        raise SurveyError(f"`{metric}` is a figure of a whole run, and no module has one")
+    values = pl.concat(
+        _reduced(each, side.table(each.table).filter(each.name == metric), ("module_id",))
+        for each in _metrics(side)
+        if each.by or pl.select(each.name).item() == metric
+    )
+    is_counted = metric in _counted_metrics(side.analyses, pl.Series([metric]))
     return (
-        tables("modules")
+        side.table("modules")
         .join(values.select("module_id", "value"), on="module_id", how="left")
         .select("module_id", pl.col("value").fill_null(0) if is_counted else "value")
     )
@@ -143,7 +112,20 @@ def changes(old: pl.Expr, new: pl.Expr) -> dict[str, pl.Expr]:
     return {"change": change, "percent": pl.when(old != 0).then(change / old)}
 
 
-def _reduced(family: _Family, rows: pl.LazyFrame, keys: tuple[str, ...]) -> pl.LazyFrame:
+def _metrics(side: Side) -> Iterator[Metric]:
+    yield from _FINDINGS
+    for summary in summaries(side.analyses).values():
+        yield from (metric for metric in summary.metrics if side.run.has(metric.table))
+        if verdicts := summary.verdicts:
+            name = pl.format("{}.modules.{}", verdicts.target, verdicts.column)
+            yield Metric(verdicts.table, name, by=tuple(name.meta.root_names()))
+
+
+def _shares(side: Side) -> list[Share]:
+    return [share for summary in summaries(side.analyses).values() for share in summary.shares]
+
+
+def _reduced(metric: Metric, rows: pl.LazyFrame, keys: tuple[str, ...]) -> pl.LazyFrame:
     value = pl.col("(value)")
     figures = [
         value.sum().alias("sum"),
@@ -153,44 +135,64 @@ def _reduced(family: _Family, rows: pl.LazyFrame, keys: tuple[str, ...]) -> pl.L
         *((pl.col("(basis)") == basis).any().alias(basis) for basis in _BASES[1:]),
     ]
     rows = rows.with_columns(
-        family.value.cast(pl.Float64).alias("(value)"), family.basis.alias("(basis)")
+        metric.value.cast(pl.Float64).alias("(value)"), metric.basis.alias("(basis)")
     )
-    by = [*keys, *family.by]
+    by = [*keys, *metric.by]
     is_known = (pl.col("unknown") < pl.col("len")) | (pl.col("len") == 0)
-    total = pl.when(family.is_peak).then("max").otherwise("sum")
-    return (rows.group_by(by).agg(figures) if by else rows.select(figures)).select(
-        *keys,
-        metric=family.name,
-        unit=family.unit,
-        value=pl.when(is_known).then(total.round(DECIMALS)),
-        basis=pl.when(pl.col("lower-bound") | (pl.col("unknown") > 0))
-        .then(pl.lit("lower-bound"))
-        .when("estimate")
-        .then(pl.lit("estimate"))
-        .otherwise(_EXACT),
-        adds_up=~family.is_peak,
+    total = pl.when(metric.is_peak).then("max").otherwise("sum")
+    return (
+        (rows.group_by(by).agg(figures) if by else rows.select(figures))
+        .select(
+            *keys,
+            metric=metric.name,
+            unit=metric.unit,
+            value=pl.when(is_known).then(total.round(DECIMALS)),
+            basis=pl.when(pl.col("lower-bound") | (pl.col("unknown") > 0))
+            .then(pl.lit("lower-bound"))
+            .when("estimate")
+            .then(pl.lit("estimate"))
+            .otherwise(EXACT),
+            adds_up=~metric.is_peak,
+            better=pl.lit(metric.better, pl.String),
+        )
+        .drop_nulls("metric")
     )
 
 
 def _count_of(metric: pl.Expr, count: pl.Expr) -> list[pl.Expr]:
     return [
         metric.alias("metric"),
-        _COUNT.alias("unit"),
+        COUNT.alias("unit"),
         count.cast(pl.Float64).alias("value"),
-        _EXACT.alias("basis"),
+        EXACT.alias("basis"),
         (metric != _FAILURES).alias("adds_up"),
+        pl.lit("lower").alias("better"),
     ]
 
 
-def _counted_metrics(found: pl.Series) -> list[str]:
-    profiles = found.str.extract(r"^(mlir-.*\.modules)\.").drop_nulls().unique()
-    return [
-        *(f"findings.{name}" for name in (*SEVERITIES, *FINDING_CODES)),
-        *(f"{profile}.{verdict}" for profile in profiles for verdict in VERDICTS),
-    ]
+def _counted_metrics(analyses: Collection[str], found: pl.Series) -> dict[str, str | None]:
+    """Those that count findings or verdicts, each with the way that is better."""
+    codes = [code for code, owner in ANALYSIS_OF.items() if owner in analyses]
+    counted: dict[str, str | None] = {f"findings.{name}": "lower" for name in (*SEVERITIES, *codes)}
+    counted["findings.note"] = None
+    own = summaries(analyses)
+    for target in found.str.extract(r"^([^.]*)\.modules\.").drop_nulls().unique():
+        if (summary := own.get(analysis_of(target))) and summary.verdicts:
+            counted |= _verdict_counts(target, summary.verdicts)
+    return counted
 
 
-def _share(whole: pl.DataFrame, name: str) -> pl.DataFrame:
-    part, total = (whole.filter(metric=metric) for metric in _SHARES[name])
-    share = pl.col("value") / pl.lit(total["value"].item() or None, pl.Float64)
-    return part.with_columns(metric=pl.lit(name), unit=pl.lit("share"), value=share, adds_up=False)
+def _verdict_counts(target: str, verdicts: Verdicts) -> dict[str, str | None]:
+    ways = dict.fromkeys(verdicts.passing) | {verdicts.order[0]: "higher"}
+    return {f"{target}.modules.{name}": ways.get(name, "lower") for name in verdicts.order}
+
+
+def _share(whole: pl.DataFrame, share: Share) -> pl.DataFrame:
+    part, total = (whole.filter(metric=metric) for metric in (share.part, share.whole))
+    return part.with_columns(
+        metric=pl.lit(share.name),
+        unit=pl.lit("share"),
+        value=pl.col("value") / pl.lit(total["value"].max() or None, pl.Float64),
+        adds_up=False,
+        better=pl.lit(share.better, pl.String),
+    )

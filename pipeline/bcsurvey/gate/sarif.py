@@ -1,6 +1,7 @@
 """Writes what fails the gate as SARIF 2.1.0, which code hosts show beside the source."""
 
 import json
+import posixpath
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -10,14 +11,16 @@ import xxhash
 
 from bcsurvey import __version__
 from bcsurvey.analyses.registry import FINDING_CODES
-from bcsurvey.gate.provenance import unfitness
+from bcsurvey.gate.sides import unfitness
 from bcsurvey.gate.suppressions import FAILED_INPUT
 from bcsurvey.gate.tables import GRAVITY, by_root_cause
 from bcsurvey.gate.thresholds import FAILING
 from bcsurvey.printable import printable
+from bcsurvey.queries.columns import LOCATION
 from bcsurvey.schema import FindingCode
 from bcsurvey.store.layout import MANIFEST
 from bcsurvey.store.run import Run
+from bcsurvey.text.names import demangled
 from bcsurvey.text.quantities import counted, quantity
 
 MOST_RESULTS = 2_000
@@ -41,7 +44,9 @@ _Json = dict[str, Any]
 
 
 def render(run: Run, findings: pl.LazyFrame, failures: pl.LazyFrame, limits: pl.DataFrame) -> str:
-    causes = by_root_cause(findings).sort(-GRAVITY, -pl.col("modules"), "code", "subject")
+    causes = _with_directories(by_root_cause(findings), run).sort(
+        -GRAVITY, -pl.col("modules"), "code", "subject"
+    )
     tables = [causes, failures.sort("source", "message")]
     counts = pl.collect_all(rows.select(pl.len()) for rows in tables)
     shown_causes, shown_failures = pl.collect_all(rows.head(MOST_RESULTS) for rows in tables)
@@ -58,11 +63,25 @@ def render(run: Run, findings: pl.LazyFrame, failures: pl.LazyFrame, limits: pl.
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [log]}, indent=1) + "\n"
 
 
+def _with_directories(causes: pl.LazyFrame, run: Run) -> pl.LazyFrame:
+    """A cause without a file of its own is shown in the compiled file, if that is known."""
+    if not run.has("source_files"):
+        return causes.with_columns(directory=None)
+    keys = ["module_id", "file"]
+    is_source = pl.col("language").is_not_null() & ~pl.col("source_filename").str.contains("-cgu")
+    compiled = run.table("modules").filter(is_source).select("module_id", "source_filename")
+    file = pl.coalesce(pl.when(LOCATION.is_not_null()).then("file"), "source_filename")
+    causes = causes.join(compiled, on="module_id", how="left").with_columns(file)
+    directories = run.table("source_files").join(causes, on=keys, how="semi")
+    return causes.join(directories.group_by(keys).agg(pl.min("directory")), on=keys, how="left")
+
+
 def _rule(code: str) -> _Json:
     rule = _RULES[code]
     return {
         "id": code,
         "shortDescription": {"text": rule.meaning},
+        "fullDescription": {"text": f"{rule.meaning} {rule.remedy}"},
         "help": {"text": rule.remedy},
         "defaultConfiguration": {"level": rule.severity},
     }
@@ -80,8 +99,12 @@ def _run_results(run: Run, limits: pl.DataFrame) -> Iterator[_Json]:
 
 def _finding_result(cause: dict[str, Any]) -> _Json:
     where = f"In {counted(cause['modules'], 'module')}, starting with {cause['key']}."
-    text = f"{cause['subject']}: {cause['message']} {where}"
-    place = _location(cause["file"], cause["line"]) if cause["file"] else _location(cause["source"])
+    text = demangled(f"{cause['subject']}: {cause['message']} {where}")
+    if cause["file"]:
+        path = posixpath.normpath(posixpath.join(cause["directory"] or "", cause["file"]))
+        place = _location(path, cause["line"])
+    else:
+        place = _location(cause["source"])
     return _result(cause["code"], cause["severity"], cause["subject"] or "", text, place)
 
 
@@ -99,7 +122,11 @@ def _result(code: str, level: str, identity: str, text: str, location: _Json) ->
         "level": level,
         "message": {"text": plain},
         "locations": [location],
-        "partialFingerprints": {"rootCause/v1": fingerprint},
+        # GitHub reads only the first, and would otherwise take a moved line for a new alert.
+        "partialFingerprints": {
+            "primaryLocationLineHash": fingerprint,
+            "rootCause/v1": fingerprint,
+        },
     }
 
 

@@ -1,33 +1,28 @@
 """The blocks that `diff` and `check` both show."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from bcsurvey.gate.matching import FINDING_IDENTITY
-from bcsurvey.gate.provenance import name_of
-from bcsurvey.reports.coverage import coverage
-from bcsurvey.reports.document import Paragraph
+from bcsurvey.reports.document import Block, Table
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.schema import SEVERITIES
-from bcsurvey.store.run import Run
 
 GRAVITY = -pl.col("severity").replace_strict(SEVERITIES, range(len(SEVERITIES)))
 
 
-def coverage_of(role: str, run: Run) -> Paragraph:
-    text, tone = coverage(run, 0)
-    return Paragraph(f"{role}, {name_of(run)}: {text.removeprefix('Coverage: ')}", tone)
-
-
-def with_keys(rows: pl.LazyFrame, run: Run) -> pl.LazyFrame:
-    """Adds each module's `key` and `source`."""
-    return rows.join(run.table("modules").select("module_id", "key", "source"), on="module_id")
+def hidden_if_empty(block: Block) -> Block:
+    if isinstance(block, Table) and block.rows.is_empty():
+        return replace(block, is_data_only=True)
+    return block
 
 
 def by_root_cause(findings: pl.LazyFrame) -> pl.LazyFrame:
-    """One row for each cause, with the count of its `modules` and the first as an example."""
-    example = pl.col("key", "source", "message", "file", "line")
+    """One row for each cause, with the count of its `modules` and one of them as an example."""
+    example = pl.col("module_id", "key", "source", "message", "file", "line")
     return findings.group_by(FINDING_IDENTITY).agg(
-        example.sort_by("key", "source", "message").first(),
+        example.sort_by(pl.col("line").is_null(), "key", "source", "message").first(),
         modules=pl.col("module_id").n_unique().cast(pl.Int64),
     )
 
@@ -41,7 +36,6 @@ def findings_ranking(name: str, title: str, findings: pl.LazyFrame) -> Ranking:
         title,
         rows,
         order=[GRAVITY, "modules"],
-        sums=["modules"],
         units={"subject": "name", "first_module": "path"},
     )
 

@@ -7,29 +7,26 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from bcsurvey.analyses.summaries import summaries
 from bcsurvey.errors import SurveyError
-from bcsurvey.gate.metrics import changes, totals, unknown_metric
-from bcsurvey.gate.provenance import RunSource, differences, name_of, opened
+from bcsurvey.gate.changes import VERDICTS, Verdict, verdict_of
+from bcsurvey.gate.metrics import changes, judged, totals, unknown_metric
+from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
+from bcsurvey.queries.summary import Tone
 from bcsurvey.reports.dimensions import matches
-from bcsurvey.reports.document import Block, Chart, Document, Paragraph, Table, Unit
+from bcsurvey.reports.document import Block, Chart, Document, Paragraph, Points, Table, Unit
+from bcsurvey.schema import SEVERITIES
 from bcsurvey.store.run import Run
-
-HEADLINES = (
-    "modules.count",
-    "modules.size_bytes",
-    "failures.count",
-    "findings.error",
-    "findings.warning",
-    "recursion.data_recursive_composites",
-    "tbaa.tagged_share",
-    "mlir-*.import_seconds",
-    "mlir-*.output_bytes",
-)
+from bcsurvey.text.quantities import quantity
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 40
 _MOST_CHARTS = 12
 _MOST_COLUMNS = 4  # With this few metrics, each gets a column in the table of runs.
+_TONES: dict[str, Tone] = {"worse": "error", "better": "good", "changed": "plain"}
+_PREVIOUS = pl.col("value").forward_fill().shift().over("metric")
+_STEP = pl.col("value") - _PREVIOUS
+_MOVED = pl.when(_STEP != 0).then(judged(_STEP).fill_null("changed"))
 _SHOWN_UNITS: dict[str, Unit] = {"bytes": "bytes", "seconds": "seconds", "share": "share"}
 
 
@@ -41,10 +38,17 @@ class Trend:
     warnings: list[str]
     history: pl.DataFrame
 
+    @property
+    def verdict(self) -> Verdict:
+        """Of the last run against the first."""
+        return verdict_of(set(_summary(self.history).rows["verdict"]))
+
     def document(self, top: int | None = 10) -> Document:
         """`top` cuts the list of runs to the latest ones. The metrics cover all."""
         series = self.history.partition_by("metric", maintain_order=True)
         blocks: list[Block] = [
+            VERDICTS[self.verdict],
+            Points(_moves(self.history, top)),
             *(Paragraph(warning, "warning") for warning in self.warnings),
             Table("history", "History", self.history, is_data_only=True),
             _summary(self.history),
@@ -52,7 +56,7 @@ class Trend:
             *(_chart(each.tail(_MOST_BARS)) for each in series[:_MOST_CHARTS]),
         ]
         title = f"Trend from {name_of(self.runs[0])} to {name_of(self.runs[-1])}"
-        return Document(title, blocks, {"warnings": self.warnings})
+        return Document(title, blocks, {"verdict": self.verdict, "warnings": self.warnings})
 
     def _runs(self, series: list[pl.DataFrame], top: int | None) -> Table:
         rows = pl.DataFrame(
@@ -77,18 +81,28 @@ def trend(runs: Iterable[RunSource], metrics: Sequence[str] = ()) -> Trend:
     series = [opened(run) for run in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
     if not series:
         raise SurveyError("a trend needs at least one run")
+    shared = shared_analyses(*series)
     figures = pl.concat(
-        totals(run.table).with_columns(position=pl.lit(position, pl.Int64))
+        _totals(run, shared).with_columns(position=pl.lit(position, pl.Int64))
         for position, run in enumerate(series)
     )
-    names = _chosen(figures["metric"].unique().sort(), metrics)
+    own = summaries({name for run in series for name in run.analyses}).values()
+    headlines = [pattern for summary in own for pattern in summary.trend]
+    names = _chosen(figures["metric"].unique().sort(), metrics, headlines)
     # Every run gets a row for every metric, so that one that it lacks shows as unknown.
     history = (
         pl.DataFrame({"metric": names})
-        .join(figures.select("metric", "unit").unique("metric"), "metric", maintain_order="left")
+        .join(
+            figures.select("metric", "unit", "better").unique("metric"),
+            "metric",
+            maintain_order="left",
+        )
         .join(_described(series), how="cross", maintain_order="left_right")
-        .join(figures.drop("unit"), ["metric", "position"], "left", maintain_order="left")
-        .select("position", "run", "started", "complete", "metric", "value", "unit", "basis")
+        .join(figures.drop("unit", "better"), ["metric", "position"], "left", maintain_order="left")
+        .select(
+            "position", "run", "started", "complete", "metric", "value", "unit", "basis", "better"
+        )
+        .with_columns(moved=_MOVED)
     )
     warnings = [
         f"{name_of(run)} is incomplete, so its figures are too low."
@@ -99,9 +113,36 @@ def trend(runs: Iterable[RunSource], metrics: Sequence[str] = ()) -> Trend:
     return Trend(series, warnings, history)
 
 
-def _chosen(known: pl.Series, patterns: Sequence[str]) -> list[str]:
+def _totals(run: Run, shared: list[str]) -> pl.DataFrame:
+    """Findings of a severity count only what all runs analysed, or the total would jump."""
+    whole = totals(Side(run, run.analyses))
+    if len(shared) == len(run.analyses):
+        return whole
+    is_mixed = pl.col("metric").is_in([f"findings.{severity}" for severity in SEVERITIES])
+    return pl.concat([whole.remove(is_mixed), totals(Side(run, shared)).filter(is_mixed)])
+
+
+def _moves(history: pl.DataFrame, top: int | None) -> list[Paragraph]:
+    """A sentence for each run at which a figure moved: the worse, then the better, latest first."""
+    moves = history.with_columns(was=_PREVIOUS).drop_nulls("moved")
+    order = pl.col("moved").cast(pl.Enum(list(_TONES))), -pl.col("position")
+    shown = moves.sort(order, maintain_order=True).head(top or moves.height)
+    said = [
+        Paragraph(
+            f"{row['metric']} {'rose' if row['value'] > row['was'] else 'fell'} from"
+            f" {quantity(row['was'], row['unit'])} to {quantity(row['value'], row['unit'])}"
+            f" at {row['run']}{'' if row['moved'] == 'changed' else ', which is ' + row['moved']}.",
+            _TONES[row["moved"]],
+        )
+        for row in shown.iter_rows(named=True)
+    ]
+    rest = moves.height - shown.height
+    return [*said, *[Paragraph(f"{rest:,} more moves are in the table `history`.")] * bool(rest)]
+
+
+def _chosen(known: pl.Series, patterns: Sequence[str], headlines: list[str]) -> list[str]:
     names: list[str] = []
-    for pattern in [patterns] if isinstance(patterns, str) else patterns or HEADLINES:
+    for pattern in [patterns] if isinstance(patterns, str) else patterns or headlines:
         found = known.to_frame().filter(matches(pl.col("metric"), [pattern]))["metric"]
         if patterns and found.is_empty():
             raise unknown_metric(pattern, known)
@@ -127,6 +168,8 @@ def _summary(history: pl.DataFrame) -> Table:
         first=value.first(),
         last=value.last(),
         **changes(value.first(), value.last()),
+        better=pl.col("better").last(),
+        last_moved=pl.col("run").filter(pl.col("moved").is_not_null()).last(),
         course=value.tail(_MOST_BARS),
         basis=pl.col("basis").last(),
         unit=pl.col("unit").last(),
@@ -136,7 +179,7 @@ def _summary(history: pl.DataFrame) -> Table:
     return Table(
         "metrics",
         "Metrics",
-        rows.with_columns(courses),
+        rows.with_columns(courses, better=judged(pl.col("change"))).rename({"better": "verdict"}),
         units | {"percent": "share"},
         signed=["change", "percent"],
     )

@@ -92,6 +92,7 @@ class Summary:
     trend: Sequence[str] = ()  # Patterns of the metrics that `trend` follows by default.
     traits: Sequence[Trait] = ()
     verdicts: Verdicts | None = None
+    warnings_fail: bool = False  # Its warnings are faults too, so a new one fails `check`.
 
 
 def sums_of(table: str, *columns: str, better: Direction | None = None) -> Iterator[Metric]:

@@ -4,7 +4,7 @@ import polars as pl
 
 from bcsurvey.queries.columns import LOCATION
 from bcsurvey.queries.folds import Tables
-from bcsurvey.reports.document import Drawing, Edge, Node
+from bcsurvey.reports.document import Box, Drawing, Edge
 from bcsurvey.text.names import short_name, short_path
 
 _MOST_DRAWN = 12
@@ -35,14 +35,14 @@ def cycle_drawing(title: str, steps: pl.DataFrame) -> Drawing:
     nodes = [_node(kind, name, location) for kind, name, location, _ in shown.rows()]
     fields = shown["then"].to_list()
     if shown.height < steps.height:
-        nodes.append(Node([f"[{steps.height - shown.height:,} more]"]))
+        nodes.append(Box([f"[{steps.height - shown.height:,} more]"]))
         fields.append(steps["then"][-1])
     edges = [Edge(n, (n + 1) % len(nodes), field or "") for n, field in enumerate(fields)]
     return Drawing(title, nodes, edges, "cycle")
 
 
-def _node(kind: str, name: str | None, location: str | None) -> Node:
+def _node(kind: str, name: str | None, location: str | None) -> Box:
     lines = [short_name(name, _NAME_WIDTH), kind] if name else [kind]
     if location:
         lines[-1] += f", {short_path(location, _PATH_WIDTH)}"
-    return Node(lines)
+    return Box(lines)

@@ -3,6 +3,7 @@
 Every string here is plain text, and may come from an input: the formats do all the escaping.
 """
 
+import importlib
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,6 @@ import polars as pl
 
 from bcsurvey.errors import SurveyError
 from bcsurvey.queries.summary import Fact, Tone
-from bcsurvey.reports.formats import render
 
 Unit = Literal["bytes", "seconds", "hours", "share", "times", "name", "path", "by-row"]
 """How people are shown a column; CSV and JSON always hold the values as they are.
@@ -29,6 +29,12 @@ class Heading(NamedTuple):
 class Paragraph(NamedTuple):
     text: str
     tone: Tone = "plain"
+
+
+class Points(NamedTuple):
+    """A list of sentences."""
+
+    points: Sequence[Paragraph]
 
 
 class Verbatim(NamedTuple):
@@ -96,8 +102,11 @@ class Chart(NamedTuple):
     scale: Literal["linear", "logarithmic", "shares"] = "linear"  # With shares, all bars are full.
 
 
-class Node(NamedTuple):
+class Box(NamedTuple):
     lines: Sequence[str]  # The first is its name.
+
+
+Node = Box
 
 
 class Edge(NamedTuple):
@@ -110,12 +119,12 @@ class Drawing(NamedTuple):
     """A graph, which the page, Graphviz and SVG show. Edges hold indices into `nodes`."""
 
     title: str
-    nodes: Sequence[Node]
+    nodes: Sequence[Box]
     edges: Sequence[Edge]
     shape: Literal["cycle", "tree"]  # A cycle's nodes are in order; a tree's edges lead to leaves.
 
 
-Block = Heading | Paragraph | Verbatim | Facts | Table | Chart | Drawing
+Block = Heading | Paragraph | Points | Verbatim | Facts | Table | Chart | Drawing
 
 
 @dataclass(frozen=True)
@@ -125,7 +134,9 @@ class Document:
     about: Mapping[str, Any] = field(default_factory=dict)  # More top-level keys for JSON.
 
     def __str__(self) -> str:
-        return render(self)
+        # The formats import this file, and are loaded by name like any that a user asks for.
+        text: str = importlib.import_module("bcsurvey.reports.formats.text").render(self)
+        return text
 
     @property
     def tables(self) -> dict[str, Table]:
@@ -134,7 +145,7 @@ class Document:
     @property
     def preamble(self) -> list[Paragraph]:
         """The paragraphs that it starts with, which say what it covers."""
-        leading = itertools.takewhile(lambda block: isinstance(block, Paragraph), self.blocks)
+        leading = itertools.takewhile(lambda b: isinstance(b, Paragraph | Points), self.blocks)
         return [block for block in leading if isinstance(block, Paragraph)]
 
     def only(self, name: str) -> "Document":

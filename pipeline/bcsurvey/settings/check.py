@@ -55,5 +55,7 @@ class CheckSettings(Section, frozen=True):
     """The `[check]` section."""
 
     fail_on: Literal["error", "warning", "note"] = "error"  # The mildest new finding that fails.
+    # Which new findings of a migration count: those that worsen a module's verdict, or all.
+    migration_findings: Literal["worsening", "all"] = "worsening"
     threshold: tuple[Threshold, ...] = ()
     suppress: tuple[Suppression, ...] = ()

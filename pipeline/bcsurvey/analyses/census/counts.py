@@ -1,9 +1,11 @@
 """Each module's totals, and where it came from."""
 
-from bcsurvey.bitcode.access import element, length, reference, scalar, string_of
+from bcsurvey.bitcode.access import element, length, name_of, reference, scalar, string_of
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import Field, GlobalKind, Kind, NamedKind
-from bcsurvey.kernels import I32, I64, NONE, Row, Vector, entry, inlined
+from bcsurvey.kernels import I32, I64, NONE, Row, Vector, entry, inlined, kernel
+
+_SLASH = ord("/")
 
 
 class Counts(Row):
@@ -14,8 +16,14 @@ class Counts(Row):
     compiler: I32  # String.
 
 
+class SourceFile(Row):
+    module: I32
+    name: I32  # String.
+    directory: I32  # String.
+
+
 @entry
-def count_modules(batch: Batch, counts: Vector[Counts]) -> None:
+def count_modules(batch: Batch, counts: Vector[Counts], files: Vector[SourceFile]) -> None:
     for index in range(len(batch.modules)):
         module, row = batch.modules[index], counts.push()
         for place in range(module.globals_begin, module.globals_end):
@@ -24,6 +32,8 @@ def count_modules(batch: Batch, counts: Vector[Counts]) -> None:
         for item in range(module.metadata_begin, module.metadata_end):
             row.nodes += batch.metadata[item].kind >= Kind.TUPLE
             row.debug_nodes += batch.metadata[item].kind > Kind.UNKNOWN
+            if batch.metadata[item].kind == Kind.FILE:
+                _add_if_relative(batch, index, item, files)
         _identify(batch, module, row)
 
 
@@ -41,3 +51,17 @@ def _identify(batch: Batch, module: Module, row: Counts) -> None:
     row.compiler = string_of(
         batch, reference(batch, unit, Field.PRODUCER) if ident == NONE else ident
     )
+
+
+@kernel
+def _add_if_relative(batch: Batch, module: int, file: int, files: Vector[SourceFile]) -> None:
+    name, directory = (
+        name_of(batch, file),
+        string_of(batch, reference(batch, file, Field.DIRECTORY)),
+    )
+    if name == NONE or directory == NONE:
+        return
+    begin = batch.string_offsets[name]
+    if begin < batch.string_offsets[name + 1] and batch.text[begin] != _SLASH:
+        row = files.push()
+        row.module, row.name, row.directory = module, name, directory

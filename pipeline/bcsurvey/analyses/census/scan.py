@@ -9,7 +9,7 @@ import pyarrow as pa
 import xxhash
 
 from bcsurvey.analyses.census import spec
-from bcsurvey.analyses.census.counts import Counts, count_modules
+from bcsurvey.analyses.census.counts import Counts, SourceFile, count_modules
 from bcsurvey.analyses.census.languages import language_of
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import Finding, finding_rows
@@ -24,8 +24,14 @@ KEEPS = Keep.LEAST
 
 def analyse(context: Context) -> Iterator[Rows]:
     counts: Vector[Counts] = Vector(Counts)
-    count_modules(context.batch, counts)
+    files: Vector[SourceFile] = Vector(SourceFile)
+    count_modules(context.batch, counts, files)
     yield _modules(context, counts.array)
+    yield spec.SOURCE_FILES.rows(
+        module_id=context.module_ids[files.array["module"]],
+        file=string_column(context.batch, files.array["name"]),
+        directory=string_column(context.batch, files.array["directory"]),
+    )
     yield finding_rows(list(_findings(context)))
 
 

@@ -3,6 +3,7 @@
 from bcsurvey.schema import (
     BOOL,
     COUNT,
+    MODULE_ID,
     TEXT,
     Analysis,
     Column,
@@ -57,6 +58,16 @@ FAILURES = Table(
     ),
 )
 
+SOURCE_FILES = Table(
+    "source_files",
+    "module and source file that debug info names by a relative path",
+    (
+        MODULE_ID,
+        Column("file", TEXT, "As in the column `file` of other tables."),
+        Column("directory", TEXT, "What it is relative to."),
+    ),
+)
+
 SKIPPED = Table(
     "skipped",
     "file or member that holds no module",
@@ -79,7 +90,7 @@ DEBUG_INFO_DROPPED = FindingCode(
 ANALYSIS = Analysis(
     "census",
     version=2,
-    tables=(MODULES, FAILURES, SKIPPED),
+    tables=(MODULES, FAILURES, SKIPPED, SOURCE_FILES),
     findings=(UNKNOWN_RECORDS, DEBUG_INFO_DROPPED),
     is_supporting=True,
 )

@@ -8,27 +8,36 @@ import polars as pl
 
 from bcsurvey.analyses.cost.model import Tables
 from bcsurvey.analyses.cost.spec import MIGRATION_OF, CostSettings
-from bcsurvey.analyses.mlir import spec as mlir
-from bcsurvey.analyses.spirv import spec as spirv
-from bcsurvey.analyses.tbaa import spec as tbaa
+from bcsurvey.analyses.registry import FINDING_CODES
 
 _Groups = Counter[tuple[int, ...]]
 """How many modules have each set of causes."""
 
 ASSUMPTION = (
     "The hours are assumptions, not measurements: distinct root causes times the weights under"
-    " [cost] in the configuration."
+    " [cost] in the configuration. What `bcsurvey fix --for GOAL` removes takes none."
 )
 ANY_SUBJECT = "(all)"
 """The subject of a root cause whose findings one flag cures, whatever they are about."""
 
+_KINDS = {code: FINDING_CODES[code] for code in MIGRATION_OF}
 _CAUSE = ("migration", "code", "subject")
 _CODE = pl.col("code")
 _SEVERITY = pl.col("severity")
-_BLOCKS = (_SEVERITY == "error") | _CODE.is_in([kind.code for kind in spirv.BLOCKING])
-_IS_CURED_BY_ONE_FLAG = _CODE.is_in(
-    [kind.code for kind in (mlir.STATIC_MEMBER, mlir.SIZE_AWARE_TBAA, mlir.DROPPED_RECORDS)]
-) | (_CODE.eq(tbaa.LINK_CONFLICT.code) & (_SEVERITY == "error"))
+_BLOCKS = (_SEVERITY == "error") | _CODE.is_in([c for c, kind in _KINDS.items() if kind.blocks])
+_IS_CURED_BY_ONE_FLAG = pl.any_horizontal(
+    False,
+    *(
+        _CODE.eq(code) & _SEVERITY.eq(kind.severity)
+        for code, kind in _KINDS.items()
+        if kind.has_one_cure
+    ),
+)
+_FIX = _CODE.replace_strict(
+    {code: ", ".join(kind.fixed_by) for code, kind in _KINDS.items() if kind.fixed_by},
+    default=None,
+    return_dtype=pl.String,
+).alias("fix_for")
 
 _PLAN = pl.Schema(
     {"migration": pl.String, "step": pl.Int64, "code": pl.String, "subject": pl.String}
@@ -40,7 +49,9 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
     """For each finding code, its distinct root causes times the hours assumed for one."""
     needs_work = _BLOCKS | (_SEVERITY == "warning") | _CODE.is_in(list(settings.assumed_hours))
     by_severity = (
-        pl.when("blocks")
+        pl.when(_FIX.is_not_null())
+        .then(0.0)
+        .when("blocks")
         .then(settings.assumed_blocker_hours)
         .otherwise(settings.assumed_warning_hours)
     )
@@ -56,7 +67,7 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
                 settings.assumed_hours, default=by_severity, return_dtype=pl.Float64
             )
         )
-        .with_columns(hours=pl.col("causes") * pl.col("hours_each"))
+        .with_columns((pl.col("causes") * pl.col("hours_each")).alias("hours"), _FIX)
         .sort("migration", "hours", "code", "blocks", descending=[False, True, False, True])
         .collect()
     )
@@ -87,7 +98,7 @@ def ranked_plan(tables: Tables, steps: int = 20) -> pl.DataFrame:
             figures = modules, before - after, blocked - after, blocked
             rows.append((migration, step, code, subject, *figures))
             before = after
-    return pl.DataFrame(rows, _PLAN, orient="row")
+    return pl.DataFrame(rows, _PLAN, orient="row").with_columns(_FIX)
 
 
 def _root_causes(tables: Tables, chosen: pl.Expr) -> pl.LazyFrame:

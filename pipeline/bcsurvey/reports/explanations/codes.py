@@ -19,6 +19,8 @@ def blocks(scope: Scope, code: str) -> Iterator[Block | Ranking]:
     yield Facts([Fact("Severity", f"{kind.severity} at most")])
     yield Paragraph(kind.meaning)
     yield Paragraph(f"Remedy: {kind.remedy}")
+    for goal in kind.fixed_by:
+        yield Paragraph(f"`bcsurvey fix --for {goal}` removes it.")
     if ANALYSIS_OF[code] not in scope.analyses:
         yield Paragraph("This run was not analysed for it.", "warning")
         return

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars.selectors as cs
 
-from bcsurvey.reports.document import Document, Facts, Paragraph, Table, Verbatim
+from bcsurvey.reports.document import Document, Facts, Paragraph, Points, Table, Verbatim
 
 
 def render(document: Document) -> str:
@@ -19,6 +19,8 @@ def render(document: Document) -> str:
                 }
             case Paragraph(text):
                 notes.append(text)
+            case Points(points):
+                notes += (point.text for point in points)
             case Verbatim(lines):
                 notes.append("\n".join(lines))
     tables = {name: _table(table) for name, table in document.tables.items()}

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from bcsurvey.printable import printable
 from bcsurvey.reports.cells import grid
-from bcsurvey.reports.document import Block, Document, Facts, Heading, Paragraph, Table, Verbatim
+from bcsurvey.reports.document import (
+    Block,
+    Document,
+    Facts,
+    Heading,
+    Paragraph,
+    Points,
+    Table,
+    Verbatim,
+)
 
 _MARKUP = re.compile(
     r"""[\\`*\[\]|~#$@&<>]
@@ -15,6 +24,7 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_MARKS = {"plain": "", "good": "\u2705 ", "warning": "\u26a0\ufe0f ", "error": "\u274c "}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
@@ -33,6 +43,8 @@ def _lines(block: Block) -> Iterator[str]:
             yield f"## {_text(text)}"
         case Paragraph(text, tone):
             yield f"**{_text(text)}**" if tone in ("warning", "error") else _text(text)
+        case Points(points):
+            yield from (f"- {_MARKS[tone]}{_text(text)}" for text, tone in points)
         case Verbatim(lines):
             fence = "`" * max(map(len, ["``", *re.findall("`+", "\n".join(lines))])) + "`"
             yield from (fence, *map(printable, lines), fence)

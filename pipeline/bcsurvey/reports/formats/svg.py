@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from rich.cells import cell_len
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.document import Document, Drawing, Node
+from bcsurvey.reports.document import Box, Document, Drawing
 
 # In pixels. The font is monospaced, so that the width of a text is known.
 _FONT, _CHARACTER, _LINE = 12, 7.3, 16
@@ -78,7 +78,7 @@ def _width(text: str) -> float:
     return cell_len(printable(text)) * _CHARACTER
 
 
-def _stack(nodes: list[Node], x: float, gap: float) -> list[_Box]:
+def _stack(nodes: list[Box], x: float, gap: float) -> list[_Box]:
     width = max(_width(line) for node in nodes for line in node.lines) + 2 * _PADDING
     boxes, y = [], float(_MARGIN)
     for node in nodes:
@@ -131,7 +131,7 @@ def _tree(drawing: Drawing) -> tuple[list[_Box], list[_Arrow]]:
         slots.sort(
             key=lambda slot: statistics.fmean([boxes[s].middle for s in sources[slot]] or [0])
         )
-        nodes = [drawing.nodes[node] if columns[node] == column else Node([]) for _, node in slots]
+        nodes = [drawing.nodes[node] if columns[node] == column else Box([]) for _, node in slots]
         boxes |= zip(slots, _stack(nodes, x, _ROW_GAP), strict=True)
         x = boxes[slots[0]].right + _COLUMN_GAP
     arrows = [
@@ -166,7 +166,7 @@ def _add_arrow(svg: Element, arrow: _Arrow) -> None:
         _add(svg, "text", x=x, y=y, fill=_FAINT).text = printable(arrow.label)
 
 
-def _add_node(svg: Element, node: Node, box: _Box, fill: str) -> None:
+def _add_node(svg: Element, node: Box, box: _Box, fill: str) -> None:
     _add(svg, "rect", **box._asdict(), rx=5, fill=fill, stroke=_STROKE)
     for number, line in enumerate(node.lines, 1):
         text = _add(svg, "text", x=box.x + _PADDING, y=box.y + number * _LINE)

@@ -9,7 +9,16 @@ from rich.cells import cell_len, chop_cells
 
 from bcsurvey.printable import printable
 from bcsurvey.reports.cells import Grid, grid
-from bcsurvey.reports.document import Block, Document, Facts, Heading, Paragraph, Table, Verbatim
+from bcsurvey.reports.document import (
+    Block,
+    Document,
+    Facts,
+    Heading,
+    Paragraph,
+    Points,
+    Table,
+    Verbatim,
+)
 from bcsurvey.text.quantities import UNKNOWN
 
 _PROSE_WIDTH = 100
@@ -37,6 +46,11 @@ def _lines(block: Block, terminal_width: int | None) -> Iterator[str]:
             yield click.style(printable(text), bold=True, underline=True)
         case Paragraph(text, tone):
             yield from (click.style(line, fg=_COLOURS[tone]) for line in _wrap(text, width))
+        case Points(points):
+            for text, tone in points:
+                first, *rest = _wrap(text, width - 2 * len(_GAP))
+                yield f"{_GAP}{click.style('-', bold=True, fg=_COLOURS[tone])} {first}"
+                yield from (2 * _GAP + line for line in rest)
         case Verbatim(lines):
             yield from (f"  {printable(line)}" for line in lines)
         case Facts():

@@ -85,7 +85,13 @@ def _migrations(scope: Scope, said: Mapping[str, Headline], wanted: list[str]) -
     # Each migration's first fix, then each one's second, and so on.
     plan = costs.plan(scope).sort("step", -costs.URGENCY).collect()
     plan = plan.select(
-        "migration", "code", "subject", "modules", unblocks="unblocked", of="blocked"
+        "migration",
+        "code",
+        "subject",
+        "modules",
+        unblocks="unblocked",
+        of="blocked",
+        fix_for="fix_for",
     )
     steps = Table("first_steps", "Where to begin", plan.head(_MOST_STEPS), {"subject": "name"})
     yield from (replace(priced, is_data_only=True), replace(steps, is_data_only=True))

@@ -1,0 +1,135 @@
+"""Two nights of a real build, with the accidents that happen between them."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from bcsurvey import SurveyError, check, diff, render, report, scan
+from support.surveys import bcsurvey
+from support.tools import tool
+
+SOURCES = {
+    "src/sum.c": "struct s { int a, b; };\nint sum(struct s *p) { return p->a + p->b; }",
+    "src/twice.c": "long twice(long *p) { return *p * 2; }",
+    "src/limits.cpp": "struct Limits {\n static constexpr int low = 1;\n MORE int n; };\n"
+    "int low(Limits *l) { return l->n + Limits::low; }",
+}
+
+
+@pytest.fixture
+def night(tmp_path):
+    """Builds in one folder and scans. `flags` and `compilers` go by the object's stem."""
+
+    def build(label, flags={}, compilers={}, change=lambda _: None, **options):  # noqa: B006
+        tree = tmp_path / "tree"
+        shutil.rmtree(tree, ignore_errors=True)
+        (tree / "src").mkdir(parents=True)
+        for name, text in SOURCES.items():
+            (tree / name).write_text(text)
+            stem = (tree / name).stem
+            compiler = tool(compilers.get(stem, "clang-22"))
+            own = flags.get(stem, [] if stem != "limits" else ["-DMORE="])
+            command = [compiler, "-O1", "-g", "-flto", "-c", name, "-o", f"{stem}.o", *own]
+            subprocess.run(command, cwd=tree, check=True)
+        subprocess.run(
+            [tool("llvm-ar-22"), "rc", "lib.a", "sum.o", "twice.o"], cwd=tree, check=True
+        )
+        change(tree)
+        return scan(tree, tmp_path / label, workers=1, label=label, **options)
+
+    return build
+
+
+def sentences(result):
+    return [sentence.text for sentence in result.changes]
+
+
+def test_copies_count_once_in_every_total(night):
+    loose = night("loose", change=lambda tree: (tree / "lib.a").unlink())
+    both = night("both")
+    assert (loose.manifest.modules, both.manifest.modules) == (3, 5)
+    result = diff(loose, both)
+    assert result.metrics.filter(result.metrics["change"] != 0).is_empty()
+    assert (result.verdict, result.counts["added"]) == ("same", 0)
+    for section in ("costs", "findings", "tbaa"):
+        alone, doubled = (report(run, section).tables for run in (loose, both))
+        for name in alone.keys() - {"group_costs", "tbaa"}:  # These go by folder.
+            assert alone[name].rows.equals(doubled[name].rows), name
+    assert "2 of them copies" in str(report(both))
+    in_archive = report(both, "modules", where="module=*lib.a!*").tables["largest_modules"]
+    assert sorted(path.rpartition("!")[2] for path in in_archive.rows["module"]) == [
+        "sum.o",
+        "twice.o",
+    ]
+
+
+def test_a_stray_flag_and_another_compiler_are_put_in_words(night):
+    old = night("old", compilers={"twice": "clang-19"})
+    new = night("new", flags={"sum": ["-fno-strict-aliasing"]})
+    result = diff(old, new)
+    assert result.verdict == "worse"
+    assert sentences(result)[0] == "sum.o lost all its TBAA tags."
+    assert any("compiler changed from clang 19" in text for text in sentences(result))
+    assert result.metrics.filter(metric="tbaa.tagged_share")["verdict"].item() == "worse"
+    gate = check(new, old)
+    assert gate.passed
+    assert "sum.o lost all its TBAA tags." in render(gate.document(), "markdown")
+    assert "sum.o gained TBAA tags." in sentences(diff(new, old))
+
+
+def test_a_migration_finding_fails_only_if_the_verdict_gets_worse(night, tmp_path):
+    clean = night("clean", flags={"limits": ["-DMORE=", "-gdwarf-4"]})
+    refused = night("refused")
+    more = night("more", flags={"limits": ["-DMORE=static constexpr int high = 9;"]})
+    worse = check(refused, clean)
+    assert not worse.passed
+    assert "limits.o no longer imports into MLIR 22." in sentences(worse)
+    assert check(refused, clean, only="tbaa").passed
+    assert diff(refused, more).new_findings.collect()["code"].to_list() == ["mlir-static-member"]
+    assert check(more, refused).passed
+    (tmp_path / "all.toml").write_text('[check]\nmigration_findings = "all"')
+    assert not check(more, refused, tmp_path / "all.toml").passed
+
+
+def test_a_file_that_became_corrupt_is_not_removed_and_resolves_nothing(night):
+    def cut(tree):
+        (tree / "limits.o").write_bytes((tree / "limits.o").read_bytes()[:300])
+
+    result = diff(night("old"), night("new", change=cut))
+    assert (result.counts["removed"], result.counts["unknown"]) == (0, 1)
+    assert result.resolved_findings.collect().is_empty()
+    assert sentences(result) == ["limits.o can no longer be analysed."]
+    assert "better" not in result.metrics["verdict"]
+
+
+def test_sarif_points_at_the_source_line(night, tmp_path):
+    (log,) = json.loads(check(night("run")).sarif())["runs"]
+    (result,) = log["results"]
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": (tmp_path / "tree/src/limits.cpp").as_uri()},
+        "region": {"startLine": 2},
+    }
+    assert "primaryLocationLineHash" in result["partialFingerprints"]
+    assert all(rule["fullDescription"]["text"] for rule in log["tool"]["driver"]["rules"])
+
+
+def test_what_was_not_analysed_is_neither_compared_nor_passed(night, tmp_path):
+    whole, part = night("whole"), night("part", only="tbaa")
+    result = diff(whole, part)
+    assert result.verdict == "same"
+    assert result.resolved_findings.collect().is_empty()
+    assert not any(name.startswith(("mlir", "findings.mlir")) for name in result.metrics["metric"])
+    assert "since part did not analyse it" in result.warnings[0]
+    assert check(part).passed
+    assert (
+        "mlir was not analysed" in bcsurvey("check", part.path, "--only", "mlir", status=2).stderr
+    )
+    (tmp_path / "ci.toml").write_text(
+        "[[check.threshold]]\nmetric = 'mlir-22.output_bytes'\nmax = 1"
+    )
+    with pytest.raises(SurveyError, match="mlir was not analysed"):
+        check(part, config=tmp_path / "ci.toml")
+    assert check(whole, config=tmp_path / "ci.toml", only="tbaa").passed
+    assert not check(whole, part).passed  # The baseline cannot vouch for MLIR.
