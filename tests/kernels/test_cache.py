@@ -62,10 +62,10 @@ def test_a_cache_that_cannot_be_written_moves_to_a_private_folder(package):
 
 def test_editing_an_analysis_recompiles_only_that_analysis(package):
     code = """
-from bcsurvey.analyses.registry import ANALYSES
-from bcsurvey.kernels.functions import ENTRIES
-from bcsurvey.analyses.survey import Config, Surveyor
-Surveyor(Config(), graphs=True, analyses=ANALYSES)
+from bcsurvey.analyses.registry import ANALYSES, part_of
+from bcsurvey.kernels.entries import ENTRIES
+for analysis in ANALYSES:
+    part_of(analysis, "scan")
 for entry in ENTRIES:
     print(f"{entry.function.__module__}:{entry.fingerprint.hex()}")
 """
@@ -74,3 +74,29 @@ for entry in ENTRIES:
         file.write("# An edit.\n")
     changed = {line.partition(":")[0] for line in before - set(run(package, code))}
     assert changed == {"bcsurvey.analyses.recursion.classify"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import bcsurvey.part as part",
+        "import os, bcsurvey.part\npart = bcsurvey.part",
+        "from bcsurvey import (\n    errors,\n    part,\n)",
+        "from . import part",
+        "from bcsurvey import errors, \\\n    part",
+    ],
+)
+def test_every_form_of_import_is_followed(package, line):
+    whole = WHOLE.replace("from bcsurvey.part import number", line)
+    (package / "whole.py").write_text(whole.replace("number()", "part.number()"))
+    ask = "from bcsurvey.whole import answer; print(answer.fingerprint.hex())"
+    before = run(package, ask)
+    (package / "part.py").write_text(PART.format(2))
+    assert run(package, ask) != before
+
+
+def test_a_warm_cache_is_used_though_it_cannot_be_written(package):
+    assert run(package, ASK.format("pass")) == ["1", "True"]
+    # Root may write anywhere, so the test for writing is made to fail as on a read-only mount.
+    read_only = "import tempfile; tempfile.TemporaryFile = lambda dir: open(dir, 'w')"
+    assert run(package, ASK.format(read_only)) == ["1", "False"]

@@ -152,8 +152,65 @@ def test_bit_operations_agree_with_their_plain_forms(has_instruction, monkeypatc
         )
 
     if not has_instruction:
-        monkeypatch.setattr("bcsurvey.kernels.intrinsics.processor", lambda: ("generic", ""))
+        monkeypatch.setattr(
+            "bcsurvey.kernels.compiling.intrinsics.processor", lambda: ("generic", "")
+        )
         probe.fingerprint += b"generic"
     rng = random.Random(3)
     for word in (rng.randrange(1, 1 << 40) << rng.randrange(23) for _ in range(500)):
         assert probe(word) == probe.function(word)
+
+
+BYTES = np.array([200, 255, 7], np.uint8)
+
+
+@kernel
+def churn(first: int, second: int) -> int:
+    total = first * second + BYTES[second & 1] * BYTES[1]
+    total += -first << (second & 63)
+    total -= first // (second & 3) + first % (second & 7)
+    return total >> (first & 31)
+
+
+@entry
+def compiled_churn(first: int, second: int) -> int:
+    return churn(first, second)
+
+
+@kernel
+def byte_at(index: int) -> int:
+    return BYTES[index]
+
+
+def test_an_interpreted_kernel_gives_what_the_compiled_one_does():
+    draw = random.Random(1)
+    for _ in range(500):
+        pair = [draw.randrange(-(1 << bits), 1 << bits) for bits in draw.choices((3, 31, 63), k=2)]
+        assert churn(*pair) == churn(*np.array(pair)) == compiled_churn(*pair)
+    with pytest.raises(IndexError):
+        byte_at(-1)
+
+
+@entry
+def count_numbers(canvas: Canvas, numbers: Vector[I32], more: int) -> int:
+    return len(canvas.numbers) + len(numbers) + more
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ((IntMap(), Vector(I32), 0), TypeError),
+        ((Canvas(), Vector(I64), 0), TypeError),
+        ((Canvas(), Canvas(), 0), TypeError),
+        ((Canvas(), Vector(I32), 0.5), TypeError),
+        ((Canvas(), Vector(I32), 1 << 63), OverflowError),
+    ],
+)
+def test_an_argument_that_would_be_misread_is_refused(arguments, error):
+    with pytest.raises(error):
+        count_numbers(*arguments)
+
+
+def test_a_field_takes_only_its_own_kind_of_vector():
+    with pytest.raises(TypeError, match="c_ubyte"):
+        Canvas(numbers=Vector(U8))

@@ -23,7 +23,6 @@ class Context:
     module_ids: npt.NDArray[np.int64]  # One per row of `batch.modules`.
     config: Settings
     wants_graphs: bool  # If not, graph tables are thrown away, so do not build them.
-    content_hashes: Sequence[str] = ()  # XXH3-128 of each module, in hexadecimal.
     _shared: dict[object, Any] = field(default_factory=dict)
 
     def shared(self, build: Callable[["Context"], _T]) -> _T:

@@ -7,8 +7,8 @@ import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
-from bcsurvey.reports.dimensions import matches
 from bcsurvey.settings.check import Suppression
+from bcsurvey.sources.globs import matches
 from bcsurvey.store.run import Run
 
 FAILED_INPUT = "failed-input"

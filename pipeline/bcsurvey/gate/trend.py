@@ -13,9 +13,9 @@ from bcsurvey.gate.changes import VERDICTS, Verdict, verdict_of
 from bcsurvey.gate.metrics import changes, judged, totals, unknown_metric
 from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
 from bcsurvey.queries.summary import Tone
-from bcsurvey.reports.dimensions import matches
 from bcsurvey.reports.document import Block, Chart, Document, Paragraph, Points, Table, Unit
 from bcsurvey.schema import SEVERITIES
+from bcsurvey.sources.globs import matches
 from bcsurvey.store.run import Run
 from bcsurvey.text.quantities import quantity
 

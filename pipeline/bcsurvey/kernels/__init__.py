@@ -4,7 +4,8 @@
 only when a kernel is missing from the cache.
 """
 
-from bcsurvey.kernels.functions import entry, inlined, kernel
+from bcsurvey.kernels.entries import entry
+from bcsurvey.kernels.functions import inlined, kernel
 from bcsurvey.kernels.memory import I8, I16, I32, I64, NONE, U8, U16, U32, Row, Struct, Vector
 
 __all__ = [

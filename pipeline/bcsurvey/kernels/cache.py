@@ -19,10 +19,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-from bcsurvey.kernels.functions import Entry
-
-SYMBOL = "bcsurvey_entry"
-CHECKS_BOUNDS = os.environ.get("BCSURVEY_CHECK_BOUNDS") == "1"
+from bcsurvey.kernels.functions import Root
+from bcsurvey.kernels.target import CHECKS_BOUNDS, SYMBOL, processor, target_machine
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -30,7 +28,7 @@ _lock = threading.Lock()
 _engines: list[llvm.ExecutionEngine] = []  # They own the loaded code.
 
 
-def load(entry: Entry) -> int:
+def load(entry: Root) -> int:
     """The address of an entry's machine code."""
     with _lock:
         code = _stored(entry) or build(entry)
@@ -41,28 +39,28 @@ def load(entry: Entry) -> int:
         return int(engine.get_function_address(SYMBOL))
 
 
-def is_cached(entry: Entry) -> bool:
+def is_cached(entry: Root) -> bool:
     return _stored(entry) is not None
 
 
-def build(entry: Entry) -> bytes:
+def build(entry: Root) -> bytes:
     """Compiles an entry and caches it if there is a place to, or waits for another process to."""
     with _turn(entry, waits=True):
         return _stored(entry) or _compile(entry)
 
 
-def build_unless_taken(entry: Entry) -> None:
+def build_unless_taken(entry: Root) -> None:
     with _turn(entry, waits=False) as is_ours:
         if is_ours and not is_cached(entry):
             _compile(entry)
 
 
 @contextlib.contextmanager
-def _turn(entry: Entry, *, waits: bool) -> Iterator[bool]:
+def _turn(entry: Root, *, waits: bool) -> Iterator[bool]:
     """The lock only saves work, so failing to get one is no error. It ends with its process."""
     with contextlib.ExitStack() as stack:
         try:
-            lock = stack.enter_context(_path(entry).with_suffix(".lock").open("w"))
+            lock = stack.enter_context((_writable_folder() / f"{_name(entry)}.lock").open("w"))
             fcntl.flock(lock, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB)
             is_ours = True
         except OSError:
@@ -70,45 +68,44 @@ def _turn(entry: Entry, *, waits: bool) -> Iterator[bool]:
         yield is_ours
 
 
-def _compile(entry: Entry) -> bytes:
-    from bcsurvey.kernels.compiler import compile_entry
+def _compile(entry: Root) -> bytes:
+    from bcsurvey.kernels.compiling.compiler import compile_entry
 
     code = compile_entry(entry)
     with contextlib.suppress(OSError):
-        path = _path(entry)
+        path = _writable_folder() / _name(entry)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
             partial.write(hashlib.sha256(code).digest() + code)
+        Path(partial.name).chmod(0o644)  # Whoever may read the folder may use it.
         Path(partial.name).replace(path)
     return code
 
 
-def target_machine() -> llvm.TargetMachine:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    cpu, features = processor()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu, features, opt=2, codemodel="jitdefault", jit=True)
+def _stored(entry: Root) -> bytes | None:
+    """A cache that was filled beforehand, as in a container image, need not be writable."""
+    for folder in (_preferred_folder, _writable_folder):
+        with contextlib.suppress(OSError):
+            content = (folder() / _name(entry)).read_bytes()
+            checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            if hashlib.sha256(code).digest() == checksum:
+                return code
+    return None
 
 
-def _stored(entry: Entry) -> bytes | None:
-    try:
-        content = _path(entry).read_bytes()
-    except OSError:
-        return None
-    checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-    return code if hashlib.sha256(code).digest() == checksum else None
-
-
-def _path(entry: Entry) -> Path:
+def _name(entry: Root) -> str:
     module, name = entry.function.__module__, entry.function.__name__
     digest = hashlib.sha256(_toolchain() + entry.fingerprint).hexdigest()[:24]
-    return _folder() / f"{module}.{name}-{digest}.o"
+    return f"{module}.{name}-{digest}.o"
+
+
+def _preferred_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("BCSURVEY_CACHE_DIR") or Path(home, "bcsurvey"))
 
 
 @functools.cache
-def _folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    preferred = Path(os.environ.get("BCSURVEY_CACHE_DIR") or Path(home, "bcsurvey"))
+def _writable_folder() -> Path:
+    preferred = _preferred_folder()
     with contextlib.suppress(OSError):
         preferred.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=preferred).close()
@@ -124,12 +121,6 @@ def _private_temporary_folder() -> Path:
     if status.st_uid != os.getuid() or status.st_mode != stat.S_IFDIR | 0o700:
         raise PermissionError(folder)
     return folder
-
-
-@functools.cache
-def processor() -> tuple[str, str]:
-    """The name and the features of this machine's CPU."""
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
 @functools.cache

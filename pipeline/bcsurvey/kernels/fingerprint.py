@@ -2,21 +2,25 @@
 
 import functools
 import hashlib
+import os
 import re
 import sys
 from pathlib import Path
 
 _SOURCE_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^\s*from (bcsurvey[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_PACKAGE = "bcsurvey"
+# Parsing every file would slow each start. The linter keeps an import at the start of its line.
+_IMPORT = re.compile(r"\n *(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:.*\\\n)*.*)")
 
 
 @functools.cache
 def fingerprint(module: str) -> bytes:
     start = Path(str(sys.modules[module].__file__))
+    own_root = start.parents[module.count(".") + (start.name == "__init__.py")]
     seen, pending = {start}, [start]
     digest = hashlib.sha256()
     while pending:
-        source, imported = _source_and_imports(pending.pop())
+        source, imported = _source_and_imports(pending.pop(), own_root)
         digest.update(source)
         pending += [path for path in imported if path not in seen]
         seen.update(imported)
@@ -24,12 +28,29 @@ def fingerprint(module: str) -> bytes:
 
 
 @functools.cache
-def _source_and_imports(path: Path) -> tuple[bytes, list[Path]]:
+def _source_and_imports(path: Path, own_root: Path) -> tuple[bytes, list[Path]]:
     source = path.read_bytes()
-    candidates = []
-    for package, names in _IMPORT.findall(source.decode()):
-        base = _SOURCE_ROOT.joinpath(*package.split("."))
-        candidates += [base.with_suffix(".py"), base / "__init__.py"]
-        if base.is_dir():
-            candidates += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
-    return source, [candidate for candidate in dict.fromkeys(candidates) if candidate.is_file()]
+    found: list[Path] = []
+    for package, names in _IMPORT.findall("\n" + source.decode()):
+        for name in re.findall(r"[\w.]+", names) or [""]:
+            dotted = f"{package.removesuffix('.')}.{name}" if package else name
+            if dots := len(dotted) - len(dotted.lstrip(".")):
+                found += _files(path.parents[min(dots, len(path.parents)) - 1], dotted[dots:])
+            elif dotted.partition(".")[0] == _PACKAGE:
+                found += _files(_SOURCE_ROOT, dotted)
+            elif own_root != _SOURCE_ROOT:  # A kernel from outside the package has neighbours.
+                found += _files(own_root, dotted)
+    return source, list(dict.fromkeys(found))
+
+
+@functools.cache
+def _files(root: Path, dotted: str) -> tuple[Path, ...]:
+    """Of a module and the packages around it. The last part may be a name in it instead."""
+    if not dotted:
+        return ()
+    outer = dotted.rpartition(".")[0]
+    around = _files(root, outer)
+    if outer and around and around[-1].name != "__init__.py":
+        return around
+    base = os.path.join(root, *dotted.split("."))
+    return (*around, *map(Path, filter(os.path.isfile, (f"{base}.py", f"{base}/__init__.py"))))

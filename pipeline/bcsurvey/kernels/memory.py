@@ -1,12 +1,24 @@
 """Structs, rows and vectors: memory that Python and kernels share by address.
 
-This file is their Python side. `lowering.py` gives kernels the same operations.
+This file is their Python side. `compiling/lowering.py` gives kernels the same operations.
 """
 
 import ctypes
 import functools
+import operator
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, cast, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    NoReturn,
+    Self,
+    TypeVar,
+    cast,
+    get_args,
+    get_origin,
+)
 from typing import get_type_hints as hints_of
 
 import numpy as np
@@ -62,6 +74,45 @@ def c_type(annotation: Any) -> Any:
     return _PLAIN_TYPES[annotation]
 
 
+def is_integer(annotation: Any) -> bool:
+    return annotation is int or get_origin(annotation) is Annotated
+
+
+@functools.cache
+def passer(annotation: Any) -> Callable[[Any], Any]:
+    """Gives what compiled code takes for a value. It would misread one of another type."""
+    if is_integer(annotation):
+        return _word
+    if not is_reference(annotation):
+        kinds = (bool, np.bool_) if annotation is bool else (float, int)
+        return lambda value: (
+            annotation(value) if isinstance(value, kinds) else _refuse(value, annotation)
+        )
+    element = c_type(get_args(annotation)[0]) if get_args(annotation) else None
+
+    def address(value: Any) -> int:
+        fits = isinstance(value, Vector) and value.stored is element
+        if not (fits if element else type(value) is annotation):
+            _refuse(value, annotation)
+        return ctypes.addressof(value.memory)
+
+    return address
+
+
+def _word(value: Any) -> int:
+    number = operator.index(value)
+    if not -(1 << 63) <= number < 1 << 63:
+        raise OverflowError(f"{number} does not fit a kernel's signed 64 bits")
+    return number
+
+
+def _refuse(value: Any, annotation: Any) -> NoReturn:
+    given = (
+        f"Vector[{value.stored.__name__}]" if isinstance(value, Vector) else type(value).__name__
+    )
+    raise TypeError(f"a kernel takes {annotation} here, and not {given}")
+
+
 def _derives(annotation: Any, base: type) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, base)
 
@@ -84,8 +135,8 @@ class Record:
             for name, hint in cls.annotations.items()
             if is_reference(hint)
         }
-        for name in cls.annotations:
-            setattr(cls, name, _reference(name) if name in cls._empties else _scalar(name))
+        for name, hint in cls.annotations.items():
+            setattr(cls, name, _reference(name, hint) if name in cls._empties else _scalar(name))
 
 
 def _scalar(name: str) -> property:
@@ -95,10 +146,12 @@ def _scalar(name: str) -> property:
     )
 
 
-def _reference(name: str) -> property:
+def _reference(name: str, annotation: Any) -> property:
+    address = passer(annotation)
+
     def store(record: Any, value: Any) -> None:
+        setattr(record.memory, name, address(value))
         vars(record)[name] = value  # Keeps alive what the address points to.
-        setattr(record.memory, name, ctypes.addressof(value.memory))
 
     return property(lambda record: vars(record)[name], store)
 
@@ -141,7 +194,7 @@ class Vector(Generic[T]):
     def __init__(self, element: Any) -> None:
         self.memory = Header()
         self._element = element
-        self._c_type = c_type(element)
+        self.stored = c_type(element)  # An element's ctypes type.
 
     def __del__(self, free: Callable[[int], None] = _free) -> None:
         if self.memory.data:
@@ -197,7 +250,7 @@ class Vector(Generic[T]):
         """Cuts or grows the vector. New elements are not initialised."""
         if size > self.memory.capacity or size < 0:
             capacity = min(max(size, 2 * self.memory.capacity), MAX_ELEMENTS)
-            size_bytes = capacity * ctypes.sizeof(self._c_type) + SLACK
+            size_bytes = capacity * ctypes.sizeof(self.stored) + SLACK
             data = 0 <= size <= capacity and _reallocate(self.memory.data, size_bytes)
             if not data:
                 raise MemoryError(f"no room for a vector of {size} elements")
@@ -227,14 +280,12 @@ class Vector(Generic[T]):
         """An element's memory, as a ctypes object. Python only."""
         if not 0 <= index < len(self):
             raise IndexError(index)
-        return self._c_type.from_address(
-            self.memory.data + int(index) * ctypes.sizeof(self._c_type)
-        )
+        return self.stored.from_address(self.memory.data + int(index) * ctypes.sizeof(self.stored))
 
     @property
     def array(self) -> npt.NDArray[Any]:
         """A numpy view, structured for rows, that is valid until the vector grows. Python only."""
-        dtype = _numpy_type(self._c_type)
+        dtype = _numpy_type(self.stored)
         return np.asarray(_View(self, dtype)).view(dtype)
 
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 from bcsurvey.kernels.cache import build, build_unless_taken, is_cached
-from bcsurvey.kernels.functions import ENTRIES
+from bcsurvey.kernels.entries import ENTRIES
 
 _MOST_PROCESSES = 4  # The largest kernel takes about a quarter of the whole.
 

@@ -39,8 +39,3 @@ def is_analysed(scope: Scope, section: str) -> bool:
 def sections_of(scope: Scope) -> list[Section]:
     """All but the summary."""
     return [section_named(name) for name in _ORDER if name in SECTIONS and is_analysed(scope, name)]
-
-
-def section_of_analysis(analysis: str) -> str:
-    """Where its findings are shown."""
-    return analysis if analysis in SECTIONS else "findings"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
@@ -14,19 +14,12 @@ from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import nearest
 from bcsurvey.settings.report import DIMENSIONS, ROW_FILTERS, ReportSettings
 from bcsurvey.sources.faults import Code
+from bcsurvey.sources.globs import matches
 from bcsurvey.text.names import as_stored
 
 UNKNOWN = "[unknown]"
 _UNGROUPED = "[other]"
 _KNOWN_VALUES = {"severity": [*SEVERITIES], "code": [*FINDING_CODES, *Code]}
-
-
-def matches(text: pl.Expr, patterns: Iterable[str]) -> pl.Expr:
-    """Whether the whole text matches one of the patterns."""
-    choices = [pl.escape_regex(p).replace(r"\*", ".*").replace(r"\?", ".") for p in patterns]
-    if not choices:
-        return pl.lit(False)
-    return text.str.contains(f"(?s)^(?:{'|'.join(choices)})$").fill_null(False)
 
 
 def common_folder(sources: pl.LazyFrame) -> str:

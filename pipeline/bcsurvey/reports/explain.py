@@ -8,9 +8,12 @@ import polars as pl
 from bcsurvey.analyses.recursion.summary import TYPES
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
+from bcsurvey.reports import explain_module
+from bcsurvey.reports.catalogue import sections_of
 from bcsurvey.reports.coverage import about
-from bcsurvey.reports.document import Document
-from bcsurvey.reports.explanations import codes, modules, names
+from bcsurvey.reports.document import Document, Heading
+from bcsurvey.reports.explanations import codes
+from bcsurvey.reports.explanations.lookup import Blocks
 from bcsurvey.reports.ranking import tabulate
 from bcsurvey.reports.scope import Scope
 from bcsurvey.sources.inputs import Input
@@ -28,8 +31,8 @@ def explain(
     Of a type that is in several modules, the most telling is shown; `where` chooses among them.
     """
     scope, subject = Scope(run, where=where), as_stored(subject)
-    for kind in (codes, modules, names) if subject else ():
-        if blocks := list(kind.blocks(scope, subject)):
+    for kind in (codes.blocks, explain_module.blocks, _name) if subject else ():
+        if blocks := list(kind(scope, subject)):
             shown = [*scope.preamble(), *tabulate(blocks, top)]
             return Document(short_name(subject), shown, about(scope.run, len(scope.copies)))
     similar = difflib.get_close_matches(subject, _suggestions(scope), n=1, cutoff=0.7)
@@ -40,6 +43,13 @@ def explain(
     raise SurveyError(
         f"{scope.run.path}: {chosen} no finding code, module or type '{subject}'. {advice}"
     )
+
+
+def _name(scope: Scope, subject: str) -> Blocks:
+    """A type, function, symbol or program, by what each section knows of it."""
+    for section in sections_of(scope):
+        if section.about_name and (found := list(section.about_name(scope, subject))):
+            yield from (Heading(section.title), *found)
 
 
 def _suggestions(scope: Scope) -> list[str]:

@@ -13,10 +13,11 @@ from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.queries.folds import Fold
 from bcsurvey.queries.view import View
 from bcsurvey.reports.coverage import coverage
-from bcsurvey.reports.dimensions import Condition, common_folder, dimension, matches
+from bcsurvey.reports.dimensions import Condition, common_folder, dimension
 from bcsurvey.reports.document import Paragraph, Unit
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.settings.report import DIMENSIONS
+from bcsurvey.sources.globs import matches
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.layout import rollup_table
 from bcsurvey.store.run import Run, open_run

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
-import xxhash
 
 from bcsurvey.analyses.census import spec
 from bcsurvey.analyses.census.counts import Counts, SourceFile, count_modules
@@ -47,8 +46,7 @@ def _modules(context: Context, counts: npt.NDArray[Any]) -> Rows:
         module_id=context.module_ids,
         source=[source.source for source in sources],
         key=[source.key for source in sources],
-        content_hash=context.content_hashes
-        or [xxhash.xxh3_128_hexdigest(source.data) for source in sources],
+        content_hash=[source.content_hash for source in sources],
         # Whatever first wrote a text module, it was our own LLVM that made the bitcode.
         producer=string_column(batch, np.where(modules["from_text"], -1, modules["producer"])),
         compiler=string_column(batch, counts["compiler"]),

@@ -7,6 +7,7 @@ import msgspec
 from bcsurvey.analyses.mlir import spec as mlir
 from bcsurvey.analyses.spirv import spec as spirv
 from bcsurvey.analyses.tbaa import spec as tbaa
+from bcsurvey.analyses.tbaa_conflicts import spec as conflicts
 from bcsurvey.schema import COUNT, MODULE_ID, Analysis, Column, Table
 from bcsurvey.settings import Section, nearest
 
@@ -19,8 +20,8 @@ PEAK_MEASURES = ("peak_bytes", "depth")
 """Measures whose total over several modules is their maximum, and not their sum."""
 
 MIGRATION_OF = {
-    kind.code: analysis.name
-    for analysis in (mlir.ANALYSIS, tbaa.ANALYSIS, spirv.ANALYSIS)
+    kind.code: analysis.name.partition("-")[0]
+    for analysis in (mlir.ANALYSIS, tbaa.ANALYSIS, conflicts.ANALYSIS, spirv.ANALYSIS)
     for kind in analysis.findings
 }
 

@@ -6,16 +6,15 @@ from textwrap import shorten
 
 import polars as pl
 
-from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME, FINDING_CODES
+from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME, FINDING_CODES, is_about_links
 from bcsurvey.analyses.summaries import migration_codes, summaries
 from bcsurvey.queries.findings import CAUSES, CODES
 from bcsurvey.queries.summary import Fact, Headline, Topic
-from bcsurvey.reports.catalogue import section_of_analysis
 from bcsurvey.reports.coverage import not_analysed
 from bcsurvey.reports.document import Block, Facts, Heading, Paragraph, Table, Verbatim
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
-from bcsurvey.reports.sections import costs, findings, modules
+from bcsurvey.reports.sections import SECTIONS, costs, findings, modules
 from bcsurvey.text.names import demangled, short_path
 
 _MOST_DANGERS = 5
@@ -123,7 +122,7 @@ def _next_commands(scope: Scope, wanted: list[str]) -> Verbatim:
     """The section of the gravest trouble, and the page."""
     worst = scope.fold(CODES).filter(_is_danger(scope)).sort("severity", -pl.col("modules"), "code")
     sections = [
-        *(section_of_analysis(ANALYSIS_OF[code]) for code in worst.head(1).collect()["code"]),
+        *(_section_of(code, scope) for code in worst.head(1).collect()["code"]),
         *["failures"] * bool(scope.run.manifest.failures),
         *wanted,
     ]
@@ -131,3 +130,9 @@ def _next_commands(scope: Scope, wanted: list[str]) -> Verbatim:
     if not sections:
         return Verbatim([f"Next: {page}"])
     return Verbatim([f"Next: {scope.command('report', sections[0])}", f"Then: {page}"])
+
+
+def _section_of(code: str, scope: Scope) -> str:
+    if is_about_links(code) and "linking" in scope.analyses:
+        return "linking"
+    return ANALYSIS_OF[code] if ANALYSIS_OF[code] in SECTIONS else "findings"

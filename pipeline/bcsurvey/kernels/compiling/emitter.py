@@ -7,8 +7,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from bcsurvey.kernels.cache import CHECKS_BOUNDS
 from bcsurvey.kernels.memory import MAX_ELEMENTS, SLACK, Header, c_type, is_reference, is_row
+from bcsurvey.kernels.target import CHECKS_BOUNDS
 
 _BIT, _BYTE, _WORD = ir.IntType(1), ir.IntType(8), ir.IntType(64)
 _ADDRESS = _BYTE.as_pointer()

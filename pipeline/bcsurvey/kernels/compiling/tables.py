@@ -15,7 +15,7 @@ from numba.core.imputils import lower_constant
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model, typeof_impl
 
-from bcsurvey.kernels.emitter import Emitter
+from bcsurvey.kernels.compiling.emitter import Emitter
 
 
 @dataclasses.dataclass(eq=False)

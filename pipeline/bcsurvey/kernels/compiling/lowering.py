@@ -15,7 +15,7 @@ from numba.core import imputils, types
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
 
-from bcsurvey.kernels.emitter import Emitter
+from bcsurvey.kernels.compiling.emitter import Emitter
 from bcsurvey.kernels.memory import Vector, c_type, is_reference, is_row
 
 _NUMBA_SCALARS = {ctypes.c_bool: types.boolean, ctypes.c_double: types.float64}

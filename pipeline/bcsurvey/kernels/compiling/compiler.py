@@ -23,11 +23,11 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import make_concrete_template
 from numba.extending import typeof_impl
 
-from bcsurvey.kernels import intrinsics  # noqa: F401  Importing it registers them.
-from bcsurvey.kernels.cache import SYMBOL, target_machine
+from bcsurvey.kernels.compiling import intrinsics  # noqa: F401  Importing it registers them.
+from bcsurvey.kernels.compiling.lowering import numba_type
+from bcsurvey.kernels.compiling.tables import Table
 from bcsurvey.kernels.functions import Kernel
-from bcsurvey.kernels.lowering import numba_type
-from bcsurvey.kernels.tables import Table
+from bcsurvey.kernels.target import SYMBOL, target_machine
 
 _RUNTIME = ("llvm.", "PyMem_RawRealloc")
 

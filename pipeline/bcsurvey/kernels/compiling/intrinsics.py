@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
 from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
-from bcsurvey.kernels.cache import processor
+from bcsurvey.kernels.target import processor
 
 _WORD = ir.IntType(64)
 _SLOW_AT_PEXT = ("bdver4", "znver1", "znver2")  # They have it only as microcode.
