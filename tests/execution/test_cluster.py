@@ -64,7 +64,7 @@ def test_workers_of_another_version_give_one_error(cluster, corpus, out, monkeyp
         patch.setattr("bcsurvey.execution.cluster.__version__", "0.0.1")
         with pytest.raises(SurveyError, match=r"bcsurvey is 0.0.1 here but \S+ on the worker"):
             scan(corpus, out, cluster[0])
-    monkeypatch.setattr("bcsurvey.execution.scan.analysis_versions", dict)
+    monkeypatch.setattr("bcsurvey.execution.scan.recipe_of", lambda _: "other")
     with pytest.raises(SurveyError, match="other versions of the analyses"):
         scan(corpus, out, cluster[0])
 
@@ -86,7 +86,9 @@ def test_a_worker_killed_mid_run_loses_and_doubles_nothing(cluster, tmp_path, ou
     corpus = make_corpus(tmp_path / "corpus", copies=6)
     rows = [module.read_bytes() for module in MODULES] * 4
     (corpus / "train-0.parquet").write_bytes(parquet_of(rows, row_group_size=4))
-    monkeypatch.setattr("bcsurvey.execution.runners.list_folder", None)  # Only workers may list.
+    monkeypatch.setattr("bcsurvey.execution.planning.list_folder", None)  # Only workers may list,
+    monkeypatch.setattr("bcsurvey.execution.concluding.Run", None)  # or read the tables.
+    monkeypatch.setattr("bcsurvey.execution.finishing.MODULES_PER_SHARE", 25)
 
     def kill_one(progress):
         if progress.fraction > 0.2:

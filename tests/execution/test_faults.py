@@ -14,14 +14,13 @@ import pytest
 
 from bcsurvey.analyses.registry import TABLES
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution import runners, worker
+from bcsurvey.execution import supervision, worker
 from bcsurvey.execution.faults import isolate
 from bcsurvey.execution.scan import scan
 from bcsurvey.sources.items import Failure
 from bcsurvey.store.run import open_run
 from bcsurvey.store.storage import LocalStorage
 from support.execution import (
-    FAULTS,
     MODULES,
     SMALL_BATCHES,
     SMALL_BATCHES_TOML,
@@ -29,6 +28,7 @@ from support.execution import (
     failures,
     faulty_environment,
     make_corpus,
+    variant,
 )
 from support.sources import tar_of
 from support.surveys import bcsurvey
@@ -41,7 +41,8 @@ def reference(tmp_path_factory):
     corpus = make_corpus(folder / "corpus", copies=2)
     (folder / "small.toml").write_text(SMALL_BATCHES_TOML)
     scan(corpus, folder / "run", config=SMALL_BATCHES)
-    return corpus, ("scan", corpus, "--config", folder / "small.toml"), contents(folder / "run")
+    command = "scan", corpus, "--workers", 1, "--config", folder / "small.toml"
+    return corpus, command, contents(folder / "run")
 
 
 def assert_unfinished_but_consistent(out):
@@ -56,7 +57,7 @@ def assert_unfinished_but_consistent(out):
 def test_a_client_killed_again_and_again_finishes_the_run(reference, out):
     corpus, command, expected = reference
     every_file = {str(path) for path in corpus.rglob("*.*")}
-    for files in (3, 3 * len(TABLES)):
+    for files in (4, 2 * len(TABLES)):
         environment = faulty_environment(KILL_AT=files)
         bcsurvey(*command, "-o", out, env=environment, status=-signal.SIGKILL)
         run = assert_unfinished_but_consistent(out)
@@ -65,7 +66,7 @@ def test_a_client_killed_again_and_again_finishes_the_run(reference, out):
         assert left
         assert not done & left
         assert every_file - done - left <= {str(corpus / "damaged.bc"), str(corpus / "notes.txt")}
-    assert scan(corpus, out).manifest.reused_modules == len(done) > 0
+    assert scan(corpus, out).manifest.reused_modules >= len(done) > 0
     assert contents(out) == expected
 
 
@@ -111,7 +112,7 @@ def test_a_disk_that_fills_during_an_update(corpus, out, tmp_path, monkeypatch, 
     with monkeypatch.context() as patch:
         patch.setattr(LocalStorage, "publish", publish_until_full)
         with pytest.raises(SurveyError, match="run: No space left on device"):
-            scan(corpus, out)
+            scan(corpus, out, workers=1)
     if stop_at not in ("_plan", "run.json"):  # Until then, the earlier run stands whole.
         assert_unfinished_but_consistent(out)
     scan(corpus, out)
@@ -134,35 +135,39 @@ def test_a_scan_that_was_superseded_commits_nothing_more(reference, out):
             (out / ".lock").write_text("newer")
 
     with pytest.raises(SurveyError, match="another scan has taken this run over"):
-        scan(reference[0], out, config=SMALL_BATCHES, progress=take_over)
+        scan(reference[0], out, config=SMALL_BATCHES, progress=take_over, workers=1)
     assert len(list((out / "_receipts").iterdir())) == 1
     assert (out / ".lock").read_text() == "newer"
 
 
 def test_a_batch_done_twice_leaves_nothing_of_its_first_try(out, monkeypatch):
-    scan_batch = runners.scan_batch
+    scan_batch = supervision.scan_batch
 
-    def twice(job, batch, analyse):
+    def twice(job, batch):
         with monkeypatch.context() as patch:
             patch.setattr(worker, "read", lambda *_: [Failure("a", "a", "unreadable", "for now")])
             patch.setattr(worker, "write_receipt", lambda *_: None)  # The worker dies here.
-            scan_batch(job, batch, analyse)
-        scan_batch(job, batch, analyse)
+            scan_batch(job, batch)
+        scan_batch(job, batch)
         return scan_batch(job, batch, None)  # Dask lost the result; there is no more to do.
 
-    monkeypatch.setattr(runners, "scan_batch", twice)
-    run = scan(MODULES[0], out)
+    monkeypatch.setattr(supervision, "scan_batch", twice)
+    run = scan(MODULES[0], out, workers=1)
     assert (run.manifest.modules, failures(run)) == (1, {})
 
 
-def test_an_input_that_ends_a_process_is_the_only_loss(tmp_path, out, monkeypatch):
+def test_an_input_that_ends_a_process_is_the_only_loss(tmp_path, out):
     corpus, data = tmp_path / "corpus", MODULES[0].read_bytes()
     corpus.mkdir()
-    members = [("before.bc", data), ("hang-analysis.bc", data), ("after.bc", data)]
+    members = [
+        ("before.bc", data),
+        ("hang-analysis.bc", variant(MODULES[0], 1)),
+        ("after.bc", data),
+    ]
     (corpus / "a.tar").write_bytes(tar_of(members))
     (corpus / "crash-read.bc").write_bytes(data)
-    monkeypatch.syspath_prepend(FAULTS)
-    run = scan(corpus, out, workers=2)
+    bcsurvey("scan", corpus, "-o", out, env=faulty_environment())  # With the default workers.
+    run = open_run(out)
     assert failures(run) == {"a.tar!hang-analysis.bc": "timed-out", "crash-read.bc": "crashed"}
     assert sorted(run.table("modules").collect()["key"]) == ["a.tar!after.bc", "a.tar!before.bc"]
     messages = run.table("failures").collect()["message"]
@@ -170,20 +175,20 @@ def test_an_input_that_ends_a_process_is_the_only_loss(tmp_path, out, monkeypatc
     assert scan(corpus, out).manifest.modules == 4  # Such failures are tried again.
 
 
-def test_a_script_without_a_main_guard_uses_a_local_cluster(reference, out, tmp_path):
+@pytest.mark.parametrize("has_thread", [False, True], ids=["forked", "spawned"])
+def test_a_script_without_a_main_guard_uses_two_workers(reference, out, tmp_path, has_thread):
     corpus, _, expected = reference
     script = tmp_path / "script.py"
     script.write_text(
-        "import sys\n"
-        "from bcsurvey.execution import placement, scan\n"
-        "placement.SMALL_BYTES = placement._LEAST_BYTES_PER_WORKER = 50_000\n"
-        "scan.scan(sys.argv[1], sys.argv[2], config=sys.argv[3])\n"
+        "import sys, threading, bcsurvey\n"
+        f"if {has_thread}: threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+        "bcsurvey.scan(sys.argv[1], sys.argv[2], config=sys.argv[3], workers=2)\n"
         "print('distributed' in sys.modules)\n"
     )
     command = [sys.executable, "-W", "error", script, corpus, out, reference[1][-1]]
     environment = faulty_environment(ONLY_GUARD_SOCKETS=1)
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
-    assert (done.stdout, done.stderr) == ("True\n", "")
+    assert (done.stdout, done.stderr) == ("False\n", "")
     assert contents(out) == expected
 
 

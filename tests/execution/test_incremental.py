@@ -6,13 +6,15 @@ import random
 import shutil
 
 import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.config import Config
 from bcsurvey.execution import job, worker
 from bcsurvey.execution.scan import scan
-from support.execution import MODULES, SMALL_BATCHES, contents, make_corpus, snapshot
+from support.execution import MODULES, SMALL_BATCHES, contents, make_corpus, snapshot, variant
 from support.sources import parquet_of, tar_of
 from support.tools import run_tool
 
@@ -48,9 +50,8 @@ def test_random_edits_cost_only_the_modules_that_changed(tmp_path, out):
     scan(corpus, out, config=SMALL_BATCHES)
     for night in range(2):
         changed, removed, rebuilt, broken = rng.sample(sorted(corpus.glob("part*/*.bc")), 4)
-        others = [module for module in MODULES if module.read_bytes() != changed.read_bytes()]
-        shutil.copy(rng.choice(others), changed)
-        shutil.copy(rng.choice(MODULES), corpus / "part0" / f"added{night}.bc")
+        changed.write_bytes(variant(rng.choice(MODULES), 2 * night))
+        (corpus / "part0" / f"added{night}.bc").write_bytes(variant(MODULES[0], 2 * night + 1))
         removed.unlink()
         rebuilt.write_bytes(rebuilt.read_bytes())
         broken.rename(corpus / f"broken{night}.bc").write_bytes(b"BC\xc0\xde")
@@ -63,7 +64,7 @@ def test_a_change_that_keeps_size_and_time_is_seen(corpus, out, tmp_path):
     archive.write_bytes(tar_of([("m.bc", MODULES[0].read_bytes())]))
     scan(corpus, out)
     before = archive.stat()
-    archive.write_bytes(tar_of([("m.bc", MODULES[1].read_bytes())]))
+    archive.write_bytes(tar_of([("m.bc", variant(MODULES[0], 1))]))
     os.utime(archive, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert archive.stat().st_size == before.st_size
     assert analysed(scan(corpus, out)) == 1
@@ -74,17 +75,17 @@ def test_a_thin_archive_changes_with_its_members(corpus, out, tmp_path):
     members = sorted((corpus / "part0").iterdir())[:2]
     run_tool("llvm-ar-22", "rcS", "--thin", tmp_path / "thin", *members)
     assert [analysed(scan(tmp_path / "thin", out)) for _ in range(2)] == [2, 0]
-    shutil.copy(*members)
-    assert analysed(scan(tmp_path / "thin", out)) == 2
+    members[1].write_bytes(variant(members[1], 1))
+    assert analysed(scan(tmp_path / "thin", out)) == 1
     assert contents(out) == afresh(tmp_path / "thin", tmp_path)
 
 
-def test_a_split_shard_redoes_only_the_part_that_changed(tmp_path, out):
+def test_a_row_added_to_a_split_shard_is_all_that_is_analysed(tmp_path, out):
     shard, rows = tmp_path / "train-0.parquet", [module.read_bytes() for module in MODULES] * 3
     shard.write_bytes(parquet_of(rows, row_group_size=3))
     assert analysed(scan(shard, out, config=SMALL_BATCHES)) == len(rows)
-    shard.write_bytes(parquet_of([*rows[:-1], rows[0]], row_group_size=3))
-    assert 1 <= analysed(scan(shard, out, config=SMALL_BATCHES)) <= 3
+    shard.write_bytes(parquet_of([variant(MODULES[0], 1), *rows], row_group_size=3))
+    assert analysed(scan(shard, out, config=SMALL_BATCHES)) == 1
     assert contents(out) == afresh(shard, tmp_path)
 
 
@@ -92,7 +93,7 @@ def test_reuse_leaves_the_old_run_as_it_was(corpus, out, tmp_path):
     old = tmp_path / "old"
     scan(corpus, old, config=SMALL_BATCHES)
     before = snapshot(old)
-    shutil.copy(MODULES[0], corpus / "part0" / MODULES[1].name)
+    (corpus / "part0" / MODULES[1].name).write_bytes(variant(MODULES[0], 1))
     assert analysed(scan(corpus, out, reuse=old)) == 1
     assert analysed(scan(corpus, out, reuse=old)) == 0
     assert analysed(scan(corpus, out, reuse=out)) == 0
@@ -119,5 +120,36 @@ def test_lost_and_cut_files_are_made_again(tmp_path, out):
     (out / "types" / f"{first}.parquet").unlink()
     (out / "modules" / f"{second}.parquet").write_bytes(b"")
     (out / "_receipts" / f"{third}.json").write_bytes(b"")
-    assert 0 < analysed(scan(corpus, out, config=SMALL_BATCHES)) < 3 * len(MODULES)
+    assert analysed(scan(corpus, out, config=SMALL_BATCHES)) < 3 * len(MODULES)
     assert contents(out) == before
+
+
+def test_a_moved_tree_is_reused_by_content(tmp_path, out):
+    corpus = make_corpus(tmp_path / "corpus", copies=2)
+    for number in range(12):
+        (corpus / f"v{number}.bc").write_bytes(variant(MODULES[number % 3], number))
+    scan(corpus, tmp_path / "old", config=SMALL_BATCHES)
+    moved = corpus.rename(tmp_path / "elsewhere")
+    members = [(path.name, path.read_bytes()) for path in sorted((moved / "part1").iterdir())]
+    shutil.rmtree(moved / "part1")
+    (moved / "lib.tar").write_bytes(tar_of([("new.bc", variant(MODULES[3], 99)), *members]))
+    assert analysed(scan(moved, out, reuse=tmp_path / "old", config=SMALL_BATCHES)) == 1
+    assert contents(out) == afresh(moved, tmp_path)
+
+
+def test_files_that_swap_their_contents(corpus, out, tmp_path):
+    scan(corpus, out)
+    first, second = (corpus / "part0" / module.name for module in MODULES[:2])
+    shutil.copy(MODULES[1], first)
+    shutil.copy(MODULES[0], second)
+    assert analysed(scan(corpus, out)) == 0
+    assert contents(out) == afresh(corpus, tmp_path)
+
+
+def test_the_same_bytes_under_another_label_are_not_reused(tmp_path, out):
+    shard = tmp_path / "train-0.parquet"
+    for language in ("c", "rust"):
+        pq.write_table(
+            pa.table({"content": [MODULES[0].read_bytes()], "language": [language]}), shard
+        )
+        assert scan(shard, out).table("modules").collect()["language"].to_list() == [language]

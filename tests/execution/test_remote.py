@@ -11,7 +11,7 @@ from bcsurvey.execution.scan import scan
 from bcsurvey.store import lock
 from bcsurvey.store.run import open_run
 from bcsurvey.store.storage import storage_at
-from support.execution import MODULES, contents
+from support.execution import MODULES, contents, variant
 
 SECRET = "dummy-secret-9f3"
 
@@ -38,7 +38,7 @@ def test_workers_read_from_and_write_to_s3(s3, out, caplog):
     caplog.set_level(logging.DEBUG, "bcsurvey")
     corpus, remote = "s3://nightly/corpus", "s3://nightly/corpus/run"
     scan(corpus, remote, workers=2)
-    s3.pipe(f"{corpus}/{MODULES[0].name}", MODULES[1].read_bytes())
+    s3.pipe(f"{corpus}/{MODULES[0].name}", variant(MODULES[1], 1))
     assert scan(corpus, remote).manifest.reused_modules == len(MODULES) - 1
     assert scan(corpus, out, reuse=remote).manifest.reused_modules == len(MODULES)
     assert contents(remote) == contents(out)

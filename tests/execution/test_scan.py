@@ -50,7 +50,8 @@ def test_the_manifest_says_how_the_run_was_made(stored):
     assert run.config == SMALL_BATCHES
     assert failures(run) == {"damaged.bc": "damaged-bitcode"}
     assert run.unfinished().collect().is_empty()
-    assert run.table("corpus/identical_modules").collect().height == len(MODULES)
+    assert manifest.copies == len(MODULES)
+    assert run.table("skipped").collect().rows() == [(str(corpus / "notes.txt"), "unrelated file")]
     assert {path.name for path in out.iterdir()} == {*TABLES, "corpus", "run.json", "_receipts"}
 
 
@@ -77,10 +78,18 @@ def test_results_do_not_depend_on_batches(stored, out):
 def test_read_streams_what_a_scan_stores(stored, analyses):
     (batch,) = read(stored[0], analyses=analyses)
     assert ("recursion" in batch) == analyses
-    for name in ("modules", "failures", "metadata_edges", *(["recursion"] if analyses else [])):
+    for name in (
+        "modules",
+        "failures",
+        "skipped",
+        "metadata_edges",
+        *(["recursion"] if analyses else []),
+    ):
         streamed = pl.from_arrow(batch[name].cast(stored_schema(batch[name].schema)))
         assert isinstance(batch[name], pa.Table)
         expected = open_run(stored[1]).table(name).collect()
+        if name == "modules":  # Only the whole corpus tells copies.
+            streamed, expected = streamed.drop("duplicate_of"), expected.drop("duplicate_of")
         assert streamed.sort(pl.all()).equals(expected.sort(pl.all()))
 
 
@@ -95,7 +104,7 @@ def test_no_graphs_leaves_out_only_the_graphs(stored, out):
     graphs = [name for name, table in TABLES.items() if table.is_graph]
     assert run.manifest.omitted_tables == graphs
     assert not any((out / name).exists() for name in graphs)
-    with pytest.raises(SurveyError, match="`--no-graphs` left the table `metadata_nodes` out"):
+    with pytest.raises(SurveyError, match=r"left out graphs. Scan again with `--only graphs`"):
         run.table("metadata_nodes")
     with pytest.raises(SurveyError, match="no table `nodes`"):
         run.table("nodes")
@@ -119,7 +128,7 @@ def test_a_run_inside_its_input_with_an_odd_name(corpus):
 def test_colliding_ids_are_an_error(corpus, out, monkeypatch):
     monkeypatch.setattr("bcsurvey.analyses.survey.module_id", lambda _: 7)
     with pytest.raises(SurveyError, match=f"same id: .*{MODULES[0].name}.*{MODULES[1].name}"):
-        scan(corpus, out)
+        scan(corpus, out, workers=1)
     assert not open_run(out).manifest.complete
 
 
@@ -139,7 +148,7 @@ def test_an_exception_costs_only_its_module_and_is_retried(corpus, out, monkeypa
     with monkeypatch.context() as patch:
         patch.setattr(walk_analysis, "analyse", faulty_analyse)
         patch.setattr(worker, "read", faulty_read)
-        run = scan(corpus, out)
+        run = scan(corpus, out, workers=1)
     assert failures(run) == {
         "damaged.bc": "damaged-bitcode",
         MODULES[1].name: "analysis-error",

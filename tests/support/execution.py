@@ -31,6 +31,14 @@ def make_corpus(folder, copies=1):
     return folder
 
 
+def variant(module, number):
+    """A module's bytes with other text at the end of its string table."""
+    data = bytearray(module.read_bytes())
+    end = len(data.rstrip(b"\0"))
+    data[end - 4 : end] = b"%04d" % number
+    return bytes(data)
+
+
 def faulty_environment(**variables):
     path = os.pathsep.join(filter(None, [str(FAULTS), os.environ.get("PYTHONPATH")]))
     return os.environ | {"PYTHONPATH": path} | {name: str(v) for name, v in variables.items()}

@@ -1,8 +1,12 @@
 """From module bytes to tables: the part of a scan that happens in one process."""
 
+import functools
+import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +15,14 @@ import xxhash
 from bcsurvey.analyses.census.spec import FAILURES
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.registry import ANALYSES, TABLES, part_of
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.reader import DamagedBitcodeError, Reader, SummaryIndexError
 from bcsurvey.kernels.warmup import compile_missing
 from bcsurvey.schema import Analysis, Rows
 from bcsurvey.settings import Settings
 from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
+
+_I = TypeVar("_I", bound=Item)
 
 CHUNK_BYTES = 12 << 20
 """How much bitcode is analysed at once: enough to hide the fixed cost of building tables."""
@@ -31,7 +38,7 @@ class Chunk:
 
 def prepare(analyses: Sequence[Analysis] = ANALYSES) -> None:
     """Compiles what is not cached, and says so. Call it before starting workers."""
-    _analysers(analyses)
+    _scans(analyses)
     compile_missing()
 
 
@@ -48,36 +55,53 @@ class Surveyor:
     ) -> None:
         self._config = config
         self._graphs = graphs
-        self._analysers = _analysers(analyses)
-        self._reader = Reader()
+        self._scans = _scans(a for a in analyses if graphs or a.name != "graphs")
+        keeps = (getattr(scan, "KEEPS", Keep.EVERYTHING) for _, scan in self._scans)
+        self._reader = Reader(functools.reduce(operator.or_, keeps, Keep.LEAST))
 
-    def __call__(self, items: list[Item]) -> Chunk:
+    def __call__(self, items: list[Item], done: Container[str] = ()) -> Chunk:
+        """`done` names the analyses whose rows the caller has already."""
+        return self.with_context(items, done)[0]
+
+    def with_context(
+        self, items: list[Item], done: Container[str] = ()
+    ) -> tuple[Chunk, Context | None]:
+        """Also what the analyses were given, if there is a module. It lasts until the next call."""
+        context = None
         reader = self._reader
         reader.clear()
         outcomes = [
             _read(reader, item) if isinstance(item, ModuleBytes) else item for item in items
         ]
-        rows = [_failure_rows([item for item in outcomes if isinstance(item, Failure)])]
+        rows = [failure_rows([item for item in outcomes if isinstance(item, Failure)])]
         if modules := [item for item in outcomes if isinstance(item, ModuleBytes)]:
             ids = np.array([module_id(module.source) for module in modules], np.int64)
             context = Context(reader.batch, modules, ids, self._config, self._graphs)
-            rows += [part for analyse in self._analysers for part in analyse(context)]
+            rows += self._analyse(context, done)
         skipped = [item for item in outcomes if isinstance(item, Skipped)]
-        return Chunk(_merged(rows, self._graphs), skipped)
+        return Chunk(_merged(rows, self._graphs), skipped), context
+
+    def _analyse(self, context: Context, done: Container[str]) -> Iterator[Rows]:
+        lacks_graphs = self._graphs and "graphs" not in done
+        for analysis, scan in self._scans:
+            if analysis.name not in done:
+                yield from scan.analyse(context)
+            elif lacks_graphs and any(table.is_graph for table in analysis.tables):
+                yield from (rows for rows in scan.analyse(context) if TABLES[rows.name].is_graph)
 
 
-def _analysers(analyses: Sequence[Analysis]) -> list[Callable[[Context], Iterable[Rows]]]:
-    # The census goes last, or its large tables would be held through the others' peaks.
-    return [scan.analyse for each in reversed(analyses) if (scan := part_of(each, "scan"))]
+def _scans(analyses: Iterable[Analysis]) -> list[tuple[Analysis, ModuleType]]:
+    # Graphs go late, or their large tables would be held through the others' peaks.
+    return [(each, scan) for each in analyses if (scan := part_of(each, "scan"))][::-1]
 
 
-def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
-    chunk: list[Item] = []
+def chunks(items: Iterable[_I], most_bytes: int = CHUNK_BYTES) -> Iterator[list[_I]]:
+    chunk: list[_I] = []
     size = 0
     for item in items:
         chunk.append(item)
         size += len(item.data) if isinstance(item, ModuleBytes) else len(item.source)
-        if size >= CHUNK_BYTES:
+        if size >= most_bytes:
             yield chunk
             chunk, size = [], 0
     if chunk:
@@ -94,7 +118,7 @@ def _read(reader: Reader, module: ModuleBytes) -> Item:
     return module
 
 
-def _failure_rows(failures: list[Failure]) -> Rows:
+def failure_rows(failures: list[Failure]) -> Rows:
     return FAILURES.rows(
         **{name: [getattr(failure, name) for failure in failures] for name in Failure._fields}
     )

@@ -54,7 +54,10 @@ def _bar() -> Iterator[Listener]:
     clock = _Clock()
     columns = rich.progress.BarColumn(), rich.progress.TextColumn("{task.description}")
     console = rich.console.Console(stderr=True)
-    bar = rich.progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    # With no thread to redraw it, workers can be forked.
+    bar = rich.progress.Progress(
+        *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+    )
     task = bar.add_task("listing", total=None)
     with bar, contextlib.ExitStack() as handlers:
         # The bar has replaced `sys.stderr` with a stream that prints above it.
@@ -63,5 +66,5 @@ def _bar() -> Iterator[Listener]:
                 handlers.callback(handler.setStream, handler.stream)
                 handler.setStream(sys.stderr)
         yield lambda now: bar.update(
-            task, total=1, completed=now.fraction, description=clock.describe(now)
+            task, total=1, completed=now.fraction, description=clock.describe(now), refresh=True
         )

@@ -9,7 +9,9 @@ import xxhash
 from isal import isal_zlib
 from msgspec.structs import astuple
 
+from bcsurvey.execution.job import Job
 from bcsurvey.sources.units import Unit
+from bcsurvey.store.storage import Storage
 
 _FILE_WEIGHT = 4 << 10  # Opening a file costs about as much as analysing this many bytes.
 _SLOWER = {"ll": 16, "gz": 4, "tgz": 4, "zip": 4, "zst": 4, "bz2": 16, "xz": 8}  # Byte for byte.
@@ -22,6 +24,7 @@ class Page(NamedTuple):
 
     weight: int
     packed: bytes
+    is_share: bool = False  # Of an archive that is dealt out, to keep several workers busy.
 
     @property
     def units(self) -> list[Unit]:
@@ -33,6 +36,9 @@ class Earlier(NamedTuple):
 
     batch: str
     is_reused: bool  # Whether it lies in the run of `--reuse`, and not in the one being written.
+
+    def storage(self, job: Job) -> Storage:
+        return job.reused if self.is_reused and job.reused else job.storage
 
 
 class PlannedBatch(NamedTuple):
@@ -68,6 +74,9 @@ def pages_of(units: Iterable[Unit], batch_bytes: int) -> Iterator[Page]:
     page: list[Unit] = []
     weight, most = 0, min(_PAGE_WEIGHT, batch_bytes)
     for unit in units:
+        if unit.part and unit.part.shares > 1:
+            yield _packed([unit], weight_of(unit))._replace(is_share=True)
+            continue
         page.append(unit)
         weight += weight_of(unit)
         if weight >= most:
@@ -79,6 +88,8 @@ def pages_of(units: Iterable[Unit], batch_bytes: int) -> Iterator[Page]:
 
 def batches_of(pages: Sequence[Page], batch_bytes: int, workers: int) -> Iterator[PlannedBatch]:
     """Batches shrink towards the end, so that several workers finish together."""
+    yield from (PlannedBatch([page]) for page in pages if page.is_share)
+    pages = [page for page in pages if not page.is_share]
     left = sum(page.weight for page in pages)
     batch: list[Page] = []
     weight = 0
@@ -93,7 +104,7 @@ def batches_of(pages: Sequence[Page], batch_bytes: int, workers: int) -> Iterato
 
 
 def _place(unit: Unit) -> str:
-    part = f"{unit.part.start}-{unit.part.stop}" if unit.part else ""
+    part = unit.part and (unit.part.start, unit.part.stop, unit.part.share, unit.part.shares)
     return f"{unit.source}\0{unit.key}\0{part}\0"
 
 

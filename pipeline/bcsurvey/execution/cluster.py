@@ -1,124 +1,93 @@
-"""Runs a scan's steps on a Dask cluster."""
+"""Maps a function over items on a Dask cluster.
+
+Each thread of a worker has a child process do the work. So no input can take a worker down, and
+Dask never has to guess which task did.
+"""
 
 import contextlib
+import functools
+import itertools
 import logging
 import pickle
 import queue
-import socket
+import secrets
+import threading
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import distributed
 from distributed.comm.addressing import get_address_host
 
 from bcsurvey import __version__
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution.batches import PlannedBatch
-from bcsurvey.execution.job import Job, analysis_versions
-from bcsurvey.execution.runners import list_some
-from bcsurvey.execution.supervision import end_children, scan_apart, split_apart
-from bcsurvey.sources.inputs import expand, input_name
-from bcsurvey.sources.units import Folder, Unit
-from bcsurvey.store.lock import holder
-from bcsurvey.store.receipts import Tally
+from bcsurvey.processes.pool import CrashError, Pool, Setup
+from bcsurvey.sources.inputs import input_name
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _ATTEMPTS = 3  # Dask itself makes four in each, so this outlasts many lost workers.
 _TASKS_PER_WORKER = 3  # Submitted at a time: enough that no worker waits for the client.
 _WAIT_SECONDS = 5  # Between looks at the cluster's size.
 
 _log = logging.getLogger(__name__)
-_admitted: set[str] = set()  # The scans that this worker has been found fit for.
-
-
-class _Task(NamedTuple):
-    function: Callable[..., Any]  # Called with the job, then the arguments.
-    arguments: tuple[Any, ...]
-    attempt: int = 1
+_pools: dict[str, Pool] = {}  # On a worker, by the `Cluster` that they serve.
+_pools_lock = threading.Lock()
 
 
 class Cluster:
-    """A `Runner`."""
+    """The `Workers` behind a Dask client."""
 
-    def __init__(self, client: distributed.Client, job: Job) -> None:
+    def __init__(self, client: distributed.Client, setup: Setup | None) -> None:
         self._client = client
-        self._job = job
+        self._setup = setup
+        self._token = secrets.token_hex(8)
         self._has_said_waiting = False
 
-    def count_workers(self) -> int:
+    def count(self) -> int:
         """More may join later, so this is never taken to be one."""
         return max(self._threads(), 2)
 
-    def list_all(self, folders: list[Folder]) -> Iterator[list[Unit]]:
-        tasks = deque([_Task(_list, (folders,))] if folders else [])
-        for _, (units, rest) in self._run(tasks):
-            half = len(rest) // 2
-            tasks += [_Task(_list, (some,)) for some in (rest[:half], rest[half:]) if some]
-            yield units
-
-    def split_all(self, units: list[Unit], size: int) -> Iterator[list[Unit]]:
-        tasks = deque(_Task(split_apart, (unit, size)) for unit in units)
-        return (parts for _, parts in self._run(tasks))
-
-    def scan_all(self, batches: Iterable[PlannedBatch]) -> Iterator[tuple[PlannedBatch, Tally]]:
-        tasks = deque(_Task(scan_apart, (batch,)) for batch in batches)
-        return ((task.arguments[0], tally) for task, tally in self._run(tasks))
-
-    def close(self) -> None:
-        """Stops the workers' child processes, along with any batch that they are still on."""
-        with contextlib.suppress(Exception):  # If the cluster is gone, so are they.
-            if self._client.status == "running":
-                self._client.run(self._sealed(_Task(end_children, ())), on_error="ignore")
-
-    def _run(self, tasks: deque[_Task]) -> Iterator[tuple[_Task, Any]]:
-        """Each task with its result, as they finish. The caller may add tasks meanwhile."""
-        running: dict[distributed.Future[Any], _Task] = {}
+    def map(
+        self, function: Callable[[T], R], items: Iterable[T], seconds: float = 0
+    ) -> Iterator[tuple[T, R | CrashError]]:
+        waiting = iter(items)
+        running: dict[distributed.Future[Any], tuple[T, int]] = {}
         finished: queue.SimpleQueue[distributed.Future[Any]] = queue.SimpleQueue()
+
+        def submit(item: T, attempt: int) -> None:
+            task = functools.partial(_attempt, self._token, self._setup, function, item, seconds)
+            future = self._client.submit(_sealed(task), pure=False)
+            running[future] = item, attempt
+            future.add_done_callback(finished.put)
+
         try:
-            while tasks or running:
-                window = _TASKS_PER_WORKER * self.count_workers()
-                while tasks and len(running) < window:
-                    task = tasks.popleft()
-                    future = self._client.submit(self._sealed(task), pure=False)
-                    running[future] = task
-                    future.add_done_callback(finished.put)
+            while True:
+                room = max(_TASKS_PER_WORKER * self.count() - len(running), 0)
+                for item in itertools.islice(waiting, room):
+                    submit(item, 1)
+                if not running:
+                    return
                 try:
                     future = finished.get(timeout=_WAIT_SECONDS)
                 except queue.Empty:
                     self._say_if_waiting()
                     continue
-                task = running.pop(future)
-                if future.status == "error" and task.attempt < _ATTEMPTS:
-                    tasks.append(task._replace(attempt=task.attempt + 1))
+                item, attempt = running.pop(future)
+                if future.status == "error" and attempt < _ATTEMPTS:
+                    submit(item, attempt + 1)
                 else:
-                    yield task, _opened(future)
+                    yield item, _opened(future)
         finally:
             for future in running:
                 future.release()
 
-    def _sealed(self, task: _Task) -> Callable[[], bytes | str]:
-        """The task in a form that a scheduler and a worker can unpickle without bcsurvey.
-
-        Compression also keeps a URL's credentials out of whatever Dask logs of a task.
-        """
-        request = zlib.compress(pickle.dumps((self._job, task.function, task.arguments)), level=1)
-        wanted = __version__
-
-        def bcsurvey_task() -> bytes | str:
-            import importlib
-            import socket
-
-            try:
-                found = importlib.import_module("bcsurvey").__version__
-            except ImportError:
-                found = "not installed"
-            if found != wanted:
-                return f"bcsurvey is {wanted} here but {found} on the worker {socket.gethostname()}"
-            reply: bytes = importlib.import_module("bcsurvey.execution.cluster").perform(request)
-            return reply
-
-        return bcsurvey_task
+    def close(self) -> None:
+        """Stops the workers' child processes, along with any item that they are still on."""
+        with contextlib.suppress(Exception):  # If the cluster is gone, so are they.
+            if self._client.status == "running":
+                self._client.run(_sealed(functools.partial(_end, self._token)), on_error="ignore")
 
     def _threads(self) -> int:
         if self._client.status != "running":
@@ -134,35 +103,63 @@ class Cluster:
             self._has_said_waiting = True
 
 
+def connect(address: str) -> distributed.Client:
+    try:
+        get_address_host(address)  # Or the client would print a traceback.
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SurveyError(f"cannot reach the scheduler {input_name(address)}: {error}") from None
+
+
+def _sealed(task: Callable[[], object]) -> Callable[[], bytes | str]:
+    """The task in a form that a scheduler and a worker can unpickle without bcsurvey.
+
+    Compression also keeps a URL's credentials out of whatever Dask logs of a task.
+    """
+    request = zlib.compress(pickle.dumps(task), level=1)
+    wanted = __version__
+
+    def bcsurvey_task() -> bytes | str:
+        import importlib
+        import socket
+
+        try:
+            found = importlib.import_module("bcsurvey").__version__
+        except ImportError:
+            found = "not installed"
+        if found != wanted:
+            return f"bcsurvey is {wanted} here but {found} on the worker {socket.gethostname()}"
+        reply: bytes = importlib.import_module("bcsurvey.execution.cluster").perform(request)
+        return reply
+
+    return bcsurvey_task
+
+
 def perform(request: bytes) -> bytes:
     """The worker's side of a task. An error is returned, since Dask would only try again."""
     try:
-        job, function, arguments = pickle.loads(zlib.decompress(request))
-        if function is not end_children and job.scan_id not in _admitted:
-            _admit(job)
-        return pickle.dumps((function(job, *arguments), None))
+        return pickle.dumps((pickle.loads(zlib.decompress(request))(), None))
     except Exception as error:  # noqa: BLE001 - the client raises it.
         return pickle.dumps((None, error))
 
 
-def _admit(job: Job) -> None:
-    worker = f"the worker {socket.gethostname()}"
-    if not job.versions.items() <= analysis_versions().items():
-        raise SurveyError(f"{worker} has other versions of the analyses: {analysis_versions()}")
-    try:
-        expand(job.landmarks)
-        if holder(job.storage) != job.scan_id:
-            raise SurveyError(f"{job.storage.name}: not the run that this scan is writing")
-    except (SurveyError, OSError) as error:
-        raise SurveyError(
-            f"{worker} cannot see what this machine sees: {error}\n"
-            "Inputs and the run need the same path or URL on every machine."
-        ) from None
-    _admitted.add(job.scan_id)
+def _attempt(
+    token: str, setup: Setup | None, function: Callable[[T], R], item: T, seconds: float
+) -> R | CrashError:
+    return _pool(token, setup).attempt(function, item, seconds)
 
 
-def _list(_job: Job, folders: list[Folder]) -> tuple[list[Unit], list[Folder]]:
-    return list_some(folders)
+def _end(token: str) -> None:
+    _pool(token, None).close()
+
+
+def _pool(token: str, setup: Setup | None) -> Pool:
+    with _pools_lock:
+        if token not in _pools:
+            for pool in _pools.values():  # Their clients may have been killed.
+                pool.close_idle()
+            _pools[token] = Pool(setup)
+        return _pools[token]
 
 
 def _opened(future: distributed.Future[Any]) -> Any:
@@ -180,11 +177,3 @@ def _opened(future: distributed.Future[Any]) -> Any:
     if failure is not None:
         raise failure
     return value
-
-
-def connect(address: str) -> distributed.Client:
-    try:
-        get_address_host(address)  # Or the client would print a traceback.
-        return distributed.Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise SurveyError(f"cannot reach the scheduler {input_name(address)}: {error}") from None

@@ -49,7 +49,7 @@ def failure_of(source: str, key: str, error: Exception) -> Failure:
     return Failure(source, key, Code.ANALYSIS_ERROR.value, describe(error))
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     if isinstance(error, HangError):
         return f"{error.ending}, which is execution.timeout_seconds"
     if isinstance(error, CrashError):

@@ -1,46 +1,60 @@
 """What earlier scans have committed, and which of it still holds."""
 
+import functools
 import logging
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
 from bcsurvey.execution.batches import Earlier, place_of, stamp_of
 from bcsurvey.execution.faults import may_pass
+from bcsurvey.execution.index import Keys, keys_of
 from bcsurvey.execution.job import Job
+from bcsurvey.execution.workers import Workers, results
 from bcsurvey.sources.units import Unit
-from bcsurvey.store.layout import part_path
-from bcsurvey.store.receipts import Receipt, Tally, read_receipts
-from bcsurvey.store.storage import Storage
+from bcsurvey.store.integrity import unsound_part
+from bcsurvey.store.receipts import Tally, committed_batches, read_receipt
 
 _log = logging.getLogger(__name__)
 
 
-class _Committed(NamedTuple):
+class _Usable(NamedTuple):
+    """A batch of the same recipe whose parts are sound."""
+
     earlier: Earlier
+    can_stay: bool  # If none of its units has changed.
     units: int
     tally: Tally
+    places: npt.NDArray[np.int64]  # Of the units that need no other try.
+    stamps: npt.NDArray[np.int64]
+    keys: Keys
 
 
 class History:
-    """An index of all usable receipts, at 20 bytes a unit."""
+    """An index of all usable receipts, at about 50 bytes a file and 8 a module."""
 
-    def __init__(self, job: Job) -> None:
-        self._batches: list[_Committed] = []
-        places, stamps, owners = array("q"), array("q"), array("i")
-        for storage, is_reused in ((job.storage, False), (job.reused, True)):
-            for receipt in _usable_receipts(storage, job) if storage else ():
-                entries = [entry for entry in receipt.entries if not may_pass(entry.failures)]
-                places.extend(entry.place for entry in entries)
-                stamps.extend(0 if entry.is_thin_archive else entry.stamp for entry in entries)
-                owners.extend([len(self._batches)] * len(entries))
-                earlier, tally = Earlier(receipt.batch, is_reused), Tally.of(entries, reused=True)
-                self._batches.append(_Committed(earlier, len(receipt.entries), tally))
-        # A unit belongs to the first batch that has it, so the run's own come before those reused.
+    def __init__(self, job: Job, workers: Workers, counted: Container[str]) -> None:
+        """`counted` are the batches that make up the run, without those that they replaced."""
+        earlier = [Earlier(batch, False) for batch in committed_batches(job.storage)]
+        if job.reused:
+            earlier += [Earlier(batch, True) for batch in committed_batches(job.reused)]
+        found = list(results(workers, functools.partial(_inspect, job), earlier))
+        for flaw in sorted({each for each in found if isinstance(each, str)}):
+            _log.info(flaw)
+        # A unit belongs to the first batch that has it.
+        self._batches = sorted(
+            (each for each in found if isinstance(each, _Usable)),
+            key=lambda each: (each.earlier.is_reused, each.earlier.batch not in counted, each[0]),
+        )
+        nothing = np.empty(0, np.int64)
+        places = np.concatenate([nothing, *(batch.places for batch in self._batches)])
+        stamps = np.concatenate([nothing, *(batch.stamps for batch in self._batches)])
+        counts = np.array([len(batch.places) for batch in self._batches], np.int64)
+        owners = np.arange(len(counts), dtype=np.int32).repeat(counts)
         self._places, first = np.unique(places, return_index=True)
-        self._stamps, self._owners = np.asarray(stamps)[first], np.asarray(owners)[first]
+        self._stamps, self._owners = stamps[first], owners[first]
         self._unchanged = np.zeros(len(self._batches), np.int64)
 
     def claim(self, units: Sequence[Unit]) -> list[Earlier | None]:
@@ -61,26 +75,31 @@ class History:
         return {
             batch.earlier: batch.tally
             for batch, unchanged in zip(self._batches, self._unchanged, strict=True)
-            if unchanged == batch.units and not batch.earlier.is_reused
+            if batch.can_stay and unchanged == batch.units
         }
 
+    def keys(self) -> dict[Earlier, Keys]:
+        return {batch.earlier: batch.keys for batch in self._batches}
 
-def _usable_receipts(storage: Storage, job: Job) -> Iterator[Receipt]:
-    """Those of the same recipe whose parts are all there, and whole."""
-    recipe = job.recipe
-    sizes = {
-        f"{table}/{file}": size
-        for table in job.tables
-        for file, size in storage.sizes(table).items()
-    }
-    flaws = set()
-    for receipt in read_receipts(storage):
-        paths = {part_path(table, receipt.batch): size for table, size in receipt.parts.items()}
-        if receipt.recipe != recipe:
-            flaws.add("of other settings or versions")
-        elif not paths.items() <= sizes.items():
-            flaws.add("whose files are missing or damaged")
-        else:
-            yield receipt
-    for flaw in sorted(flaws):
-        _log.info("%s has results %s: not reused.", storage.name, flaw)
+
+def _inspect(job: Job, earlier: Earlier) -> _Usable | str:
+    """What planning needs of a batch, or else why it is of no use."""
+    storage = earlier.storage(job)
+    if not (receipt := read_receipt(storage, earlier.batch)):
+        return f"{storage.name} has a damaged receipt, whose results are not reused."
+    if receipt.recipe != job.recipe:
+        return f"{storage.name} has results of other settings or versions: not reused."
+    if part := unsound_part(storage, receipt, job.tables):
+        return f"{storage.name}: {part} is missing, cut short or changed: not reused."
+    settled = [record for record in receipt.entries if not may_pass(record.failures)]
+    tally = Tally.of(receipt.entries)
+    tally.reused_modules = tally.modules
+    return _Usable(
+        earlier,
+        can_stay=receipt.analyses == job.names and not earlier.is_reused,
+        units=len(receipt.entries),
+        tally=tally,
+        places=np.array([record.place for record in settled], np.int64),
+        stamps=np.array([0 if each.is_thin_archive else each.stamp for each in settled], np.int64),
+        keys=keys_of(key for record in receipt.entries for key, _ in record.identified()),
+    )

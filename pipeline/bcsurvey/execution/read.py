@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from bcsurvey.analyses.census import spec as census
-from bcsurvey.analyses.registry import ANALYSES, TABLES
+from bcsurvey.analyses.census.spec import SKIPPED
+from bcsurvey.analyses.registry import ANALYSES, TABLES, chosen
 from bcsurvey.analyses.shared import FINDINGS
-from bcsurvey.analyses.survey import Surveyor, prepare
+from bcsurvey.analyses.survey import Chunk, Surveyor, prepare
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.execution.analysing import analysed
 from bcsurvey.sources.corpus import read_inputs
@@ -24,9 +24,15 @@ def read(
     """
     settings = load_config(config)
     items = read_inputs(inputs, settings.limits)
-    chosen = ANALYSES if analyses else (census.ANALYSIS,)
-    prepare(chosen)
-    tables = TABLES.values() if analyses else (*census.ANALYSIS.tables, FINDINGS)
+    wanted = ANALYSES if analyses else chosen("graphs")
+    prepare(wanted)
+    own = [table for analysis in wanted for table in analysis.tables]
+    tables = TABLES.values() if analyses else (*own, FINDINGS)
     empty = {table.name: table.schema.empty_table() for table in tables}
-    analyse = Surveyor(settings, graphs=True, analyses=chosen)
-    return (empty | chunk.tables for _, chunk in analysed(items, analyse))
+    analyse = Surveyor(settings, graphs=True, analyses=wanted)
+    return (empty | chunk.tables | _skipped(chunk) for _, chunk in analysed(items, analyse))
+
+
+def _skipped(chunk: Chunk) -> dict[str, pa.Table]:
+    sources, reasons = [s.source for s in chunk.skipped], [s.reason for s in chunk.skipped]
+    return dict([SKIPPED.rows(source=sources, reason=reasons)])

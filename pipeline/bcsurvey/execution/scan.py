@@ -1,24 +1,24 @@
 """`scan`: plans the work, has it done, and completes the run."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from bcsurvey.analyses.registry import chosen
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution import lifecycle
-from bcsurvey.execution.job import Job
-from bcsurvey.execution.outcome import announce, naming, no_bitcode, resumable
-from bcsurvey.execution.placement import given_runner, local_runner
-from bcsurvey.execution.planning import Plan
+from bcsurvey.execution import finishing, lifecycle, outcome
+from bcsurvey.execution.job import Job, recipe_of
+from bcsurvey.execution.planning import ScanPlan
 from bcsurvey.execution.progress import Listener, Progress
-from bcsurvey.execution.runners import Runner
+from bcsurvey.execution.supervision import scan_all
+from bcsurvey.execution.worker import forget
+from bcsurvey.execution.workers import InProcess, Workers, check_choice, open_workers
 from bcsurvey.sources.inputs import Input, expand, input_name
 from bcsurvey.store.layout import new_scan_id
-from bcsurvey.store.lock import locked
-from bcsurvey.store.manifest import read_manifest
+from bcsurvey.store.lock import busy, locked
+from bcsurvey.store.manifest import counted_batches, read_manifest
 from bcsurvey.store.receipts import Tally
 from bcsurvey.store.run import Run
 from bcsurvey.store.storage import Storage, storage_at
@@ -45,45 +45,58 @@ def scan(
     """Analyses every module of the inputs into the run `output`, or brings that run up to date.
 
     `client` is a Dask client or a scheduler's address. Without one, `workers` processes are used:
-    1 means this one, and the default is one for each core, or this one for small input.
+    1 means this one, and the default is a child for each core that the input can keep busy.
     `only` names the analyses to run, and `graphs=False` leaves out the tables of nodes and edges.
-    `reuse` names another run to copy unchanged results from. `progress` is called after each batch.
+    `reuse` names another run to copy results from. `progress` is called after each batch.
 
     An input that fails is a row of `failures`. It is a `SurveyError` if all of them do.
     """
-    if workers is not None and (workers < 1 or client is not None):
-        raise SurveyError("`workers` must be 1 or more, and cannot go with a client or scheduler")
+    check_choice(client, workers)
     given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if not given:
         raise SurveyError("there are no inputs")
     names = [input_name(name) for name in given]
     reuse = reuse.location if isinstance(reuse, Run) else reuse
     settings, storage, reused = load_config(config), storage_at(output), _run_to_reuse(reuse)
-    entries = expand(given, exclude=[output] if reuse is None else [output, reuse])
+    runs = [output] if reuse is None else [output, reuse]
+    entries = expand(given, exclude=runs)
     origins = {entry.origin: entry.url or entry.path for entry in entries}
-    landmarks = list(origins.values())[:_LANDMARKS]
-    analyses = chosen(settings.execution.only if only is None else only)
-    versions = {each.name: each.version for each in analyses if graphs or each.name != "graphs"}
-    job = Job(new_scan_id(), storage, reused, settings, versions, landmarks)
+    if client is None and any("memory://" in os.fspath(name) for name in (*origins, *runs)):
+        workers = 1  # No other process can see it.
 
-    with naming(storage), contextlib.ExitStack() as stack:
-        lifecycle.previous_manifest(storage, names)  # Before even the lock touches the folder.
-        runner = stack.enter_context(given_runner(job, client))
+    with outcome.naming(storage), contextlib.ExitStack() as stack:
+        previous = lifecycle.previous_manifest(storage, names)  # Before the lock touches anything.
+        only = settings.execution.only if only is None else only
+        analyses = lifecycle.selection(only, graphs, previous)
+        job = Job(new_scan_id(), storage, reused, settings, analyses, recipe_of(settings))
+        stack.callback(forget, job)
+        admit = functools.partial(job.admit, list(origins.values())[:_LANDMARKS])
+        cluster = client and stack.enter_context(open_workers(client, None, setup=admit))
         stack.enter_context(locked(storage, job.scan_id))
-        previous = lifecycle.previous_manifest(storage, names)
-        manifest = lifecycle.new_manifest(job, names, label, previous)
-        plan = Plan(job, entries, runner)
+        if lifecycle.previous_manifest(storage, names) != previous:
+            raise busy(storage)
+        counted = counted_batches(storage, previous) if previous else set()
+        plan = ScanPlan(job, entries, cluster or InProcess(), counted)
         if plan.is_empty:
-            raise SurveyError(no_bitcode(names))
-        with resumable(storage):
-            with contextlib.ExitStack() as local:
-                if client is None:
-                    runner = local.enter_context(local_runner(job, workers, plan.weight))
-                plan.split_large(runner)
-                lifecycle.begin(job, manifest, previous, plan)
-                batches, tally = _execute(plan, runner, progress)
-            run = lifecycle.finish(job, manifest, batches, tally)
-    announce(run, [origin for origin in origins if origin not in tally.origins], reused)
+            raise SurveyError(outcome.no_bitcode(names))
+        is_update = previous is not None and lifecycle.has_results(storage, previous)
+        with outcome.resumable(storage), contextlib.ExitStack() as children:
+            pool = cluster or children.enter_context(_local_workers(job, workers, plan.weight))
+            plan.split_large(pool)
+            manifest = lifecycle.new_manifest(job, names, label, previous, plan)
+            replaced = lifecycle.begin(job, manifest, plan)
+            added, tally = _execute(job, plan, pool, progress)
+        manifest, batches = manifest.with_counts(tally), {*manifest.kept_batches, *added}
+        if is_update and not manifest.modules:
+            complaint = outcome.no_module(Run(storage, manifest, batches), is_stored=False)
+            lifecycle.take_back(job, replaced, added)
+            raise SurveyError(f"{complaint}\n{storage.name} is left as it was.")
+        with outcome.resumable(storage), finishing.local_workers(manifest, workers == 1) as local:
+            run = finishing.finish(job, cluster or local, manifest, batches)
+    if previous and is_update:
+        lifecycle.note_move(previous, names)
+    barren = [origin for origin in origins if origin not in tally.origins]
+    outcome.announce(run, previous, barren, reused)
     return run
 
 
@@ -95,14 +108,24 @@ def _run_to_reuse(location: Input | None) -> Storage | None:
     return storage
 
 
-def _execute(plan: Plan, runner: Runner, listener: Listener) -> tuple[set[str], Tally]:
-    """Gives the names of all the run's batches, and their sums."""
-    kept, batches = plan.kept(), plan.batches(runner.count_workers())
-    before, added = sum(kept.values(), Tally()), Tally()
+def _local_workers(
+    job: Job, count: int | None, weight: int
+) -> contextlib.AbstractContextManager[Workers]:
+    if not weight:
+        return contextlib.nullcontext(InProcess())
+    return open_workers(None, count, weight=weight, setup=job.prepare)
+
+
+def _execute(
+    job: Job, plan: ScanPlan, workers: Workers, listener: Listener
+) -> tuple[set[str], Tally]:
+    """Gives the names of the new batches, and the sums over the whole run."""
+    batches = plan.batches(workers.count())
+    before, added = sum(plan.kept().values(), Tally()), Tally()
     done, total = 0, plan.weight
     listener(Progress(before.modules, 0, 0.0))
-    for batch, tally in runner.scan_all(batches):
+    for batch, tally in scan_all(job, workers, batches):
         added += tally
         done += batch.weight
         listener(Progress(before.modules + added.modules, added.bitcode_bytes, done / total))
-    return {*kept, *(batch.name for batch in batches)}, before + added
+    return {batch.name for batch in batches}, before + added

@@ -1,164 +1,188 @@
 """Scans one batch and commits it."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-import msgspec
-import xxhash
-
-from bcsurvey.analyses.census.spec import FAILURES
-from bcsurvey.analyses.survey import Chunk, module_id
-from bcsurvey.execution.analysing import Analyse, analysed
+from bcsurvey.analyses.census.spec import FAILURES, SKIPPED
+from bcsurvey.analyses.survey import Chunk, Surveyor, chunks, failure_rows, module_id
+from bcsurvey.execution.analysing import analysed
 from bcsurvey.execution.batches import PlannedBatch, place_of, stamp_of
-from bcsurvey.execution.faults import failure_of, may_pass
+from bcsurvey.execution.faults import failure_of
 from bcsurvey.execution.job import Job
+from bcsurvey.execution.loans import Loans, identity_of
+from bcsurvey.execution.relabelling import Move, moved
 from bcsurvey.processes.server import renew_deadline
-from bcsurvey.sources.items import Failure, Item, ModuleBytes
+from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
 from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.reading import is_thin_archive, read
 from bcsurvey.sources.units import Unit
-from bcsurvey.store.layout import part_path, receipt_path
+from bcsurvey.store.layout import part_path
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.parts import Parts, staged_parts
-from bcsurvey.store.receipts import Entry, Receipt, Tally, read_receipt, write_receipt
+from bcsurvey.store.receipts import Receipt, Tally, UnitRecord, read_receipt, write_receipt
+
+Analyse = Callable[[Job, frozenset[str], list[Item]], Chunk]
+
+_WINDOW_BYTES = 48 << 20  # Read ahead, to find identical modules and rows to borrow.
+
+_surveyors: dict[str, Surveyor] = {}  # By scan. It reuses its memory from batch to batch.
+
+
+def analyse(job: Job, done: frozenset[str], group: list[Item]) -> Chunk:
+    """The rows of those analyses that are not yet `done`."""
+    if job.scan_id not in _surveyors:
+        graphs = "graphs" in job.names
+        _surveyors[job.scan_id] = Surveyor(job.config, graphs=graphs, analyses=job.analyses)
+    return _surveyors[job.scan_id](group, done)
+
+
+def forget(job: Job) -> None:
+    """Frees what this process has kept for the scan."""
+    _surveyors.pop(job.scan_id, None)
 
 
 def scan_batch(
-    job: Job, batch: PlannedBatch, analyse: Analyse, fatal: Mapping[int, Failure] = {}
+    job: Job, batch: PlannedBatch, analyse: Analyse = analyse, fatal: Mapping[int, Failure] = {}
 ) -> Tally:
     """`fatal` has, by place, the units that must not be read again. Running it twice is safe."""
     if receipt := read_receipt(job.storage, batch.name):
         return Tally.of(receipt.entries)
-    units = {place_of(unit): unit for unit in batch.units}
     with staged_parts(job.storage, batch.name) as parts:
-        kept = _carry_over(job, batch, {p: u for p, u in units.items() if p not in fatal}, parts)
-        reading = _Reading(job.config.limits)
-        for entry in kept:
-            del units[entry.place]
-        for group, chunk in analysed(reading.items(units, fatal), analyse):
-            reading.credit(group, chunk)
-            _write(chunk, parts)
-            del group, chunk  # Or they would take up memory beside the next.
-        _commit(job, batch, parts, kept + reading.entries)
-    return Tally.of(kept, reused=True) + Tally.of(reading.entries)
+        scan = _BatchScan(job, parts, analyse)
+        units = {place_of(unit): unit for unit in batch.units}
+        scan.records += scan.loans.keep_unchanged(batch.earlier, units)
+        for record in scan.records:
+            del units[record.place]
+        for window in chunks(scan.modules(units, fatal), _WINDOW_BYTES):
+            scan.process(window)
+            del window  # Or it would take up memory beside the next.
+        scan.loans.copy_rows(parts)
+        _write_the_unread(scan.records, parts)
+        _commit(job, batch, parts, scan.records)
+    return Tally.of(scan.records, reused=scan.loans.reused_modules)
 
 
-def content_of(unit: Unit, limits: Limits) -> int:
-    """Reads a unit for its hash alone."""
-    digest = xxhash.xxh3_64()
-    for item in _read(unit, limits):
-        _digest(item, digest)
-    return digest.intdigest()
+def read_unit(unit: Unit, limits: Limits) -> Iterator[Item]:
+    try:
+        for item in read(unit, limits):
+            renew_deadline()
+            yield item
+    except Exception as error:  # noqa: BLE001 - a fault of ours, or no memory. It costs one unit.
+        yield unit_failure(unit, error)
 
 
 def unit_failure(unit: Unit, error: Exception) -> Failure:
     return failure_of(unit.source, unit.key or unit.source.rpartition("/")[2], error)
 
 
-class _Reading:
-    """Reads units, and records in an entry what each one gave."""
+class _Twins(NamedTuple):
+    """Identical modules, of which the first is analysed for all."""
 
-    def __init__(self, limits: Limits) -> None:
-        self.entries: list[Entry] = []
-        self._limits = limits
-        self._owners: dict[str, Entry] = {}  # Of the modules that have no outcome yet, by source.
+    identity: str
+    modules: list[ModuleBytes]
 
-    def items(self, units: Mapping[int, Unit], fatal: Mapping[int, Failure]) -> Iterator[Item]:
+
+class _BatchScan:
+    """Reads units, has rows written for their modules, and records what each unit gave."""
+
+    def __init__(self, job: Job, parts: Parts, analyse: Analyse) -> None:
+        self.records: list[UnitRecord] = []
+        self.loans = Loans(job)
+        self._job = job
+        self._parts = parts
+        self._analyse = analyse
+        self._owners: dict[str, UnitRecord] = {}  # Of the modules with no outcome yet, by source.
+
+    def modules(
+        self, units: Mapping[int, Unit], fatal: Mapping[int, Failure]
+    ) -> Iterator[ModuleBytes]:
+        limits = self._job.config.limits
         for place, unit in units.items():
-            entry, digest = Entry(place, stamp_of(unit), 0, unit.origin), xxhash.xxh3_64()
-            self.entries.append(entry)
+            record = UnitRecord(place, stamp_of(unit), [], unit.origin)
+            self.records.append(record)
             has_members = False
-            for item in [fatal[place]] if place in fatal else _read(unit, self._limits):
-                _digest(item, digest)
+            for item in [fatal[place]] if place in fatal else read_unit(unit, limits):
                 has_members |= item.source != unit.source
                 if isinstance(item, ModuleBytes):
-                    self._owners[item.source] = entry
-                elif isinstance(item, Failure):
-                    entry.failures.append(item)
+                    self._owners[item.source] = record
+                    yield item
                 else:
-                    entry.skipped.append(item.reason)
-                yield item
-            entry.content = digest.intdigest()
-            entry.is_thin_archive = has_members and is_thin_archive(unit, self._limits)
+                    record.add_unread(item)
+            record.is_thin_archive = has_members and is_thin_archive(unit, limits)
 
-    def credit(self, group: list[Item], chunk: Chunk) -> None:
-        failed = {row["source"]: Failure(**row) for row in chunk.tables[FAILURES.name].to_pylist()}
-        skipped = dict(chunk.skipped)
-        for module in (item for item in group if isinstance(item, ModuleBytes)):
-            entry = self._owners.pop(module.source)
-            if module.source in failed:
-                entry.failures.append(failed[module.source])
-            elif module.source in skipped:
-                entry.skipped.append(skipped[module.source])
+    def process(self, window: list[ModuleBytes]) -> None:
+        by_identity = defaultdict(list)
+        for module in window:
+            by_identity[identity_of(module)].append(module)
+        self.loans.find({identity: len(same[0].data) for identity, same in by_identity.items()})
+        by_done = defaultdict(list)
+        for twins in map(_Twins._make, by_identity.items()):
+            by_done[self.loans.analyses_of(twins.identity)].append(twins)
+        for done, all_twins in by_done.items():
+            if done >= self._job.names:
+                for twins in all_twins:
+                    self._credit(twins)
             else:
-                entry.modules.append(module_id(module.source))
-                entry.bitcode_bytes += len(module.data)
+                self._analyse_firsts(all_twins, done)
 
+    def _analyse_firsts(self, all_twins: list[_Twins], done: frozenset[str]) -> None:
+        by_first = {twins.modules[0].source: twins for twins in all_twins}
+        firsts = (twins.modules[0] for twins in all_twins)
+        for group, chunk in analysed(firsts, functools.partial(self._analyse, self._job, done)):
+            failures = chunk.tables.pop(FAILURES.name).to_pylist()
+            unread: list[Failure | Skipped] = [
+                *(Failure(**row) for row in failures),
+                *chunk.skipped,
+            ]
+            for outcome in unread:
+                self._discredit(by_first.pop(outcome.source), outcome)
+            sound = [by_first[first.source] for first in group if first.source in by_first]
+            self._write(chunk, sound)
+            for twins in sound:
+                self._credit(twins)
+            del group, chunk  # Or they would take up memory beside the next.
 
-def _read(unit: Unit, limits: Limits) -> Iterator[Item]:
-    try:
-        yield from read(unit, limits)
-    except Exception as error:  # noqa: BLE001 - a fault of ours, or no memory. It costs one unit.
-        yield unit_failure(unit, error)
-
-
-def _digest(item: Item, digest: xxhash.xxh3_64) -> None:
-    renew_deadline()
-    if isinstance(item, ModuleBytes):
-        source, key, data, *labels = msgspec.structs.astuple(item)
-        digest.update(data)
-        digest.update(msgspec.msgpack.encode((source, key, labels)))
-    else:
-        digest.update(repr(item).encode())
-
-
-def _write(chunk: Chunk, parts: Parts) -> None:
-    renew_deadline()
-    for table, rows in chunk.tables.items():
-        if len(rows):
-            parts.write(table, rows)
-    renew_deadline()
-
-
-def _carry_over(
-    job: Job, batch: PlannedBatch, units: Mapping[int, Unit], parts: Parts
-) -> list[Entry]:
-    """Copies the earlier batch's rows for the units that have not changed. Gives their entries."""
-    storage = batch.earlier and (job.reused if batch.earlier.is_reused else job.storage)
-    if not (batch.earlier and storage and (old := read_receipt(storage, batch.earlier.batch))):
-        return []
-    kept = [
-        msgspec.structs.replace(entry, stamp=stamp_of(unit), origin=unit.origin)
-        for entry in old.entries
-        if (unit := units.get(entry.place)) and _is_unchanged(unit, entry, job.config.limits)
-    ]
-    if len(kept) == len(old.entries):
-        for table in old.parts:
-            parts.copy(table, storage, old.batch)
-        return kept
-    if ids := [module for entry in kept for module in entry.modules]:
-        for table in old.parts.keys() - {FAILURES.name}:
-            parts.copy_modules(table, storage, old.batch, ids)
+    def _write(self, chunk: Chunk, sound: Sequence[_Twins]) -> None:
+        copies = [
+            Move.of(module_id(twins.modules[0].source), copy)
+            for twins in sound
+            for copy in twins.modules[1:]
+        ]
+        for table, rows in chunk.tables.items():
             renew_deadline()
-    if failures := [failure for entry in kept for failure in entry.failures]:
-        columns = dict(zip(Failure._fields, map(list, zip(*failures, strict=True)), strict=True))
-        parts.write(*FAILURES.rows(**columns))
-    return kept
+            self._parts.write(table, rows)
+            for piece in moved(table, rows, copies) if copies else ():
+                self._parts.write(table, piece)
+
+    def _credit(self, twins: _Twins) -> None:
+        for module in twins.modules:
+            record = self._owners.pop(module.source)
+            record.add_module(module_id(module.source), twins.identity, len(module.data))
+            self.loans.borrow(twins.identity, module)
+
+    def _discredit(self, twins: _Twins, outcome: Failure | Skipped) -> None:
+        for module in twins.modules:
+            outcome = outcome._replace(source=module.source)
+            if isinstance(outcome, Failure):
+                outcome = outcome._replace(key=module.key)
+            self._owners.pop(module.source).add_unread(outcome)
 
 
-def _is_unchanged(unit: Unit, entry: Entry, limits: Limits) -> bool:
-    """A build rewrites most files as they were, so a new stamp alone does not settle it."""
-    if may_pass(entry.failures):
-        return False
-    has_same_stamp = stamp_of(unit) == entry.stamp and not entry.is_thin_archive
-    return has_same_stamp or content_of(unit, limits) == entry.content
+def _write_the_unread(records: list[UnitRecord], parts: Parts) -> None:
+    if failures := [failure for record in records for failure in record.failures]:
+        parts.write(*failure_rows(failures))
+    if sources := [source for record in records for source in record.skipped_sources]:
+        reasons = [reason for record in records for reason in record.skipped]
+        parts.write(*SKIPPED.rows(source=sources, reason=reasons))
 
 
-def _commit(job: Job, batch: PlannedBatch, parts: Parts, entries: list[Entry]) -> None:
-    parts.close()
+def _commit(job: Job, batch: PlannedBatch, parts: Parts, records: list[UnitRecord]) -> None:
+    checksums = parts.checksums()
     require_lock(job.storage, job.scan_id)
     sizes = parts.publish()
     # A worker that died during this same commit may have had rows for other tables.
     job.storage.remove(part_path(table, batch.name) for table in job.tables if table not in sizes)
-    if batch.earlier and not batch.earlier.is_reused:  # First, so that no row ever counts twice.
-        job.storage.remove([receipt_path(batch.earlier.batch)])
-    write_receipt(job.storage, Receipt(batch.name, job.recipe, sizes, entries))
+    receipt = Receipt(batch.name, job.recipe, sizes, records, checksums, job.names)
+    write_receipt(job.storage, receipt)

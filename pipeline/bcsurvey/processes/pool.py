@@ -1,6 +1,6 @@
 """Runs functions in reused child processes, under a time limit.
 
-They are plain subprocesses: Dask's workers are daemonic and cannot use `multiprocessing`, which
+They are plain processes: Dask's workers are daemonic and cannot use `multiprocessing`, which
 would also import the user's script again.
 """
 
@@ -8,17 +8,20 @@ import contextlib
 import os
 import pickle
 import signal
-import subprocess
-import sys
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Mapping
-from typing import IO, Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+from bcsurvey.processes.starting import Fork, can_fork, spawn
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+Setup = Callable[[], object]
 
 _STDERR_BYTES = 64 << 10
-_SERVE = "from bcsurvey.processes.server import serve; serve()"
 
 
 class Reply(NamedTuple, Generic[T]):
@@ -46,21 +49,25 @@ class ClosedError(Exception):
 class Pool:
     """Threads may call at once; each gets a child. One that died is replaced at the next call."""
 
-    def __init__(
-        self, setup: Callable[[], object] | None = None, environment: Mapping[str, str] = {}
-    ) -> None:
+    def __init__(self, setup: Setup | None = None, environment: Mapping[str, str] = {}) -> None:
         """A new child runs `setup` first, with no time limit."""
         self._setup = setup
         self._environment = environment
+        self._is_closed = False
+        self.disown()
+        _pools.add(self)
+
+    def disown(self) -> None:
+        """Starts with no children. A fork must not talk to those of its parent."""
         self._lock = threading.Lock()
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
-        self._is_closed = False
 
     def start(self, count: int) -> None:
-        """Lets some children set themselves up while the caller does something else."""
-        with self._lock:
-            self._idle += [_Child(self._setup, self._environment) for _ in range(count)]
+        """Starts some children now: as forks, which are ready at once, where that is safe."""
+        forks = can_fork() and not self._environment
+        for _ in range(count):
+            self._idle.append(_Child(self._setup, self._environment, forks=forks))
 
     def call(self, function: Callable[..., T], *arguments: Any, seconds: float) -> Reply[T]:
         """Calls a module-level function, and raises what it raises. All must be picklable."""
@@ -79,6 +86,12 @@ class Pool:
             error.add_note(stderr)
             raise error
         return Reply(value, stderr)
+
+    def attempt(self, function: Callable[[T], R], item: T, seconds: float) -> R | CrashError:
+        try:
+            return self.call(function, item, seconds=seconds).value
+        except CrashError as error:
+            return error
 
     def close_idle(self) -> None:
         with self._lock:
@@ -112,20 +125,29 @@ class Pool:
                 child.close()
 
 
+def _disown_all() -> None:
+    for pool in _pools:
+        pool.disown()
+
+
+_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_disown_all)
+
+
 class _Child:
-    def __init__(self, setup: Callable[[], object] | None, environment: Mapping[str, str]) -> None:
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
+    def __init__(
+        self, setup: Setup | None, environment: Mapping[str, str], *, forks: bool = False
+    ) -> None:
         self._stderr = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - `close` does.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _SERVE],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._stderr,
-            env={**os.environ, **environment, "PYTHONPATH": path},
-            start_new_session=True,  # Ctrl-C is for the parent, which then ends the child.
-        )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._replies = cast(IO[bytes], self._process.stdout)
+        (stdin, requests), (replies, stdout) = os.pipe(), os.pipe()
+        self._requests, self._replies = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
+        streams = stdin, stdout, self._stderr.fileno()
+        try:
+            ours = requests, replies
+            self._process = Fork(streams, ours) if forks else spawn(streams, environment)
+        finally:
+            os.close(stdin)
+            os.close(stdout)
         self._is_setting_up = setup is not None
         if setup is not None:
             self._send(setup, (), 0)

@@ -5,11 +5,12 @@ import pickle
 import resource
 import select
 import signal
-import sys
 import threading
 import traceback
 
 from bcsurvey.processes.tuning import tune_process
+
+_STDIN, _STDOUT, _STDERR = range(3)
 
 _seconds = 0.0  # What the current call may take. Zero in any other process, and between calls.
 
@@ -27,9 +28,9 @@ def serve() -> None:
     # The timer kills the process, so it holds inside compiled code too.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    requests = os.fdopen(sys.stdin.fileno(), "rb")
+    replies = os.fdopen(os.dup(_STDOUT), "wb")
+    os.dup2(_STDERR, _STDOUT)
+    requests = os.fdopen(_STDIN, "rb")
     while requests.peek():
         function, arguments, _seconds = pickle.load(requests)
         renew_deadline()
@@ -47,7 +48,7 @@ def serve() -> None:
 
 def _end_with_parent() -> None:
     hangup = select.poll()
-    hangup.register(sys.stdin, select.POLLHUP)
+    hangup.register(_STDIN, select.POLLHUP)
     hangup.poll()
     os._exit(0)
 

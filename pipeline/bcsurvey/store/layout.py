@@ -6,6 +6,7 @@ import secrets
 MANIFEST = "run.json"
 LOCK = ".lock"
 PLAN = "_plan"
+INDEX = "_index"
 RECEIPTS = "_receipts"
 ROLLUPS = "corpus"
 
@@ -15,7 +16,12 @@ EMPTY = "empty"
 WHOLE = "part"
 """The one part of a roll-up."""
 
-_PART = re.compile(r"(empty|part|corpus-[\w-]+|batch-[0-9a-f]{8}-\d+)\.parquet")
+FAILED_STEPS = "corpus-steps"
+"""The part of `failures` that has the corpus-wide steps."""
+
+_BATCH = r"batch-[0-9a-f]{8}-\d+"
+_PART = re.compile(rf"(empty|part|corpus-[\w-]+|{_BATCH})\.parquet")
+_RECEIPT = re.compile(rf"({_BATCH})\.json")
 
 
 def new_scan_id() -> str:
@@ -26,8 +32,12 @@ def batch_name(scan_id: str, number: int) -> str:
     return f"batch-{scan_id}-{number:06}"
 
 
-def conclusion_name(analysis: str) -> str:
-    return f"corpus-{analysis}"
+def is_batch_of(scan_id: str, batch: str) -> bool:
+    return batch.startswith(f"batch-{scan_id}-")
+
+
+def conclusion_name(analysis: str, share: int) -> str:
+    return f"corpus-{analysis}-{share}"
 
 
 def part_path(table: str, part: str) -> str:
@@ -45,4 +55,10 @@ def receipt_path(batch: str) -> str:
 def part_name(file: str) -> str | None:
     """The part that a file in a table's folder holds. None for a file that no scan wrote."""
     match = _PART.fullmatch(file)
+    return match[1] if match else None
+
+
+def receipt_name(file: str) -> str | None:
+    """The batch that a receipt's file is of. None for a file that no scan wrote."""
+    match = _RECEIPT.fullmatch(file)
     return match[1] if match else None

@@ -49,12 +49,12 @@ def _file_lock(storage: LocalStorage, scan_id: str) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise _busy(storage) from None
+            raise busy(storage) from None
         except OSError as error:  # Lustre may be mounted without locks. The newer scan then wins.
             if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
                 raise
         if not os.fstat(file.fileno()).st_nlink:  # Its holder removed it after we opened it.
-            raise _busy(storage)
+            raise busy(storage)
         file.write(scan_id.encode())
         file.truncate()
         os.fsync(file.fileno())  # For workers on other machines.
@@ -72,7 +72,7 @@ def _lease(storage: RemoteStorage, scan_id: str) -> Iterator[None]:
         for _ in range(_MISSED_RENEWALS):
             time.sleep(RENEWAL_SECONDS)
             if _content(storage) not in (seen, b""):
-                raise _busy(storage)
+                raise busy(storage)
     _renew(storage, scan_id)
     is_over = threading.Event()
 
@@ -110,5 +110,5 @@ def _content(storage: Storage) -> bytes:
         return b""
 
 
-def _busy(storage: Storage) -> SurveyError:
+def busy(storage: Storage) -> SurveyError:
     return SurveyError(f"{storage.name}: another scan is writing this run")

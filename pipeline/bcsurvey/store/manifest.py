@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import msgspec
 
 from bcsurvey.errors import SurveyError
-from bcsurvey.store.layout import MANIFEST
-from bcsurvey.store.receipts import Tally
+from bcsurvey.store.layout import MANIFEST, is_batch_of
+from bcsurvey.store.receipts import Tally, committed_batches
 from bcsurvey.store.storage import Storage, write_file
 
 FORMAT_VERSION = 2
@@ -27,16 +27,21 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     label: str | None = None
     inputs: list[str]  # As given, without credentials.
     directory: str  # What relative inputs and sources count from.
-    started: datetime  # When the latest scan began,
-    finished: datetime | None = None  # and when it ended.
+    started: datetime  # Of the latest scan.
+    finished: datetime | None = None
     complete: bool = False
+    scan_id: str | None = None  # Of the latest scan.
+    kept_batches: list[str] = []  # Until that ends, those of earlier scans that still count.
     tables: list[_TableName]
     table_bytes: dict[str, int] = {}  # Once it is complete, so that a lost part is noticed.
+    table_checksums: dict[str, str] = {}  # Of the tables that are quick to check.
     omitted_tables: list[str] = []  # By `--only` or `--no-graphs`.
     modules: int = 0
-    reused_modules: int = 0  # Those of them that the latest scan did not analyse again.
+    copies: int = 0  # The modules that are identical to another, which is counted for them.
+    reused_modules: int = 0  # The modules that the latest scan did not analyse again.
     bitcode_bytes: int = 0
     failures: int = 0
+    failed_steps: dict[str, str] = {}  # Why each analysis's corpus-wide step failed, if it did.
     skipped: dict[str, int] = {}  # By reason.
 
     def with_counts(self, tally: Tally) -> "Manifest":
@@ -86,6 +91,15 @@ def _from_format_1(manifest: Manifest) -> Manifest:
     if "tbaa" in versions:
         versions["tbaa-conflicts"] = 1
     return msgspec.structs.replace(manifest, analysis_versions=versions)
+
+
+def counted_batches(storage: Storage, manifest: Manifest) -> set[str]:
+    """Those that make up the run. An unfinished scan leaves the ones that it replaces in place."""
+    batches, scan_id = committed_batches(storage), manifest.scan_id
+    if manifest.complete or scan_id is None:
+        return set(batches)
+    kept = set(manifest.kept_batches)
+    return {batch for batch in batches if batch in kept or is_batch_of(scan_id, batch)}
 
 
 def write_manifest(storage: Storage, manifest: Manifest) -> None:

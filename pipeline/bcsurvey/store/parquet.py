@@ -1,5 +1,6 @@
 """Writes Parquet. This is the largest cost of a scan, and every choice about it is made here."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -32,16 +33,42 @@ def _path(name: str, kind: pa.DataType) -> str:
     return _path(f"{name}.list.element", kind.value_type) if pa.types.is_list(kind) else name
 
 
+def _widened(kind: pa.DataType) -> pa.DataType:
+    """Pieces with different labels may together have more than a narrow index can tell apart."""
+    if pa.types.is_list(kind):
+        return pa.list_(_widened(kind.value_type))
+    return pa.dictionary(pa.int32(), kind.value_type) if pa.types.is_dictionary(kind) else kind
+
+
+def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    if rows.schema == schema:
+        return rows
+    pairs = zip(rows.columns, schema.types, strict=True)
+    columns = [column if column.type == kind else column.cast(kind) for column, kind in pairs]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _labels(schema: pa.Schema) -> list[str]:
+    return [_path(each.name, each.type) for each in schema if _stored_type(each.type) != each.type]
+
+
+def read_row_groups(file: IO[bytes], schema: pa.Schema) -> Iterator[pa.Table]:
+    """A part's rows, with the labels of its table's `schema` dictionary-encoded."""
+    part = pq.ParquetFile(file, read_dictionary=_labels(schema))
+    return (part.read_row_group(n, use_threads=False) for n in range(part.num_row_groups))
+
+
 class PartWriter:
     """One Parquet file, whose rows arrive in pieces of any size."""
 
     def __init__(self, file: Path | IO[bytes], schema: pa.Schema) -> None:
         columns = {_path(column.name, column.type): column.type for column in schema}
+        self._schema = pa.schema(column.with_type(_widened(column.type)) for column in schema)
         self._writer = pq.ParquetWriter(
             file,
-            schema,
+            self._schema,
             compression={path: "none" if path in _INCOMPRESSIBLE else "lz4" for path in columns},
-            use_dictionary=[path for path, kind in columns.items() if _stored_type(kind) != kind],
+            use_dictionary=_labels(schema),
             column_encoding={path: "DELTA_BINARY_PACKED" for path in columns if path in _NEARBY},
             max_rows_per_page=_PAGE_ROWS,
             write_batch_size=_PAGE_ROWS,
@@ -51,8 +78,7 @@ class PartWriter:
         self._waiting: list[pa.Table] = []
 
     def write(self, rows: pa.Table) -> None:
-        schema = self._writer.schema
-        self._waiting.append(rows if rows.schema == schema else rows.cast(schema))
+        self._waiting.append(_conformed(rows, self._schema))
         if sum(map(len, self._waiting)) >= MIN_GROUP_ROWS:
             self._flush()
 

@@ -2,14 +2,14 @@
 
 import contextlib
 import shutil
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from bcsurvey.store.layout import part_name, part_path, receipt_path
+from bcsurvey.store.integrity import checksum_of
+from bcsurvey.store.layout import ROLLUPS, part_name, part_path, receipt_path, rollup_table
 from bcsurvey.store.parquet import PartWriter
 from bcsurvey.store.receipts import committed_batches
 from bcsurvey.store.storage import Storage
@@ -28,10 +28,18 @@ class Parts:
         self._files: dict[str, Path] = {}
         self._writers: dict[str, PartWriter] = {}
 
+    def __contains__(self, table: str) -> bool:
+        return table in self._files
+
     def write(self, table: str, rows: pa.Table) -> None:
+        if not len(rows):
+            return
         if table not in self._writers:
             self._writers[table] = PartWriter(self._file(table), rows.schema)
         self._writers[table].write(rows)
+
+    def write_empty(self, table: str, schema: pa.Schema) -> None:
+        PartWriter(self._file(table), schema).close()
 
     def sink(self, table: str, query: "pl.LazyFrame") -> None:
         """Writes a whole part, in polars's own types."""
@@ -44,20 +52,18 @@ class Parts:
                 raise OSError(cause) from error
             raise
 
-    def copy(self, table: str, storage: Storage, part: str) -> None:
+    def copy(self, table: str, storage: Storage, path: str) -> None:
         """Takes over another part as it is."""
-        with storage.open(part_path(table, part)) as old, self._file(table).open("wb") as new:
+        with storage.open(path) as old, self._file(table).open("wb") as new:
             shutil.copyfileobj(old, new)
 
-    def copy_modules(self, table: str, storage: Storage, part: str, ids: list[int]) -> None:
-        """Takes over some modules' rows from another part."""
-        import pyarrow.compute as pc  # Slow to import, and only a revision needs it.
-
-        wanted = pa.array(ids, pa.int64())
-        with storage.open(part_path(table, part)) as old:
-            for rows in pq.ParquetFile(old).iter_batches(use_threads=False):
-                if kept := rows.filter(pc.is_in(rows["module_id"], wanted)):
-                    self.write(table, pa.Table.from_batches([kept]))
+    def checksums(self) -> dict[str, str]:
+        self.close()
+        checksums = {}
+        for table, path in self._files.items():
+            with path.open("rb") as file:
+                checksums[table] = checksum_of(file)
+        return checksums
 
     def close(self) -> None:
         with contextlib.ExitStack() as writers:
@@ -88,11 +94,23 @@ def part_sizes(storage: Storage, table: str) -> dict[str, int]:
     return {name: size for file, size in files if (name := part_name(file))}
 
 
+def rollup_tables(storage: Storage) -> list[str]:
+    """Those that have a part. A file manager or the user may have put anything beside them."""
+    tables = []
+    for table in sorted(map(rollup_table, storage.sizes(ROLLUPS))):
+        with contextlib.suppress(OSError):
+            tables += [table] if part_sizes(storage, table) else []
+    return tables
+
+
 def sweep(storage: Storage, tables: Iterable[str], batches: Container[str]) -> None:
     """Removes every receipt and part but those of the batches."""
-    storage.remove(receipt_path(name) for name in committed_batches(storage) if name not in batches)
+    discard(storage, tables, lambda name: name not in batches)
+
+
+def discard(storage: Storage, tables: Iterable[str], is_unwanted: Callable[[str], bool]) -> None:
+    storage.remove(map(receipt_path, filter(is_unwanted, committed_batches(storage))))
     for table in tables:
-        parts = part_sizes(storage, table)
-        storage.remove(part_path(table, part) for part in parts if part not in batches)
-        if not any(part in batches for part in parts):
+        if unwanted := list(filter(is_unwanted, part_sizes(storage, table))):
+            storage.remove(part_path(table, part) for part in unwanted)
             storage.remove_if_empty(table)

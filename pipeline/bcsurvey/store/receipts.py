@@ -7,30 +7,51 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from bcsurvey.sources.items import Failure
-from bcsurvey.store.layout import RECEIPTS, receipt_path
+from bcsurvey.sources.items import Failure, Skipped
+from bcsurvey.store.layout import RECEIPTS, receipt_name, receipt_path
 from bcsurvey.store.storage import Storage, write_file
 
 
-class Entry(msgspec.Struct, array_like=True, gc=False):
-    """What one unit, a file or a part of one, gave. The first three fields are hashes."""
+class UnitRecord(msgspec.Struct, array_like=True, gc=False):
+    """What a file, or a part of one, gave. It is stored by position, so new fields go last."""
 
-    place: int  # Of which unit it is,
-    stamp: int  # of what tells that it has not changed without reading it,
-    content: int  # and of all that was read from it.
+    place: int  # A hash of which unit it is.
+    stamp: int  # A hash of what tells, without reading it, that it has not changed.
+    identities: list[str] | int  # Of the modules. Format 1 has one hash of them all.
     origin: str  # The input that it was found under.
     modules: list[int] = []  # Their ids.
     failures: list[Failure] = []
     skipped: list[str] = []  # The reasons.
     bitcode_bytes: int = 0
-    is_thin_archive: bool = False  # Then only `content` tells that it has not changed.
+    is_thin_archive: bool = False  # Its members can change while its stamp stays.
+    skipped_sources: list[str] = []
+
+    def add_module(self, module_id: int, identity: str, size: int) -> None:
+        assert isinstance(self.identities, list)
+        self.modules.append(module_id)
+        self.identities.append(identity)
+        self.bitcode_bytes += size
+
+    def add_unread(self, item: Failure | Skipped) -> None:
+        if isinstance(item, Failure):
+            self.failures.append(item)
+        else:
+            self.skipped_sources.append(item.source)
+            self.skipped.append(item.reason)
+
+    def identified(self) -> Iterator[tuple[str, int]]:
+        """Each module's identity and id."""
+        assert isinstance(self.identities, list)
+        return zip(self.identities, self.modules, strict=True)
 
 
 class Receipt(msgspec.Struct):
     batch: str
     recipe: str  # A hash of the versions and settings that the rows depend on.
     parts: dict[str, int]  # The size of its file in each table that it has rows in.
-    entries: list[Entry]
+    entries: list[UnitRecord]
+    checksums: dict[str, str] = {}  # Of those files.
+    analyses: frozenset[str] = frozenset()  # Those that it has the rows of.
 
 
 @dataclass
@@ -45,8 +66,8 @@ class Tally:
     origins: set[str] = field(default_factory=set)  # Those that gave a module or a failure.
 
     @classmethod
-    def of(cls, entries: Iterable[Entry], *, reused: bool = False) -> "Tally":
-        tally = cls()
+    def of(cls, entries: Iterable[UnitRecord], *, reused: int = 0) -> "Tally":
+        tally = cls(reused_modules=reused)
         for entry in entries:
             tally.modules += len(entry.modules)
             tally.bitcode_bytes += entry.bitcode_bytes
@@ -55,7 +76,6 @@ class Tally:
                 tally.skipped.update(entry.skipped)
             if entry.modules or entry.failures:
                 tally.origins.add(entry.origin)
-        tally.reused_modules = tally.modules if reused else 0
         return tally
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -81,8 +101,7 @@ def read_receipt(storage: Storage, batch: str) -> Receipt | None:
 
 
 def committed_batches(storage: Storage) -> list[str]:
-    files = storage.sizes(RECEIPTS)
-    return sorted(file.removesuffix(".json") for file in files if file.endswith(".json"))
+    return sorted(filter(None, map(receipt_name, storage.sizes(RECEIPTS))))
 
 
 def read_receipts(storage: Storage) -> Iterator[Receipt]:

@@ -7,15 +7,18 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from bcsurvey.analyses.census.spec import MODULES
 from bcsurvey.analyses.registry import ANALYSES, BY_NAME, CHOICES, TABLES, chosen
 from bcsurvey.config import Config
-from bcsurvey.errors import SurveyError
+from bcsurvey.errors import NotAnalysedError, SurveyError
 from bcsurvey.sources.inputs import Input
+from bcsurvey.store.copies import with_copies_marked
+from bcsurvey.store.integrity import is_quick_to_check, table_checksum, unsound_part
 from bcsurvey.store.layout import PLAN, part_path
-from bcsurvey.store.manifest import Manifest, read_manifest
+from bcsurvey.store.manifest import Manifest, counted_batches, read_manifest
 from bcsurvey.store.parquet import stored_schema
 from bcsurvey.store.parts import part_sizes
-from bcsurvey.store.receipts import Tally, committed_batches, read_receipts
+from bcsurvey.store.receipts import Tally, read_receipt, read_receipts
 from bcsurvey.store.storage import Storage, storage_at
 
 
@@ -26,6 +29,7 @@ class Run:
         self.manifest = manifest
         self._storage = storage
         self._parts = parts  # Those that count; None for all.
+        self._checked: set[str] = set()
 
     def __repr__(self) -> str:
         state = "" if self.manifest.complete else ", unfinished"
@@ -58,37 +62,54 @@ class Run:
     def table(self, name: str) -> pl.LazyFrame:
         """A table, or a roll-up as `corpus/NAME`. A column newer than the run is null."""
         if not self.has(name):
-            raise SurveyError(f"{self.path}: {self._why_absent(name)}")
-        parts = part_sizes(self._storage, name)
-        if self.manifest.table_bytes.get(name) not in (None, sum(parts.values())):
-            lost = self._unsound_part(name, parts)
-            raise SurveyError(f"{self.path}: {lost} is missing, cut short or changed. Scan again.")
+            raise self._absence(name)
+        parts = self._sound_parts(name)
         files = [part_path(name, p) for p in parts if self._parts is None or p in self._parts]
         if not files and not self.manifest.complete and name in TABLES:
             return _with_declared_columns(pl.LazyFrame(), name).clear()
         if not files:
             raise SurveyError(f"{self.path}: the table `{name}` has lost its files. Scan again.")
         frame = self._storage.scan(files)
-        return _with_declared_columns(frame, name) if name in TABLES else frame
+        frame = _with_declared_columns(frame, name) if name in TABLES else frame
+        is_unmarked = self._parts is not None or self.manifest.format_version == 1
+        return with_copies_marked(frame) if name == MODULES.name and is_unmarked else frame
 
-    def _why_absent(self, table: str) -> str:
+    def _absence(self, table: str) -> SurveyError:
         if table not in TABLES:
-            return f"there is no table `{table}`. The run has: {', '.join(self.manifest.tables)}"
+            known = ", ".join(self.manifest.tables)
+            return SurveyError(f"{self.path}: there is no table `{table}`. The run has: {known}")
         owners = [each.name for each in ANALYSES if TABLES[table] in each.tables]
-        needed = [*owners, "graphs"] if TABLES[table].is_graph else owners
+        needed = dict.fromkeys([*owners, "graphs"] if TABLES[table].is_graph else owners)
         if not (lacking := [name for name in needed if name not in self.analyses]):
-            return f"the table `{table}` is newer than this run. Scan again."
+            return NotAnalysedError(f"{self.path} is older than the table `{table}`. Scan again.")
         choices = [next(c for c in (name, *CHOICES) if _brings(c, name)) for name in lacking]
-        return (
-            f"`{'` and `'.join(lacking)}` was not analysed, so there is no table `{table}`. "
+        return NotAnalysedError(
+            f"{self.path} has no table `{table}`, since its scan left out {' and '.join(lacking)}. "
             f"Scan again with `--only {','.join(choices)}` to add it."
         )
 
+    def _sound_parts(self, table: str) -> dict[str, int]:
+        parts = part_sizes(self._storage, table)
+        size, checksum = sum(parts.values()), self.manifest.table_checksums.get(table)
+        is_sound = self.manifest.table_bytes.get(table) in (None, size)
+        if is_sound and checksum and table not in self._checked:
+            is_quick = is_quick_to_check(self._storage, size)
+            is_sound = not is_quick or table_checksum(self._storage, table, parts) == checksum
+        if not is_sound:
+            lost = self._unsound_part(table, parts)
+            raise SurveyError(f"{self.path}: {lost} is missing, cut short or changed. Scan again.")
+        self._checked.add(table)
+        return parts
+
     def _unsound_part(self, table: str, sizes: Mapping[str, int]) -> str:
+        others = set(sizes)
         for receipt in read_receipts(self._storage):
-            if receipt.parts.get(table) != sizes.get(receipt.batch):
+            is_resized = receipt.parts.get(table) != sizes.get(receipt.batch)
+            if is_resized or unsound_part(self._storage, receipt, [table]):
                 return part_path(table, receipt.batch)
-        return f"a file of the table `{table}`"
+            others.discard(receipt.batch)
+        suspects = " or ".join(part_path(table, part) for part in sorted(others))
+        return suspects or f"a file of the table `{table}`"
 
     def unfinished(self) -> pl.LazyFrame:
         """The `source` and `size_bytes` of each file that the latest scan has yet to finish."""
@@ -96,7 +117,8 @@ class Run:
             return pl.LazyFrame(schema={"source": pl.String, "size_bytes": pl.Int64})
         done = pl.Series(dtype=pl.Int64)
         for receipt in read_receipts(self._storage):
-            done.append(pl.Series([entry.stamp for entry in receipt.entries], dtype=pl.Int64))
+            if self._parts is None or receipt.batch in self._parts:
+                done.append(pl.Series([entry.stamp for entry in receipt.entries], dtype=pl.Int64))
         plan = self._storage.scan([PLAN])
         left = plan.join(pl.LazyFrame({"stamp": done}), on="stamp", how="anti")
         return left.group_by("source").agg(pl.col("size_bytes").sum()).sort("source")
@@ -106,13 +128,16 @@ def open_run(path: Input) -> Run:
     """The run in a folder or at a URL."""
     storage = storage_at(path)
     manifest = read_manifest(storage)
-    if manifest.complete:
-        return Run(storage, manifest)
-    batches, tally = set(committed_batches(storage)), Tally()
-    for receipt in read_receipts(storage):
-        if receipt.batch in batches:
-            tally += Tally.of(receipt.entries)
-    return Run(storage, manifest.with_counts(tally), batches)
+    batches = None
+    if not manifest.complete:
+        batches = counted_batches(storage, manifest)
+        receipts = filter(None, (read_receipt(storage, batch) for batch in batches))
+        manifest = manifest.with_counts(sum((Tally.of(r.entries) for r in receipts), Tally()))
+    run = Run(storage, manifest, batches)
+    if not manifest.complete or manifest.format_version == 1:
+        copies = run.table(MODULES.name).select(pl.col("duplicate_of").count()).collect().item()
+        run.manifest = msgspec.structs.replace(manifest, copies=copies)
+    return run
 
 
 def _brings(choice: str, analysis: str) -> bool:

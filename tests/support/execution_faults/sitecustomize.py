@@ -39,11 +39,11 @@ def install_faults():
         misbehave(unit.source, "read")
         return read(unit, limits)
 
-    def faulty_analyse(self, items):
+    def faulty_analyse(self, items, done):
         for item in items:
             if isinstance(item, ModuleBytes):
                 misbehave(item.source, "analysis")
-        return analyse(self, items)
+        return analyse(self, items, done)
 
     def faulty_publish(self, staged, name):
         if str(next(published)) == os.environ.get("KILL_AT"):

@@ -2,17 +2,13 @@
 
 import click
 
+from bcsurvey.cli.workers import worker_options
+
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @click.option("-o", "--output", required=True, metavar="RUN", help="The folder or URL to write.")
-@click.option(
-    "--workers",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Processes to use; 1 stays in this one.  [default: one a core, or 1 for small input]",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Use an existing Dask cluster.")
+@worker_options
 @click.option("--config", metavar="FILE", help="Settings, in TOML.")
 @click.option("--label", metavar="TEXT", help="A name for the run, such as a date or a commit.")
 @click.option(

@@ -1,0 +1,27 @@
+"""Which of several identical modules is counted."""
+
+import polars as pl
+
+_HASH = pl.col("content_hash")
+
+
+def copies_among(modules: pl.LazyFrame) -> pl.LazyFrame:
+    """The `module_id` and `duplicate_of` of each copy.
+
+    The least deeply nested module is counted, so a loose file before a member, and then the first
+    by key.
+    """
+    # Short hashes first, so that of millions of modules only the few with twins are held whole.
+    repeated = modules.group_by(short=_HASH.hash()).len().filter(pl.col("len") > 1)
+    twins = modules.drop_nulls("content_hash").with_columns(short=_HASH.hash())
+    return (
+        twins.join(repeated, on="short", how="semi")
+        .sort(pl.col("source").str.count_matches("!", literal=True), "key", "source")
+        .select("module_id", duplicate_of=pl.col("module_id").first().over(_HASH))
+        .filter(pl.col("module_id") != pl.col("duplicate_of"))
+    )
+
+
+def with_copies_marked(modules: pl.LazyFrame) -> pl.LazyFrame:
+    marked = modules.drop("duplicate_of").join(copies_among(modules), on="module_id", how="left")
+    return marked.select(modules.collect_schema().names())
