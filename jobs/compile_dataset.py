@@ -2,12 +2,14 @@
 
     python jobs/compile_dataset.py /data/ComPile -o /data/run --language c --language rust
 
-The copy is a folder or URL that holds `LANGUAGE/train-N.parquet`. The scan uses every core of this
-machine, or the cluster of `--scheduler`. Run it again if it is stopped: the scan resumes.
+The copy is a folder or URL that holds `data/LANGUAGE/train-N.parquet`, or that `data` itself. The
+scan uses every core of this machine, or the cluster of `--scheduler`. Run it again if it is
+stopped: the scan resumes.
 """
 
 import argparse
 import logging
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -26,14 +28,18 @@ logging.basicConfig(format="%(message)s")
 logging.getLogger("bcsurvey").setLevel(logging.INFO)
 
 root = options.dataset.rstrip("/")
-run = bcsurvey.scan(
-    [f"{root}/{language}/*.parquet" for language in options.language or ["*"]],
-    options.output,
-    options.scheduler,
-    config=options.config,
-    label="ComPile",
-    graphs=options.graphs,
-)
+try:
+    run = bcsurvey.scan(
+        [f"{root}/**/{language}/*.parquet" for language in options.language or ["*"]],
+        options.output,
+        options.scheduler,
+        config=options.config,
+        label="ComPile",
+        graphs=options.graphs,
+    )
+except bcsurvey.SurveyError as error:
+    print(error, file=sys.stderr)
+    sys.exit(2)
 print(run)
 print(
     run.table("modules")

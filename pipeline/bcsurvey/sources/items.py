@@ -7,6 +7,14 @@ import msgspec
 import xxhash
 
 
+class Licence(NamedTuple):
+    """ComPile's columns `license_expression`, `license_source` and `license_files`."""
+
+    expression: str | None = None
+    source: str | None = None
+    files: tuple[str, ...] | None = None
+
+
 class ModuleBytes(msgspec.Struct, frozen=True, dict=True):
     """Bare bitcode that holds one module, with its string table if it has one."""
 
@@ -18,6 +26,7 @@ class ModuleBytes(msgspec.Struct, frozen=True, dict=True):
     from_text: bool = False
     dropped_debug_info: str | None = None  # What LLVM said as it dropped that of a text module.
     offset: int | None = None  # Of its first block in the file; None if it is not there as it is.
+    licence: Licence | None = None  # Read only for the modules of a `Unit.selection`.
 
     @functools.cached_property
     def content_hash(self) -> str:

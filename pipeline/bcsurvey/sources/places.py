@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from bcsurvey.sources.faults import Code, InputError
-from bcsurvey.sources.items import Failure, Item, ModuleBytes
+from bcsurvey.sources.items import Failure, Item, Licence, ModuleBytes
 from bcsurvey.sources.limits import Allowance
 from bcsurvey.sources.names import SEPARATOR, possible_files
 from bcsurvey.sources.region import Member
@@ -71,6 +71,7 @@ class Place(msgspec.Struct, gc=False):
     is_text: bool = False
     language: str | None = None
     package: str | None = None
+    licence: Licence | None = None
 
     def check_depth(self) -> None:
         self.allowance.limits.check("nesting", self.depth + 1, "the depth of containers")
@@ -90,7 +91,15 @@ class Place(msgspec.Struct, gc=False):
         return []
 
     def module(self, data: bytes, offset: int | None = None) -> ModuleBytes:
-        return ModuleBytes(self.source, self.key, data, self.language, self.package, offset=offset)
+        return ModuleBytes(
+            self.source,
+            self.key,
+            data,
+            self.language,
+            self.package,
+            offset=offset,
+            licence=self.licence,
+        )
 
     def numbered(self, number: str) -> "Place":
         source, key = self.source + SEPARATOR + number, self.key + SEPARATOR + number
@@ -114,4 +123,5 @@ class Place(msgspec.Struct, gc=False):
             member.is_text,
             member.language or self.language,
             member.package or self.package,
+            member.licence or self.licence,
         )

@@ -79,6 +79,8 @@ def _items(region: Region, place: Place) -> Iterable[Item]:
 def _contents(region: Region, head: bytes, place: Place) -> Iterator[Item]:
     if archive := archive_format(head):
         part = place.unit.part if place.unit.part and place.depth == 0 else WHOLE
+        if place.selection:
+            part = part._replace(with_licences=True)
         with nullcontext(region) if archive.can_stream else region.seekable() as file:
             yield from _archive(archive.members(file, part), place, part, archive.nothing)
     elif method := compression.method_of(head):

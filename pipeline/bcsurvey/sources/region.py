@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from bcsurvey.sources.faults import InputError, damaged
+from bcsurvey.sources.items import Licence
 from bcsurvey.sources.limits import Allowance
 
 Fetch = Callable[[int, int], bytes]
@@ -119,6 +120,7 @@ class Member(NamedTuple):
     language: str | None = None
     package: str | None = None
     is_text: bool = False  # It is IR as text, whatever its name.
+    licence: Licence | None = None
 
     @property
     def weight(self) -> int:

@@ -15,6 +15,7 @@ class Part(NamedTuple):
     file_size: int = 0  # The unit's own size is that of the part.
     share: int = 0  # Which of the `shares` it gets, when the range's members are dealt out.
     shares: int = 1
+    with_licences: bool = False  # Whether to read those of the members too.
 
 
 WHOLE = Part()

@@ -9,6 +9,7 @@ from bcsurvey.sources.faults import Code, InputError, damaged
 from bcsurvey.sources.formats import bitstream
 from bcsurvey.sources.formats.parquet import pages
 from bcsurvey.sources.formats.parquet.thrift import RowGroup, footer, footer_start
+from bcsurvey.sources.items import Licence
 from bcsurvey.sources.region import Member, Region, RegionFile
 from bcsurvey.sources.units import Part
 
@@ -16,6 +17,7 @@ MAGIC = b"PAR1"
 NO_MODULES = "Parquet file without rows in a binary column `content`"
 
 _CONTENT, _LANGUAGE, _PACKAGE = "content", "language", "package_source"
+_LICENCE = ("license_expression", "license_source", "license_files")
 _MOST_CONTENTS_AT_ONCE, _LABELS_AT_ONCE = 32, 256
 _ROWS_TRIED = 16  # Of another column, to see whether it holds the bitcode.
 _BUFFER_BYTES = 1 << 20  # Without a buffer, pyarrow reads a row group's whole column at once.
@@ -36,7 +38,8 @@ def members(file: Region, part: Part) -> Iterator[Member]:
     first_rows = [0, *itertools.accumulate(group.num_rows for group in groups)]
     for index in range(len(groups))[part.start : part.stop]:
         try:
-            yield from _rows(file, shard, index, groups[index], first_rows[index])
+            rows = _rows(file, shard, index, groups[index], first_rows[index])
+            yield from _licensed(rows, shard, index) if part.with_licences else rows
         except InputError as error:
             yield Member(index, f"row-group-{index}", 0, error)
 
@@ -85,10 +88,23 @@ def _rows(file: Region, shard: Any, index: int, group: RowGroup, first: int) -> 
         file.allowance.spend_member()
         if (content := next(contents, None)) is None:
             raise damaged("the row group holds fewer rows than the footer counts")
-        labels = next(languages, None), next(packages, None)
+        labels = _text(next(languages, None)), _text(next(packages, None))
         yield Member(index, f"row-{row}", content.size, content, True, *labels)
     if next(contents, None):
         raise damaged("the row group holds more rows than the footer counts")
+
+
+def _licensed(rows: Iterator[Member], shard: Any, index: int) -> Iterator[Member]:
+    columns = [_labels(shard, index, name) for name in _LICENCE]
+    for row in rows:
+        expression, source, files = (next(column, None) for column in columns)
+        if files is not None:
+            files = tuple(map(_text, files if isinstance(files, list) else [files]))
+        yield row._replace(licence=Licence(_text(expression), _text(source), files))
+
+
+def _text(label: object) -> str | None:
+    return None if label is None else str(label)
 
 
 def _values(file: Region, shard: Any, index: int, group: RowGroup, name: str) -> Iterator[Region]:
@@ -107,12 +123,11 @@ def _values(file: Region, shard: Any, index: int, group: RowGroup, name: str) ->
                 yield Region.of_bytes(data or b"", file.allowance)
 
 
-def _labels(shard: Any, index: int, column: str) -> Iterator[str | None]:
+def _labels(shard: Any, index: int, column: str) -> Iterator[Any]:
     with _translated_errors():
         if column in shard.schema_arrow.names:
             for batch in shard.iter_batches(_LABELS_AT_ONCE, [index], [column], use_threads=False):
-                for value in batch.column(0).to_pylist():
-                    yield None if value is None else str(value)
+                yield from batch.column(0).to_pylist()
 
 
 @contextlib.contextmanager

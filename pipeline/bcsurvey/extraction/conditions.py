@@ -1,0 +1,98 @@
+"""An SQL condition over `modules`, joined with whichever other tables it names."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from bcsurvey.analyses.registry import TABLES
+from bcsurvey.errors import SurveyError
+from bcsurvey.store.run import Run
+
+_MODULES, _ID = "modules", "module_id"
+_TOKEN = re.compile(
+    r"""'[^']*'|--[^\n]*|/\*.*?\*/
+    | (?P<subquery>\(\s*(?:select|with)\b)
+    | (?:(?P<table>[a-z_]\w*)\.)?(?P<column>"[^"]*"|\w+)(?P<call>\s*\((?!\s*(?:select|with)\b))?
+    | .""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_KEYWORDS = ("distinct", "to")  # Columns have these names too, and need quotes or their table.
+
+
+def matching(run: Run, condition: str) -> pl.Series:
+    """The ids of the modules that meet it, with some row of each table that it names."""
+    joined: dict[str, set[str]] = {}
+    text = "".join(_rewritten(condition, joined))
+    rows = run.table(_MODULES)
+    for table, columns in joined.items():
+        named = {_qualified(table, column): column for column in columns}
+        rows = rows.join(run.table(table).select(_ID, **named), on=_ID, how="left")
+    read = re.findall(r'(?i)\b(?:from|join)\s+"?(\w+)', condition)
+    frames = {name: run.table(name) for name in read if name in TABLES}
+    query = f"SELECT DISTINCT {_ID} FROM joined AS {_MODULES} WHERE ({text}\n)"
+    try:
+        found = pl.SQLContext(frames, joined=rows).execute(query, eager=False)
+        return found.collect(engine="streaming")[_ID]
+    except pl.exceptions.ColumnNotFoundError as error:
+        missing = re.search(r'"([^"]*)"', str(error))
+        raise _no_column(missing[1] if missing else condition) from None
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise SurveyError(f"cannot select by `{condition}`: {cause}") from None
+
+
+def _rewritten(condition: str, joined: dict[str, set[str]]) -> Iterator[str]:
+    """Its tokens, with each column of another table under the name that it has in the join."""
+    depth = 0  # Of brackets in a subquery, which finds its own columns.
+    for token in _TOKEN.finditer(condition):
+        if depth or token["subquery"]:
+            depth += bool(token["subquery"] or token["call"] or token[0] == "(") - (token[0] == ")")
+            yield token[0]
+        elif token["column"] and not token["call"] and (table := _table_of(token)):
+            column = token["column"].strip('"').lower()
+            if table != _MODULES:
+                joined.setdefault(table, set()).add(column)
+            yield f'"{_qualified(table, column)}"'
+        else:
+            yield token[0]
+
+
+def _table_of(token: re.Match[str]) -> str | None:
+    """The table that a name is a column of, if any."""
+    column = token["column"].strip('"').lower()
+    tables = [name for name, columns in _columns().items() if column in columns]
+    if table := token["table"]:
+        if table.lower() not in tables:
+            raise _no_column(token[0])
+        return table.lower()
+    if not tables or token[0].lower() in _KEYWORDS:
+        return None
+    if _MODULES in tables:
+        return _MODULES
+    tables = [name for name in tables if _sums_up_a_module(name)] or tables
+    if len(tables) > 1:
+        choices = ", ".join(_qualified(name, column) for name in tables)
+        raise SurveyError(f"several tables have a column `{column}`. Write one of: {choices}")
+    return tables[0]
+
+
+def _sums_up_a_module(table: str) -> bool:
+    return TABLES[table].row in ("module", "module and configured profile")
+
+
+def _columns() -> dict[str, list[str]]:
+    names = {name: table.schema.names for name, table in TABLES.items()}
+    return {table: columns for table, columns in names.items() if _ID in columns}
+
+
+def _qualified(table: str, column: str) -> str:
+    return column if table == _MODULES else f"{table}.{column}"
+
+
+def _no_column(name: str) -> SurveyError:
+    known = [_qualified(table, column) for table, all_ in _columns().items() for column in all_]
+    near = difflib.get_close_matches(name, known)
+    hint = f"Did you mean {' or '.join(near)}?" if near else "Text needs 'single quotes'."
+    return SurveyError(f"there is no column `{name}`. {hint}")
