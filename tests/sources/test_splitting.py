@@ -1,15 +1,18 @@
 import gzip
+import itertools
+import os
 import pickle
 import random
 import tarfile
 
 import pytest
 
+from bcsurvey.sources import reading
 from bcsurvey.sources.inputs import expand
 from bcsurvey.sources.limits import Limits
 from bcsurvey.sources.reading import read
 from bcsurvey.sources.splitting import split
-from support.sources import ar_of, parquet_of, shell, tar_of, zip_of
+from support.sources import COMPRESSORS, ar_of, outline, parquet_of, shell, tar_of, zip_of
 
 PACKS = {
     "ar": ar_of,
@@ -47,6 +50,51 @@ def test_parts_give_the_items_of_the_whole_damaged_or_not(write, kind):
         found = [item for part in parts for item in read(part, Limits())]
         assert found == list(read(unit, Limits())), trial
         assert len({item.source for item in found}) == len(found)
+
+
+@pytest.mark.parametrize("kind", ["gz", "zst", "one-row-group", "snappy", "nested", "ar"])
+def test_shares_give_the_items_of_the_whole_damaged_or_not(write, monkeypatch, kind):
+    monkeypatch.setattr(reading, "_LARGEST_DEALT_ARCHIVE", 1000)
+    chance = random.Random(kind)
+    for trial in range(30):
+        members = random_members(chance)
+        contents = [data for _, data in members]
+        data = bytearray(
+            {
+                "gz": gzip.compress(tar_of(members), mtime=0),
+                "zst": COMPRESSORS["zst"](zip_of(members)),
+                "one-row-group": parquet_of(contents),
+                "snappy": parquet_of(contents, compression="snappy"),
+                "nested": gzip.compress(tar_of([("lib.a", ar_of(members))]), mtime=0),
+                "ar": ar_of([("lib.a", ar_of(members)), ("last.o", shell(9))]),
+            }[kind]
+        )
+        if is_damaged := trial % 2:
+            data[chance.randrange(len(data))] ^= 0xFF
+        (unit,) = expand(write("pack", data))
+        shares = [list(read(part, Limits())) for part in split(unit, 1 << 20, Limits(), workers=3)]
+        whole = list(read(unit, Limits()))
+        assert sorted(map(repr, itertools.chain(*shares))) == sorted(map(repr, whole)), trial
+        assert is_damaged or (len(shares) == 3 and all(shares))
+
+
+def test_shares_are_even(write):
+    chance = random.Random(0)
+    (unit,) = expand(
+        write("a", parquet_of([shell(n, 4 * chance.randrange(999)) for n in range(200)]))
+    )
+    parts = split(unit, 1 << 20, Limits(), workers=4)
+    sizes = [sum(len(module.data) for module in read(part, Limits())) for part in parts]
+    assert len(sizes) == 4
+    assert max(sizes) < 1.05 * min(sizes)
+
+
+def test_a_share_that_cannot_read_its_file_says_so(write):
+    (unit,) = expand(write("a.tgz", gzip.compress(tar_of([("a", shell(1))]))))
+    parts = split(unit, 1 << 20, Limits(), workers=2)
+    os.remove("a.tgz")
+    found = [item for part in parts for item in read(part, Limits())]
+    assert outline(found) == [("a.tgz", "unreadable"), ("a.tgz!share-1", "unreadable")]
 
 
 def test_what_cannot_be_split_stays_whole(write):

@@ -34,6 +34,8 @@ Parts:
   Program: {{MajorVersion: 6, MinorVersion: 5, ShaderKind: 5, DXILMajorVersion: 1,
             DXILMinorVersion: 5, DXIL: {bitcode}}}
 """
+HOST = "host-x86_64-unknown-linux-gnu-"
+GPUS = ("hip-amdgcn-amd-amdhsa--gfx906", "hip-amdgcn-amd-amdhsa--gfx90a")
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
 
 
@@ -100,6 +102,31 @@ def ar_of(members):
     return b"!<arch>\n" + entry("//", table) + b"".join(entries)
 
 
+def metal_of(functions):
+    def tag(name, data):
+        return name + struct.pack("<H", len(data)) + data
+
+    listed, bitcode = struct.pack("<I", len(functions)), b""
+    for name, data in functions:
+        tags = tag(b"NAME", name.encode() + b"\0") + tag(
+            b"OFFT", struct.pack("<16xQ", len(bitcode))
+        )
+        listed += struct.pack("<I", len(tags) + 8) + tags + b"ENDT"
+        bitcode += data
+    header = struct.pack("<4s20xQ40xQQ", b"MTLB", 88, 88 + len(listed), len(bitcode))
+    return header + listed + bitcode
+
+
+def bundle_of(members):
+    offset = 32 + sum(24 + len(name) for name, _ in members)
+    entries = b""
+    for name, data in members:
+        entries += struct.pack("<QQQ", offset, len(data), len(name)) + name.encode()
+        offset += len(data)
+    header = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(members))
+    return header + entries + b"".join(data for _, data in members)
+
+
 def parquet_of(contents, **options):
     count = len(contents)
     columns = {
@@ -158,6 +185,7 @@ def build_samples(folder):
         ("arm64.o", "arm64-apple-macos13", "__LLVM,__bitcode"),
         ("i386.o", "i386-apple-macos10.13", "__LLVM,__bitcode"),
         ("coff.obj", "x86_64-pc-windows-msvc", ".llvmbc"),
+        ("mips.obj", "mipsel-pc-windows-gnu", ".llvmbc"),
         ("wasm.o", "wasm32", ".llvmbc"),
     ):
         embedded(name, target, section)
@@ -184,16 +212,39 @@ def build_samples(folder):
     long_name = "a_name_longer_than_sixteen.bc"
     (folder / long_name).write_bytes(read("b.bc"))
     members, held = ["a.bc", long_name, "elf.o", "plain.o"], ["a.bc", "b.bc", "elf.o.bc"]
-    for kind in ("gnu", "bsd", "darwin", "coff"):
+    for kind in ("gnu", "bsd", "darwin", "coff", "bigarchive"):
         run("llvm-ar-22", "rc", f"--format={kind}", f"{kind}.a", *members)
         expected[f"{kind}.a"] = held
     run("llvm-ar-22", "rc", "--thin", "thin.a", *members)
     run("llvm-lib-22", "/out:coff.lib", "coff.obj")
     expected |= {"thin.a": held, "coff.lib": ["coff.obj.bc"]}
 
+    bundle = ("clang-offload-bundler-22", f"--targets={HOST},{','.join(GPUS)}")
+    gpu_code = ("--input=a.bc", "--input=b.bc")
+    run(*bundle, "--type=bc", "--input=/dev/null", *gpu_code, "--output=bundle.bc")
+    run(*bundle, "--type=bc", "--input=plain.o", *gpu_code, "--compress", "--output=ccob.bc")
+    run(*bundle, "--type=o", "--input=plain.o", *gpu_code, "--output=bundled.o")
+    images = [f"--image=file={n}.bc,triple=amdgcn-amd-amdhsa,arch=gfx90{n}" for n in "ab"]
+    run("llvm-offload-binary-22", *images, "-o", "offload.bin")
+    embed = ("-Xclang", "-fembed-offload-object=offload.bin")
+    clang("offloading.o", *embed)
+    clang("offloading.obj", *embed, "--target=x86_64-pc-windows-msvc")
+    clang("host.bc", *embed, "-emit-llvm")
+    expected["host.bc"] = ["host.bc", "a.bc", "b.bc"]
+    for name in (
+        "bundle.bc",
+        "ccob.bc",
+        "bundled.o",
+        "offload.bin",
+        "offloading.o",
+        "offloading.obj",
+    ):
+        expected[name] = ["a.bc", "b.bc"]
+
     both = [("./lib/a.bc", read("a.bc")), ("./a.cmd", b"-O1"), ("./" + "b" * 120, read("b.bc"))]
     pairs = {
         "joined.bc": read("a.bc") + bytes(7) + read("b.bc"),
+        "shaders.metallib": metal_of([("a", read("a.bc")), ("b", read("b.bc"))]),
         "gnu.tar": tar_of(both),
         "pax.tar": tar_of(both, tarfile.PAX_FORMAT),
         "stored.zip": zip_of(both, zipfile.ZIP_STORED),

@@ -16,8 +16,10 @@ from bcsurvey.sources.limits import Limits
 
 
 def load_module(source: Input, limits: Limits) -> Batch:
-    """`source` is a file that holds one module, or a value of the column `modules.source`."""
-    module = _only_module(os.fspath(source), limits)
+    return read_module(only_module(source, limits))
+
+
+def read_module(module: ModuleBytes) -> Batch:
     compile_missing()
     reader = Reader()
     try:
@@ -27,7 +29,9 @@ def load_module(source: Input, limits: Limits) -> Batch:
     return reader.batch
 
 
-def _only_module(source: str, limits: Limits) -> ModuleBytes:
+def only_module(source: Input, limits: Limits) -> ModuleBytes:
+    """`source` is a file that holds one module, or a value of the column `modules.source`."""
+    source = os.fspath(source)
     try:
         return fetch(source, limits)
     except SurveyError:
@@ -40,5 +44,5 @@ def _only_module(source: str, limits: Limits) -> ModuleBytes:
 
 
 def _modules_in(source: str, limits: Limits) -> Iterator[ModuleBytes]:
-    with contextlib.suppress(SurveyError):  # It may name a member, which is no file.
+    with contextlib.suppress(SurveyError):  # `fetch` has said why.
         yield from (item for item in read_inputs(source, limits) if isinstance(item, ModuleBytes))
