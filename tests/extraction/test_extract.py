@@ -64,7 +64,7 @@ def small(tmp_path):
             ["tbaa", "recursive_types"],
         ),
         ("recursive_types.name IS NULL OR mlir.verdict = 'clean'", ["recursive_types", "mlir"]),
-        ("module_id NOT IN (SELECT module_id FROM components WHERE (size > 2))", []),
+        ("module_id NOT IN (SELECT module_id FROM components WHERE (size > 20))", []),
         (
             "size_bytes > (SELECT avg(size_bytes) FROM modules) AND findings.code <> ''",
             ["findings"],
@@ -183,7 +183,7 @@ def test_changed_inputs_are_named_and_the_rest_is_written(small, tmp_path):
 
 
 def test_a_partial_run_says_what_it_lacks(small):
-    assert not select(small, "composites >= 0").is_empty()
+    assert not select(small, "recursion.composites >= 0").is_empty()
     with pytest.raises(SurveyError, match="mlir"):
         select(small, "verdict = 'clean'")
 

@@ -44,7 +44,7 @@ def test_an_embedded_object_is_found_at_every_bit(samples, write):
     binary, shifts = (folder / "offload.bin").read_bytes(), set()
     embed = ("-Xclang", f"-fembed-offload-object={folder}/offload.bin")
     for count in range(16):  # Earlier constants move it.
-        source = "".join(f'char c{n}[] = "{"!" * n}"; int i{n} = {n}9;' for n in range(count))
+        source = "".join(f'char c{n}[] = "{"!" * n}"; int i{n} = {9 * n};' for n in range(count))
         host = compile_source(source, *embed)
         number = int.from_bytes(host, "little")
         shifts |= {n for n in range(8) if binary in (number >> n).to_bytes(len(host), "little")}

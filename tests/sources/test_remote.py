@@ -155,7 +155,7 @@ def test_an_s3_object_is_downloaded_once(s3, monkeypatch, pack, is_split):
     assert len(parts) == (3 if is_split else 1)
     assert [item.data for part in parts for item in read(part, Limits())] == contents
     assert sum(sizes) < 1.1 * len(data)
-    assert len(sizes) < 40
+    assert len(sizes) < len(contents) / 2
 
 
 @pytest.mark.parametrize("store", ["s3", "file"])

@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 
+from bcsurvey.sources.faults import damaged
 from bcsurvey.sources.formats.sections import LONGEST_NAME, NAME, Section
 from bcsurvey.sources.region import Region
 
@@ -37,6 +38,8 @@ def sections(file: Region) -> Iterator[Section]:
     for name, used_size, size, offset in _SECTION.iter_unpack(table):
         if name.startswith(b"/") and (digits := name[1:].rstrip(b"\0")).isdigit():
             name = file.peek(strings + int(digits), LONGEST_NAME)
+            if len(name) < LONGEST_NAME and b"\0" not in name:
+                raise damaged("a section's name has no end: the file is truncated or corrupt")
         if found := NAME.match(_CUT_NAMES.get(name, name) + b"\0"):
             file.allowance.spend_member()
             content = file.window(offset, min(size, used_size or size), "the bitcode section")
