@@ -5,8 +5,10 @@ import random
 import pytest
 
 from bcsurvey.bitcode.access import reference, scalar
+from bcsurvey.bitcode.attribute_kinds import AttributeKind
 from bcsurvey.bitcode.codes import BlockId, FunctionCode, MetadataCode, ModuleCode
-from bcsurvey.bitcode.kinds import Field, Kind, Opcode, TypeKind
+from bcsurvey.bitcode.ir_access import find_attribute, operand_of, value_kind
+from bcsurvey.bitcode.kinds import Field, Kind, Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.reader import DamagedBitcodeError, Reader, SummaryIndexError
 from bcsurvey.bitcode.type_syntax import type_text
 from bcsurvey.kernels import NONE
@@ -22,7 +24,7 @@ def string(text):
 
 
 def edges_of(data):
-    return set(tables_of(data, only=["census"])["metadata_edges"]["src", "field", "dst"].rows())
+    return set(tables_of(data, only=["graphs"])["metadata_edges"]["src", "field", "dst"].rows())
 
 
 def test_integers_of_every_length():
@@ -100,11 +102,11 @@ def test_parameter_attributes_give_their_types():
             "declare void @f(ptr noalias sret(%a) align 4, ptr noundef byval(%b)) nounwind"
         )
     )
-    types = [
-        [type_text(batch, batch.attribute_types[index]) for index in range(begin, end)]
-        for begin, end in batch.globals.array[["attribute_types_begin", "attribute_types_end"]]
-    ]
-    assert types == [[], ["%a", "%b"]]
+    plain, function = batch.globals.array["attributes"].tolist()
+    assert plain == NONE
+    for slot, kind, text in ((1, AttributeKind.STRUCT_RET, "%a"), (2, AttributeKind.BY_VAL, "%b")):
+        attribute = batch.attributes[find_attribute(batch, function, slot, kind)]
+        assert type_text(batch, attribute.type) == text
 
 
 @pytest.mark.parametrize("width", [65, 128, 200])
@@ -112,7 +114,8 @@ def test_parameter_attributes_give_their_types():
 def test_wide_cases(width, case):
     switch = f"switch i{width} 0, label %a [i{width} {case}, label %a]"
     batch = batch_of(assemble(f"define void @f() {{\n{switch}\na: ret void }}"))
-    assert batch.modules[0].has_wide_case == (not -(2**63) <= case < 2**63)
+    is_wide = value_kind(batch, operand_of(batch, 0, 1)) == ValueKind.WIDE_INTEGER
+    assert is_wide == (not -(2**63) <= case < 2**63)
 
 
 def test_a_summary_without_ir_is_an_index():
@@ -136,6 +139,30 @@ def repeats_literals(writer):
         writer.fixed(4, writer.width)
 
 
+def use_abbreviation(writer):
+    writer.fixed(4, writer.width)
+
+
+MALFORMED = [
+    lambda writer, operands=operands: writer.abbreviation(*operands)
+    for operands in (
+        [1, (ARRAY,)],
+        [1, (ARRAY,), 0],
+        [1, (ARRAY,), (FIXED, 0)],
+        [1, (ARRAY,), (BLOB,)],
+        [(ARRAY,), (FIXED, 8)],
+        [(BLOB,)],
+    )
+]
+
+
+@pytest.mark.parametrize("define", MALFORMED)
+def test_a_malformed_abbreviation_is_refused_only_when_used(define):
+    assert len(batch_of(write_module(metadata=[define, (MetadataCode.NODE,)])).metadata) == 1
+    with pytest.raises(DamagedBitcodeError, match="abbreviation is malformed"):
+        Reader().add(write_module(metadata=[define, use_abbreviation]))
+
+
 DAMAGE = {
     "no bitcode magic": b"BC",
     "cut short": write_module()[:-4],
@@ -143,10 +170,7 @@ DAMAGE = {
     "more operands than its block": write_module(metadata=[claims_operands]),
     "limit of one for every two bits": write_module(metadata=[repeats_literals]),
     "never defined": write_module(metadata=[lambda writer: writer.fixed(7, 4)]),
-    "misplaced array": write_module(metadata=[lambda writer: writer.abbreviation(1, (ARRAY,))]),
-    "array of literals": write_module(
-        metadata=[lambda writer: writer.abbreviation(1, (ARRAY,), 0)]
-    ),
+    "abbreviation is malformed": write_module(metadata=[MALFORMED[0], use_abbreviation]),
     "impossible width": write_module(metadata=[lambda writer: writer.abbreviation((FIXED, 33))]),
     "type that does not exist": write_module(types=[(TypeKind.ARRAY, 2, 9)]),
     "no named struct": write_module(types=[(TypeKind.ARRAY, 2, 4)]),

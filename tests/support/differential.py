@@ -45,7 +45,7 @@ def _columns(vector):
 class Comparison:
     def __init__(self, data, version):
         self.batch, self.theirs = batch_of(data), disassemble(data, version)
-        tables = tables_of(data, only=["census"])
+        tables = tables_of(data, only=["census", "graphs"])
         self.summary = tables["modules"].row(0, named=True)
         self.nodes = {row["node_id"]: row for row in tables["metadata_nodes"].to_dicts()}
         self.edges = {node: [] for node in self.nodes}

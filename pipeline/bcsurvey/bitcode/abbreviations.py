@@ -13,19 +13,22 @@ def define_abbreviation(cursor: Cursor) -> None:
         raise DamagedBitcodeError("an abbreviation without operands")
     abbreviation = cursor.visible.push()
     abbreviation.first = len(cursor.operands)
-    remaining = count
-    while remaining:
-        remaining -= 1
+    is_malformed = False
+    for remaining in range(count - 1, -1, -1):
         encoding = _define_operand(cursor)
         if encoding in (Encoding.ARRAY, Encoding.BLOB):
             cursor.operands.drop()
             is_last = remaining == (1 if encoding == Encoding.ARRAY else 0)
-            if not is_last or abbreviation.tail or len(cursor.operands) == abbreviation.first:
-                raise DamagedBitcodeError("an abbreviation with a misplaced array or blob")
+            is_code = len(cursor.operands) == abbreviation.first
+            is_malformed |= not is_last or abbreviation.tail != 0 or is_code
             abbreviation.tail = encoding
             abbreviation.scalars = len(cursor.operands) - abbreviation.first - 1
-        elif encoding == Encoding.LITERAL and abbreviation.tail:
-            raise DamagedBitcodeError("an abbreviation with an array of literals")
+        else:
+            is_malformed |= encoding == Encoding.MALFORMED
+            is_malformed |= encoding == Encoding.LITERAL and abbreviation.tail != 0
+    if is_malformed:
+        abbreviation.tail, abbreviation.scalars = Encoding.MALFORMED, 0
+        return
     if not abbreviation.tail:
         abbreviation.scalars = count - 1
     code = cursor.operands[abbreviation.first]
@@ -48,10 +51,12 @@ def _define_operand(cursor: Cursor) -> int:
         how.value = 6
     elif how.encoding in (Encoding.FIXED, Encoding.VBR):
         how.value, cursor.position = read_vbr(cursor.data, cursor.position, 5)
-        if not 0 <= how.value <= WIDEST_FIELD or (how.encoding, how.value) == (Encoding.VBR, 1):
+        if not 0 <= how.value <= WIDEST_FIELD:
             raise DamagedBitcodeError("an abbreviation with an impossible width")
         if how.value == 0:
             how.encoding = Encoding.LITERAL
+        elif how.encoding == Encoding.VBR and how.value == 1:
+            how.encoding = Encoding.MALFORMED
         elif how.encoding == Encoding.VBR and how.value == 6:
             how.encoding = Encoding.VBR6
     return how.encoding

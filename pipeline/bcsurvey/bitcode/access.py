@@ -84,13 +84,18 @@ def value_of(batch: Batch, item: int) -> int:
 @inlined
 def is_integer(batch: Batch, item: int) -> bool:
     value = value_of(batch, item)
-    return value != NONE and batch.values[value].kind == ValueKind.INTEGER
+    return value != NONE and batch.values[value].kind in (ValueKind.INTEGER, ValueKind.WIDE_INTEGER)
 
 
 @inlined
 def integer(batch: Batch, item: int) -> int:
-    """The value of constant metadata, or 0 if it is no integer."""
-    return batch.values[value_of(batch, item)].payload if is_integer(batch, item) else 0
+    """The low 64 bits of constant metadata, or 0 if it is no integer."""
+    if not is_integer(batch, item):
+        return 0
+    value = batch.values[value_of(batch, item)]
+    if value.kind == ValueKind.WIDE_INTEGER:
+        return batch.text.word_at(batch.string_offsets[value.payload])
+    return value.payload
 
 
 @inlined

@@ -8,7 +8,6 @@ from bcsurvey.bitcode.kinds import AttachmentKind, GlobalKind
 from bcsurvey.bitcode.state import (
     State,
     add_record_string,
-    count_unknown,
     current_module,
     metadata_id,
 )
@@ -20,11 +19,8 @@ from bcsurvey.kernels.hashing import map_get, map_put
 def read_kind_block(state: State) -> None:
     enter_block(state.cursor)
     while next_record(state.cursor, ALL):
-        code = state.cursor.code
-        if code == MetadataCode.KIND:
+        if state.cursor.code == MetadataCode.KIND:
             read_kind(state)
-        else:
-            count_unknown(state)
 
 
 @kernel
@@ -41,10 +37,9 @@ def read_attachment_block(state: State) -> None:
     record = state.cursor.record
     enter_block(state.cursor)
     while next_record(state.cursor, ALL):
-        code = state.cursor.code
-        if code != MetadataCode.ATTACHMENT:
-            count_unknown(state)
-        elif len(record) % 2 == 0:
+        if state.cursor.code != MetadataCode.ATTACHMENT:
+            continue
+        if len(record) % 2 == 0:
             read_attachments(state, state.function, NONE, 0)
         elif not 0 <= record[0] < len(state.instruction_rows):
             raise DamagedBitcodeError("an attachment to an instruction that does not exist")

@@ -25,6 +25,7 @@ class Module(Row):
     types_begin: I32
     types_end: I32
     metadata_begin: I32
+    shared_metadata_end: I32  # What follows belongs to single functions.
     metadata_end: I32
     named_begin: I32
     named_end: I32
@@ -46,12 +47,17 @@ class Module(Row):
     bundles_end: I32
     block_sizes_begin: I32
     block_sizes_end: I32
-    instruction_count: I32  # This and the next three are there whatever is kept.
+    mentions_begin: I32
+    mentions_end: I32
+    location_bits: I64  # Of debug locations, less those of debug intrinsics.
+    record_bits: I64  # Of debug records and calls of debug intrinsics.
+    instruction_count: I32
     record_count: I32
     location_count: I32  # Instructions with a debug location.
     unknown_records: I32
+    summary_flags: I32  # Its FS_FLAGS record; NONE without one.
     has_summary: bool  # A ThinLTO or full LTO summary.
-    has_wide_case: bool  # A switch has a case that needs more than 64 bits, signed.
+    has_thin_summary: bool
     from_text: bool  # LLVM assembled it, so pointee types are gone and scalar tags are rewritten.
 
 
@@ -95,7 +101,6 @@ class Value(Row):
     payload: I64
     type: I32  # NONE when it is not known, or there is none.
     kind: U8  # ValueKind
-    is_wide: bool
 
 
 class Constant(Row):
@@ -125,10 +130,12 @@ class NamedOperand(Row):
 class Global(Row):
     """A variable, function, alias or ifunc, in the order of the file."""
 
-    name: I32  # String.
+    name: I32  # String; NONE if it has none.
     value_type: I32  # A variable's content, or a function's function type.
     address_space: U32
     subprogram: I32  # A function's `!dbg`.
+    metadata_begin: I32  # What only its body uses.
+    metadata_end: I32
     blocks_begin: I32  # The entry block.
     blocks_end: I32
     instructions_begin: I32
@@ -137,8 +144,6 @@ class Global(Row):
     records_end: I32
     attachments_begin: I32  # Its own and its instructions'.
     attachments_end: I32
-    attribute_types_begin: I32  # What `byval`, `sret` and their like name on opaque pointers.
-    attribute_types_end: I32
     initializer: I32  # Value: also an alias's aliasee, or an ifunc's resolver.
     personality: I32  # Value.
     prefix: I32  # Value.
@@ -286,6 +291,7 @@ class BlockSize(Row):
 
     bits: I64
     block: I32  # BlockId; NONE for what lies outside any block or in one with an id above 31.
+    depth: U8  # 0 at the top level, 1 in the module, 2 in a function.
 
 
 class Mention(Row):
@@ -334,7 +340,6 @@ class Batch(Struct):
 
     globals: Vector[Global]
     comdats: Vector[Comdat]
-    attribute_types: Vector[I32]
     blocks: Vector[Block]
     control_flow: Graph
     instructions: Vector[Instruction]

@@ -19,7 +19,9 @@ from bcsurvey.bitcode.bits import (
     read_vbr6_run,
 )
 from bcsurvey.bitcode.cursor import (
+    DEPTHS,
     KNOWN_BLOCKS,
+    OUTSIDE,
     Abbreviation,
     Cursor,
     Encoding,
@@ -33,12 +35,12 @@ from bcsurvey.kernels import NONE, U8, Vector, inlined, kernel
 BLOCK = -1
 ALL = 1 << 62
 
-_TOP_LEVEL_WIDTH = 2
+TOP_LEVEL_WIDTH = 2
 _SETBID = 1
-_CHAR6 = np.frombuffer(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._", np.int8)
+CHAR6 = np.frombuffer(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._", np.int8)
 
 
-class _Id(IntEnum):
+class AbbreviationId(IntEnum):
     END_BLOCK = 0
     ENTER_SUBBLOCK = 1
     DEFINE_ABBREV = 2
@@ -48,10 +50,13 @@ class _Id(IntEnum):
 
 @kernel
 def begin_stream(cursor: Cursor, position: int, end: int) -> None:
-    cursor.position, cursor.end, cursor.width = position, end, _TOP_LEVEL_WIDTH
+    cursor.position, cursor.end, cursor.width = position, end, TOP_LEVEL_WIDTH
     cursor.allowance = 4096 + end // 2
     cursor.first_visible = 0
     cursor.described = NONE
+    cursor.size_slot = OUTSIDE
+    cursor.sizes.assign(OUTSIDE + 1, 0)
+    cursor.sizes[OUTSIDE] = end
     cursor.visible.clear()
     cursor.outer.clear()
     cursor.operands.clear()
@@ -65,6 +70,7 @@ def enter_block(cursor: Cursor) -> None:
     """Enters the block whose header was just read."""
     scope = cursor.outer.push()
     scope.width, scope.end, scope.first_visible = cursor.width, cursor.end, cursor.first_visible
+    scope.size_slot, cursor.size_slot = cursor.size_slot, cursor.block_size_slot
     cursor.width, cursor.end = cursor.block_width, cursor.block_end
     cursor.first_visible = len(cursor.visible)
     begin, end = cursor.shared_begins[cursor.block], cursor.shared_ends[cursor.block]
@@ -87,6 +93,26 @@ def next_record(cursor: Cursor, wanted: int) -> bool:
     return False
 
 
+@inlined
+def next_record_start(cursor: Cursor) -> bool:
+    """As `next_record`, but leaves an array of fixed width to `read_rest`."""
+    cursor.unread = 0
+    return next_record(cursor, 0)
+
+
+@inlined
+def read_rest(cursor: Cursor) -> None:
+    if cursor.unread:
+        how = cursor.operands[cursor.unread_operand]
+        _read_fixed_array(cursor, how, cursor.position - cursor.unread * how.value, cursor.unread)
+        cursor.unread = 0
+
+
+@inlined
+def record_bits(cursor: Cursor) -> int:
+    return cursor.position - cursor.record_begin
+
+
 @kernel
 def next_entry(cursor: Cursor, wanted: int) -> bool:
     """Reads a record or a block's header, or else leaves the block and gives False.
@@ -101,22 +127,25 @@ def next_entry_inlined(cursor: Cursor, wanted: int) -> bool:
     """For the two loops that read most records, where the call would take a tenth of the time."""
     while True:
         check_inside(cursor.position + cursor.width, cursor.end)
+        cursor.record_begin = cursor.position
         entry, cursor.position = read_fixed(cursor.data, cursor.position, cursor.width)
-        if entry == _Id.UNABBREV_RECORD:
+        if entry == AbbreviationId.UNABBREV_RECORD:
             _accept(cursor, _read_unabbreviated(cursor))
             return True
-        if entry >= _Id.FIRST_APPLICATION_ABBREV:
-            index = cursor.first_visible + entry - _Id.FIRST_APPLICATION_ABBREV
+        if entry >= AbbreviationId.FIRST_APPLICATION_ABBREV:
+            index = cursor.first_visible + entry - AbbreviationId.FIRST_APPLICATION_ABBREV
             if index >= len(cursor.visible):
                 raise DamagedBitcodeError("an abbreviation that was never defined")
             _accept(cursor, _read_abbreviated(cursor, cursor.visible[index], wanted))
             return True
-        if entry == _Id.ENTER_SUBBLOCK:
+        if entry == AbbreviationId.ENTER_SUBBLOCK:
             _read_block_header(cursor)
             cursor.code = BLOCK
             return True
-        if entry == _Id.END_BLOCK:
-            _leave_block(cursor)
+        if entry == AbbreviationId.END_BLOCK:
+            if len(cursor.outer) == 0 or _aligned(cursor.position) != cursor.end:
+                raise DamagedBitcodeError("a block that does not end where it says")
+            leave_block(cursor)
             return False
         define_abbreviation(cursor)
         if cursor.described != NONE:
@@ -191,9 +220,11 @@ def _read_abbreviated(cursor: Cursor, abbreviation: Abbreviation, wanted: int) -
         cursor.record[index], position = _read_scalar(cursor.data, position, how)
     cursor.position = position
     if abbreviation.tail == Encoding.ARRAY:
-        _read_array(cursor, cursor.operands[first + 1 + count], wanted)
+        _read_array(cursor, first + 1 + count, wanted)
     elif abbreviation.tail == Encoding.BLOB:
         _read_blob(cursor)
+    elif abbreviation.tail == Encoding.MALFORMED:
+        raise DamagedBitcodeError("a record whose abbreviation is malformed")
     return code
 
 
@@ -208,13 +239,14 @@ def _read_scalar(data: Vector[U8], position: int, how: Operand) -> tuple[int, in
     if how.encoding == Encoding.VBR:
         return read_vbr(data, position, how.value)
     letter, position = read_fixed(data, position, how.value)
-    return int(_CHAR6[letter]), position
+    return int(CHAR6[letter]), position
 
 
 @kernel
-def _read_array(cursor: Cursor, how: Operand, wanted: int) -> None:
+def _read_array(cursor: Cursor, element: int, wanted: int) -> None:
+    how = cursor.operands[element]
     count = _read_count(cursor, how.value)
-    first, position, end = len(cursor.record), cursor.position, cursor.end
+    position, end = cursor.position, cursor.end
     if how.encoding == Encoding.VBR6:
         cursor.position = read_vbr6_run(cursor.data, position, end, cursor.record, count)
         return
@@ -224,12 +256,18 @@ def _read_array(cursor: Cursor, how: Operand, wanted: int) -> None:
             value, cursor.position = read_vbr(cursor.data, cursor.position, how.value)
             cursor.record.append(value)
         return
-    kept, width, is_char6 = min(wanted, count), how.value, how.encoding == Encoding.CHAR6
-    cursor.record.resize(first + kept)
-    for index in range(kept):  # The count has been checked, and no load waits for the last.
+    _read_fixed_array(cursor, how, position, min(wanted, count))
+    cursor.unread, cursor.unread_operand = max(count - wanted, 0), element
+    cursor.position = position + count * how.value
+
+
+@kernel
+def _read_fixed_array(cursor: Cursor, how: Operand, position: int, count: int) -> None:
+    first, width, is_char6 = len(cursor.record), how.value, how.encoding == Encoding.CHAR6
+    cursor.record.resize(first + count)
+    for index in range(count):  # The count has been checked, and no load waits for the last.
         value, _ = read_fixed(cursor.data, position + index * width, width)
-        cursor.record[first + index] = _CHAR6[value] if is_char6 else value
-    cursor.position = position + count * width
+        cursor.record[first + index] = CHAR6[value] if is_char6 else value
 
 
 @kernel
@@ -243,24 +281,29 @@ def _read_blob(cursor: Cursor) -> None:
 @kernel
 def _read_block_header(cursor: Cursor) -> None:
     end = cursor.end
-    cursor.block, position = read_vbr(cursor.data, cursor.position, 8)
-    cursor.block_width, position = read_vbr(cursor.data, position, 4)
+    cursor.block, begin = read_vbr(cursor.data, cursor.position, 8)
+    cursor.block_width, position = read_vbr(cursor.data, begin, 4)
     words, cursor.position = read_fixed(cursor.data, _aligned(position), 32)
     cursor.block_end = cursor.position + 32 * words
     if cursor.block_end > end:
         raise DamagedBitcodeError("a block that is cut short")
     if not 0 < cursor.block_width <= WIDEST_FIELD:
         raise DamagedBitcodeError("a block with an impossible abbreviation width")
+    depth = 0 if cursor.size_slot == OUTSIDE else min(cursor.size_slot % DEPTHS + 1, DEPTHS - 1)
+    is_known = 0 <= cursor.block < KNOWN_BLOCKS
+    cursor.block_size_slot = DEPTHS * cursor.block + depth if is_known else OUTSIDE
+    cursor.sizes[cursor.size_slot] -= cursor.block_end - begin
+    cursor.sizes[cursor.block_size_slot] += cursor.block_end - begin
 
 
 @kernel
-def _leave_block(cursor: Cursor) -> None:
-    if len(cursor.outer) == 0 or _aligned(cursor.position) != cursor.end:
-        raise DamagedBitcodeError("a block that does not end where it says")
+def leave_block(cursor: Cursor) -> None:
+    """Skips what is left of it."""
     cursor.position = cursor.end
     cursor.visible.resize(cursor.first_visible)
     scope = cursor.outer.last()
     cursor.width, cursor.end, cursor.first_visible = scope.width, scope.end, scope.first_visible
+    cursor.size_slot = scope.size_slot
     cursor.outer.drop()
 
 

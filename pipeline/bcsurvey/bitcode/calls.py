@@ -1,50 +1,75 @@
-"""Reads the callee and the function type of a call, an invoke or a callbr."""
+"""Reads what a call, an invoke or a callbr has beyond its form: callee, arguments and bundles."""
 
-from bcsurvey.bitcode.access import sub_type
+from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import INDIRECT_CALL, INLINE_ASM_CALL
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind
-from bcsurvey.bitcode.operands import skip, take, take_count, take_type, take_typed_value
+from bcsurvey.bitcode.forms import INSTRUCTION_STEPS, WHOLE, Role
+from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind, Writing
+from bcsurvey.bitcode.operands import block_at, take_rare_operands, take_value
+from bcsurvey.bitcode.properties import Cast
 from bcsurvey.bitcode.state import State
 from bcsurvey.bitcode.type_table import type_kind
-from bcsurvey.kernels import NONE, inlined
-
-_INVOKE_HAS_EXPLICIT_TYPE = 1 << 13
-_CALL_HAS_EXPLICIT_TYPE = 1 << 15
-_CALL_HAS_FAST_MATH_FLAGS = 1 << 17
+from bcsurvey.bitcode.values import metadata_at, use_loose_value, value_at
+from bcsurvey.kernels import NONE, inlined, kernel
 
 
 @inlined
-def read_callee(state: State, opcode: int) -> tuple[int, int]:
-    """The callee and the function type. The arguments come next."""
-    skip(state, 1)
-    flags = take(state)
-    has_type = flags & _CALL_HAS_EXPLICIT_TYPE
-    if opcode == Opcode.INVOKE:
-        has_type = flags & _INVOKE_HAS_EXPLICIT_TYPE
-        skip(state, 2)
-    elif opcode == Opcode.CALLBR:
-        skip(state, 1)
-        skip(state, take_count(state))
-    elif flags & _CALL_HAS_FAST_MATH_FLAGS:
-        skip(state, 1)
-    function_type = take_type(state) if has_type else NONE
-    value, pointer = take_typed_value(state)
-    if not has_type:
-        function_type = sub_type(state.batch, pointer, 0)
+def function_type_of(state: State) -> int:
+    """Before LLVM 3.7, only the callee's type gives it."""
+    function_type = state.taken.type
+    if function_type == NONE:
+        function_type = sub_type(state.batch, state.taken.value_types[0], 0)
     if type_kind(state, function_type) != TypeKind.FUNCTION:
         raise DamagedBitcodeError("a call of something that is no function")
-    return _callee(state, value), function_type
+    return function_type
 
 
 @inlined
-def _callee(state: State, value: int) -> int:
-    if value == NONE:
+def callee_of(state: State) -> int:
+    batch = state.batch
+    value = batch.uses[state.taken.first_use]
+    if value < len(batch.values) and batch.values[value].kind == ValueKind.EXPRESSION:
+        # Typed pointers needed a cast to call a function by another type. LLVM now drops it.
+        expression = batch.constants[batch.values[value].payload]
+        if expression.opcode == Opcode.CAST and expression.subcode == Cast.BITCAST:
+            value = batch.uses[expression.operands_begin]
+    if value >= len(batch.values):
         return INDIRECT_CALL
-    known = state.values[value]
-    # Typed pointers needed a cast to call a function by another type. LLVM now drops it.
-    if known.kind == ValueKind.CAST and 0 <= known.payload < len(state.values):
-        known = state.values[known.payload]
-    if known.kind == ValueKind.GLOBAL:
-        return known.payload
-    return INLINE_ASM_CALL if known.kind == ValueKind.INLINE_ASM else INDIRECT_CALL
+    if batch.values[value].kind == ValueKind.GLOBAL:
+        return batch.values[value].payload
+    return INLINE_ASM_CALL if batch.values[value].kind == ValueKind.INLINE_ASM else INDIRECT_CALL
+
+
+@inlined
+def take_arguments(state: State, function_type: int, index: int) -> None:
+    """Only those that `...` stands for are written with their type."""
+    graph = state.batch.type_graph
+    for edge in range(graph.offsets[function_type] + 1, graph.offsets[function_type + 1]):
+        parameter = graph.targets[edge]
+        kind = state.batch.types[parameter].kind
+        if kind == TypeKind.METADATA:
+            use_loose_value(state, parameter, ValueKind.METADATA, metadata_at(state, index))
+        elif kind == TypeKind.LABEL:
+            use_loose_value(state, parameter, ValueKind.BLOCK, block_at(state, index))
+        else:
+            state.batch.uses.append(value_at(state, index, Writing.RELATIVE))
+        index += 1
+    while index < len(state.cursor.record):
+        index = take_value(state, index)
+
+
+@inlined
+def has_extra_arguments(state: State, function_type: int, index: int) -> bool:
+    return len(state.cursor.record) - index >= sub_type_count(state.batch, function_type)
+
+
+@kernel
+def read_bundle(state: State) -> None:
+    """It comes before its call."""
+    take_rare_operands(state, INSTRUCTION_STEPS[WHOLE, state.cursor.code])
+    tag = state.taken.numbers[Role.SUBCODE]
+    if not 0 <= tag < len(state.bundle_tags):
+        raise DamagedBitcodeError("an operand bundle with a tag that does not exist")
+    bundle = state.batch.bundles.push()
+    bundle.instruction, bundle.tag = len(state.batch.instructions), state.bundle_tags[tag]
+    bundle.operands_begin, bundle.operands_end = state.taken.first_use, len(state.batch.uses)

@@ -15,10 +15,14 @@ class BlockId(IntEnum):
     METADATA = 15
     METADATA_ATTACHMENT = 16
     TYPE = 17
+    USELIST = 18
     GLOBALVAL_SUMMARY = 20
+    OPERAND_BUNDLE_TAGS = 21
     METADATA_KIND = 22
     STRTAB = 23
     FULL_LTO_GLOBALVAL_SUMMARY = 24
+    SYMTAB = 25
+    SYNC_SCOPE_NAMES = 26
 
 
 class IdentificationCode(IntEnum):
@@ -30,17 +34,32 @@ class ModuleCode(IntEnum):
     VERSION = 1
     TRIPLE = 2
     DATALAYOUT = 3
+    ASM = 4
+    SECTIONNAME = 5
     GLOBALVAR = 7
     FUNCTION = 8
     ALIAS_OLD = 9
+    GCNAME = 11
+    COMDAT = 12
+    VSTOFFSET = 13
     ALIAS = 14
     SOURCE_FILENAME = 16
+    HASH = 17
     IFUNC = 18  # The highest.
 
 
 class SymtabCode(IntEnum):
     ENTRY = 1
     FNENTRY = 3
+
+
+class UseListCode(IntEnum):
+    DEFAULT = 1
+
+
+class SummaryCode(IntEnum):
+    VERSION = 10
+    FLAGS = 20
 
 
 class TypeCode(IntEnum):
@@ -57,17 +76,35 @@ class ConstantCode(IntEnum):
     UNDEF = 3
     INTEGER = 4
     WIDE_INTEGER = 5
+    FLOAT = 6
     AGGREGATE = 7
     STRING = 8
     CSTRING = 9
+    CE_BINOP = 10
     CE_CAST = 11
+    CE_GEP_OLD = 12
+    CE_SELECT = 13
+    CE_EXTRACTELT = 14
+    CE_INSERTELT = 15
+    CE_SHUFFLEVEC = 16
+    CE_CMP = 17
     INLINEASM_OLD = 18
+    CE_SHUFVEC_EX = 19
+    CE_INBOUNDS_GEP = 20
+    BLOCKADDRESS = 21
     DATA = 22
     INLINEASM_OLD2 = 23
+    CE_GEP_WITH_INRANGE_INDEX_OLD = 24
+    CE_UNOP = 25
     POISON = 26
+    DSO_LOCAL_EQUIVALENT = 27
     INLINEASM_OLD3 = 28
+    NO_CFI_VALUE = 29
     INLINEASM = 30
-    PTRAUTH2 = 34  # The highest.
+    CE_GEP_WITH_INRANGE = 31
+    CE_GEP = 32
+    PTRAUTH = 33
+    PTRAUTH2 = 34
 
 
 class MetadataCode(IntEnum):

@@ -1,18 +1,21 @@
-"""Ends a basic block at its terminator, and takes its successors in LLVM's order."""
+"""Ends a basic block at its terminator, whose successors are in the graph by then."""
 
-from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.instructions import is_switch_with_ranges
-from bcsurvey.bitcode.kinds import Opcode
-from bcsurvey.bitcode.operands import remaining, skip, take, take_count, take_type
-from bcsurvey.bitcode.state import State, current_module
+from bcsurvey.bitcode.bits import unrotate_sign
+from bcsurvey.bitcode.bitstream import operand
+from bcsurvey.bitcode.kinds import Opcode, ValueKind, Writing
+from bcsurvey.bitcode.operands import block_at, counted_end, forget_operands
+from bcsurvey.bitcode.state import State, type_at
+from bcsurvey.bitcode.values import use_loose_value, value_at
 from bcsurvey.kernels import inlined, kernel
+
+_SWITCH_MAGIC = 0x4B5
 
 
 @kernel
 def end_block(state: State, opcode: int) -> None:
-    state.next_operand = 0
-    _read_successors(state, opcode)
     batch = state.batch
+    if opcode == Opcode.CATCHSWITCH:
+        _put_unwinding_first(state)
     is_first = len(batch.blocks) == state.first_block
     function_begin = batch.globals[state.function].instructions_begin
     begin = function_begin if is_first else batch.blocks.last().instructions_end
@@ -23,61 +26,39 @@ def end_block(state: State, opcode: int) -> None:
 
 
 @kernel
-def _read_successors(state: State, opcode: int) -> None:
-    if opcode == Opcode.BR:
-        _take_successors(state, 1 if remaining(state) == 1 else 2)
-    elif opcode in (Opcode.INVOKE, Opcode.INDIRECTBR):
-        skip(state, 2)
-        _take_successors(state, 2 if opcode == Opcode.INVOKE else remaining(state))
-    elif is_switch_with_ranges(state, opcode):
-        _read_switch_with_ranges(state)
-    elif opcode == Opcode.SWITCH:
-        _read_switch(state)
-    elif opcode in (Opcode.CLEANUPRET, Opcode.CATCHRET):
-        skip(state, 1)
-        _take_successors(state, remaining(state))
-    elif opcode == Opcode.CALLBR:
-        skip(state, 2)
-        _take_successors(state, 1)
-        _take_successors(state, take_count(state))
-    elif opcode == Opcode.CATCHSWITCH:  # Where it unwinds to is written last, and counts first.
-        skip(state, 1)
-        handlers = take_count(state)
-        skip(state, handlers)
-        _take_successors(state, remaining(state))
-        state.next_operand = 2
-        _take_successors(state, handlers)
+def _put_unwinding_first(state: State) -> None:
+    """Where a catchswitch unwinds to is written after its handlers, and counts before them."""
+    targets, first = state.batch.control_flow.targets, state.batch.control_flow.offsets.last()
+    if counted_end(state, 1) < len(state.cursor.record):
+        for edge in range(len(targets) - 1, first, -1):
+            targets[edge - 1], targets[edge] = targets[edge], targets[edge - 1]
 
 
 @inlined
-def _read_switch(state: State) -> None:
-    skip(state, 2)
-    _take_successors(state, 1)
-    while remaining(state):
-        case = take(state)
-        if 0 <= case < len(state.values) and state.values[case].is_wide:
-            current_module(state).has_wide_case = True
-        _take_successors(state, 1)
+def is_switch_with_ranges(state: State, opcode: int) -> bool:
+    """LLVM 3.2 and 3.3 wrote a switch in a form of their own, which starts with a magic number."""
+    return opcode == Opcode.SWITCH and operand(state.cursor, 0) >> 16 == _SWITCH_MAGIC
 
 
 @kernel
-def _read_switch_with_ranges(state: State) -> None:
-    skip(state, 1)
-    is_wide = state.batch.types[take_type(state)].size > 64
-    skip(state, 1)
-    _take_successors(state, 1)
-    for _ in range(take_count(state)):
-        for _ in range(take_count(state)):
-            is_single_value = take(state) != 0
-            for _ in range(1 if is_single_value else 2):
-                skip(state, take_count(state) if is_wide else 1)
-        _take_successors(state, 1)
-
-
-@kernel
-def _take_successors(state: State, count: int) -> None:
-    for _ in range(count):
-        block = take(state)
-        if not 0 <= block < state.declared_blocks:
-            raise DamagedBitcodeError("a branch to a block that does not exist")
-        state.batch.control_flow.targets.append(state.first_block + block)
+def take_switch_with_ranges(state: State) -> None:
+    """Its cases are numbers, not constants. A range of them, which no front end made, is UNKNOWN."""
+    forget_operands(state)
+    state.taken.type = type_at(state, 1)
+    is_wide = state.batch.types[state.taken.type].size > 64
+    state.batch.uses.append(value_at(state, 2, Writing.RELATIVE))
+    state.batch.control_flow.targets.append(block_at(state, 3))
+    index = 5
+    for _ in range(counted_end(state, 4) - 5):
+        first, items = index + 1, counted_end(state, index) - index - 1
+        index = first
+        for _ in range(items):
+            bounds = 1 if operand(state.cursor, index) else 2
+            index += 1
+            for _ in range(bounds):
+                index = counted_end(state, index) if is_wide else index + 1
+        state.batch.control_flow.targets.append(block_at(state, index))
+        kind = ValueKind.INTEGER if index == first + 2 and not is_wide else ValueKind.UNKNOWN
+        case = unrotate_sign(state.cursor.record[index - 1])
+        use_loose_value(state, state.taken.type, kind, case)
+        index += 1

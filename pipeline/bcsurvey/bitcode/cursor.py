@@ -6,6 +6,8 @@ from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.kernels import I32, I64, U8, Row, Struct, Vector, inlined
 
 KNOWN_BLOCKS = 32  # BLOCKINFO for higher ids is dropped, since we never enter those blocks.
+DEPTHS = 3
+OUTSIDE = KNOWN_BLOCKS * DEPTHS  # The last slot of `Cursor.sizes`.
 
 
 class Encoding(IntEnum):
@@ -16,6 +18,7 @@ class Encoding(IntEnum):
     CHAR6 = 4
     BLOB = 5
     VBR6 = 6  # Ours, to single out the commonest.
+    MALFORMED = 7  # Ours: LLVM objects only when such an abbreviation is used.
 
 
 class Operand(Row):
@@ -38,6 +41,7 @@ class Scope(Row):
     width: I64
     end: I64
     first_visible: I64
+    size_slot: I64
 
 
 class Cursor(Struct):
@@ -50,17 +54,23 @@ class Cursor(Struct):
     allowance: int
 
     code: int  # Of the last record, or BLOCK.
+    record_begin: int  # Where its abbreviation id begins.
     record: Vector[I64]  # Its operands.
+    unread: int  # How many elements of its array were cut,
+    unread_operand: int  # and their row of `operands`.
     blob_begin: int  # The bytes of the last blob.
     blob_end: int
     block: int  # The header of the last BLOCK.
     block_width: int
     block_end: int
+    block_size_slot: int
 
     width: int  # Of abbreviation ids in the current block.
     end: int
     first_visible: int  # The current block's abbreviations are `visible` from here on.
     visible: Vector[Abbreviation]
+    size_slot: int
+    sizes: Vector[I64]  # Bits, less those of sub-blocks, at `DEPTHS * block id + depth`.
     outer: Vector[Scope]
     operands: Vector[Operand]
 

@@ -2,14 +2,13 @@
 
 from bcsurvey.bitcode.access import reference, sub_type, sub_type_count, value_of
 from bcsurvey.bitcode.batch import DebugRecord
-from bcsurvey.bitcode.bitstream import operand
+from bcsurvey.bitcode.bitstream import operand, record_bits
 from bcsurvey.bitcode.codes import FunctionCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.kinds import DebugRecordKind, Field, TypeKind
-from bcsurvey.bitcode.metadata import add_unresolved_value
-from bcsurvey.bitcode.operands import skip, take, take_value
-from bcsurvey.bitcode.state import State, known_metadata_id, optional_metadata_id
+from bcsurvey.bitcode.kinds import DebugRecordKind, Field, TypeKind, ValueKind, Writing
+from bcsurvey.bitcode.state import State, current_module, known_metadata_id, optional_metadata_id
 from bcsurvey.bitcode.type_table import type_kind
+from bcsurvey.bitcode.values import add_value, metadata_at, value_at
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _WIDEST_COLUMN = 0xFFFF  # LLVM makes any other 0.
@@ -24,11 +23,16 @@ def read_location(state: State, is_repeat: bool) -> None:
         location.scope = optional_metadata_id(state, cursor.record[2])
         location.line = cursor.record[0]
         location.column = cursor.record[1] if 0 <= cursor.record[1] <= _WIDEST_COLUMN else 0
-    row = _last_instruction(state)
+    module = current_module(state)
+    row = _last_instruction(state) if state.reads_instructions else 0
     if row == NONE:
+        module.record_bits += record_bits(cursor)
         state.batch.records.last().scope = location.scope
         state.batch.records.last().inlined_at = location.inlined_at
-    else:
+        return
+    module.location_count += location.scope != NONE
+    module.location_bits += record_bits(cursor)
+    if state.reads_instructions:
         instruction = state.batch.instructions[row]
         instruction.scope = location.scope
         instruction.inlined_at = location.inlined_at
@@ -43,42 +47,60 @@ def read_debug_record(state: State, code: int) -> None:
     if instruction == NONE:
         raise DamagedBitcodeError("a debug record on a debug intrinsic")
     record = _add_record(state, _kind_of_record(code), instruction)
-    record.location = known_metadata_id(state, take(state))
+    record.location = _metadata_operand(state, 0)
     record.scope = reference(state.batch, record.location, Field.SCOPE)
     record.inlined_at = reference(state.batch, record.location, Field.INLINED_AT)
-    record.variable = known_metadata_id(state, take(state))
+    record.variable = _metadata_operand(state, 1)
     if code == FunctionCode.DEBUG_RECORD_LABEL:
         return
-    record.expression = known_metadata_id(state, take(state))
-    if code != FunctionCode.DEBUG_RECORD_VALUE_SIMPLE:
-        _describe(state, record, known_metadata_id(state, take(state)))
+    record.expression = _metadata_operand(state, 2)
+    if code == FunctionCode.DEBUG_RECORD_VALUE_SIMPLE:
+        record.value = _simple_value(state)
     else:
-        value = NONE if state.has_lost_values else take_value(state)
-        record.value = add_unresolved_value(state, NONE, value)
+        record.value_metadata = _metadata_operand(state, 3)
     if code == FunctionCode.DEBUG_RECORD_ASSIGN:
-        record.assign_id = known_metadata_id(state, take(state))
-        record.address_expression = known_metadata_id(state, take(state))
-
-
-@kernel
-def read_debug_intrinsic(state: State, kind: int, function_type: int) -> None:
-    """Takes the arguments of the call. Before LLVM 3.6 there is no expression among them."""
-    record = _add_record(state, kind, len(state.batch.instructions))
-    record.is_intrinsic = True
-    place = 1 if kind == DebugRecordKind.LABEL else 0
-    for parameter in range(1, sub_type_count(state.batch, function_type)):
-        if type_kind(state, sub_type(state.batch, function_type, parameter)) != TypeKind.METADATA:
-            skip(state, 1)  # The offset that llvm.dbg.value had before LLVM 6.
-        else:
-            _take_argument(state, record, place)
-            place += 1
+        record.assign_id = _metadata_operand(state, 4)
+        record.address_expression = _metadata_operand(state, 5)
 
 
 @inlined
-def _take_argument(state: State, record: DebugRecord, place: int) -> None:
-    item = known_metadata_id(state, take_value(state))  # Written as if it were a value's id.
+def _metadata_operand(state: State, index: int) -> int:
+    return known_metadata_id(state, operand(state.cursor, index))
+
+
+@inlined
+def _simple_value(state: State) -> int:
+    if state.has_lost_values:
+        add_value(state, NONE, ValueKind.UNKNOWN, 0)
+        return len(state.batch.values) - 1
+    value = value_at(state, 3, Writing.RELATIVE)
+    if value >= len(state.batch.values):
+        raise DamagedBitcodeError("a debug record of a value that does not exist")
+    return value
+
+
+@kernel
+def read_debug_intrinsic(state: State, kind: int, function_type: int, first: int) -> None:
+    """Takes the arguments of the call. Before LLVM 3.6 there is no expression among them."""
+    record = _add_record(state, kind, len(state.batch.instructions))
+    record.is_intrinsic = True
+    module = current_module(state)
+    module.instruction_count -= 1
+    module.record_count += 1
+    module.record_bits += record_bits(state.cursor)
+    place = 1 if kind == DebugRecordKind.LABEL else 0
+    for parameter in range(1, sub_type_count(state.batch, function_type)):
+        if type_kind(state, sub_type(state.batch, function_type, parameter)) == TypeKind.METADATA:
+            _take_argument(record, place, metadata_at(state, first + parameter - 1))
+            place += 1
+        else:  # The offset that llvm.dbg.value had before LLVM 6.
+            value_at(state, first + parameter - 1, Writing.RELATIVE)
+
+
+@inlined
+def _take_argument(record: DebugRecord, place: int, item: int) -> None:
     if place == 0:
-        _describe(state, record, item)
+        record.value_metadata = item
     elif place == 1:
         record.variable = item
     elif place == 2:
@@ -90,10 +112,12 @@ def _take_argument(state: State, record: DebugRecord, place: int) -> None:
 
 
 @inlined
-def _describe(state: State, record: DebugRecord, item: int) -> None:
-    record.value = value_of(state.batch, item)
-    if record.value == NONE:
-        record.value_metadata = item
+def unwrap_values(state: State, begin: int) -> None:
+    """Gives the records from `begin` on the values that their metadata stands for."""
+    for index in range(begin, len(state.batch.records)):
+        record = state.batch.records[index]
+        if value_of(state.batch, record.value_metadata) != NONE:
+            record.value, record.value_metadata = value_of(state.batch, record.value_metadata), NONE
 
 
 @inlined

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 
 class Flag(IntEnum):
+    FWD_DECL = 1 << 2
     VIRTUAL = 1 << 5
     ARTIFICIAL = 1 << 6
     VECTOR = 1 << 11

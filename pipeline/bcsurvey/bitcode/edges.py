@@ -21,8 +21,6 @@ _TYPE_FIELDS = (
 
 @kernel
 def add_edges(state: State) -> None:
-    if state.has_type_identifiers:
-        _resolve_type_identifiers(state)
     batch, offsets = state.batch, state.batch.metadata_graph.offsets
     begin, edge = current_module(state).metadata_begin, len(batch.edge_fields)
     _resize_edges(batch, edge + len(state.references))
@@ -60,7 +58,7 @@ def _resize_edges(batch: Batch, size: int) -> None:
 
 
 @kernel
-def _resolve_type_identifiers(state: State) -> None:
+def resolve_type_identifiers(state: State) -> None:
     """Before LLVM 3.9, a string that is a composite's `identifier` can stand for the composite."""
     batch, begin = state.batch, current_module(state).metadata_begin
     map_clear(state.identified_types)

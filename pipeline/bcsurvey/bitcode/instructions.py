@@ -1,159 +1,148 @@
-"""Works out the types of an instruction. A store names none, so every value's must be known.
+"""Reads an instruction's record."""
 
-This follows `BitcodeReader::parseFunctionBody`. Each reader gives the type of the result and the
-`operand_type`; either is NONE where there is none.
-"""
+import numpy as np
 
 from bcsurvey.bitcode.access import sub_type
-from bcsurvey.bitcode.bitstream import operand
+from bcsurvey.bitcode.attributes import attribute_list
+from bcsurvey.bitcode.batch import INDIRECT_CALL, Operation
+from bcsurvey.bitcode.calls import callee_of, function_type_of, has_extra_arguments, take_arguments
 from bcsurvey.bitcode.codes import FunctionCode
+from bcsurvey.bitcode.control_flow import end_block, is_switch_with_ranges, take_switch_with_ranges
+from bcsurvey.bitcode.debug_records import read_debug_intrinsic
+from bcsurvey.bitcode.forms import BRIEF, INSTRUCTION_STEPS, Role
 from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind
-from bcsurvey.bitcode.operands import (
-    remaining,
-    skip,
-    take,
-    take_type,
-    take_typed_value,
-    take_value_type,
-)
+from bcsurvey.bitcode.operands import SYSTEM_SCOPE, take_operands, take_rare_operands
+from bcsurvey.bitcode.properties import GEP_INBOUNDS, TailCall
+from bcsurvey.bitcode.result_types import types_of
 from bcsurvey.bitcode.state import State
-from bcsurvey.bitcode.type_table import derived_type, pointer_to, shaped_like, type_kind
+from bcsurvey.bitcode.type_table import type_kind
+from bcsurvey.bitcode.values import add_value
 from bcsurvey.kernels import NONE, inlined, kernel
 
-_ALLOCA_HAS_EXPLICIT_TYPE = 1 << 6
+_CALLS = (Opcode.CALL, Opcode.INVOKE, Opcode.CALLBR)
+# Whether an instruction takes a value id. For a call, that depends on its function type.
+_HAS_RESULT = np.array([opcode > Opcode.CALLBR for opcode in Opcode])
+_HAS_RESULT[[Opcode.STORE, Opcode.FENCE, Opcode.CATCHSWITCH]] = False, False, True
+
+_CONVENTION_BITS = 0x3FF
+_TAIL, _MUSTTAIL, _NOTAIL = 1, 1 << 14, 1 << 16
 
 
 @inlined
-def read_types(state: State, opcode: int, code: int) -> tuple[int, int]:
-    """For any instruction but a call."""
-    if opcode == Opcode.LOAD:
-        return _load(state, 2 if code == FunctionCode.LOAD else 4)
-    if opcode == Opcode.STORE:
-        is_old = code in (FunctionCode.STORE_OLD, FunctionCode.STOREATOMIC_OLD)
-        return NONE, _stored_type(state, is_old)
-    if opcode == Opcode.GETELEMENTPTR:
-        return _getelementptr(state, code == FunctionCode.GEP)
-    if opcode == Opcode.ALLOCA:
-        return _alloca(state)
-    if opcode in (Opcode.BR, Opcode.UNREACHABLE, Opcode.FENCE, Opcode.CLEANUPRET, Opcode.CATCHRET):
-        return NONE, NONE
-    if opcode in (Opcode.PHI, Opcode.LANDINGPAD):
-        return take_type(state), NONE
-    return _read_rarer_types(state, opcode, code)
+def read_instruction(state: State, opcode: int, code: int) -> None:
+    index = 0
+    if is_switch_with_ranges(state, opcode):
+        take_switch_with_ranges(state)
+    elif state.has_lost_values:
+        _read_without_values(state, opcode, code)
+        return
+    else:
+        index = take_operands(state, INSTRUCTION_STEPS[state.form_length, code])
+    if opcode in _CALLS:
+        _read_call(state, opcode, index)
+    else:
+        result, operand_type = types_of(state, opcode)
+        _add(state, opcode, result, operand_type, bool(_HAS_RESULT[opcode]))
+    if not state.keeps_operands:
+        _drop_operands(state)
+    if opcode <= Opcode.CALLBR:
+        end_block(state, opcode)
 
 
 @inlined
-def _read_rarer_types(state: State, opcode: int, code: int) -> tuple[int, int]:
-    if opcode == Opcode.RET:
-        return NONE, take_value_type(state) if remaining(state) else NONE
-    if opcode in (Opcode.SWITCH, Opcode.INDIRECTBR):
-        skip(state, 1 if is_switch_with_ranges(state, opcode) else 0)
-        return NONE, take_type(state)
-    if opcode in (Opcode.CATCHPAD, Opcode.CLEANUPPAD, Opcode.CATCHSWITCH):
-        return derived_type(state, TypeKind.TOKEN, 0, NONE), NONE
-    if opcode == Opcode.VA_ARG:
-        skip(state, 2)
-        fetched = take_type(state)
-        return fetched, fetched
-    if opcode == Opcode.ATOMICRMW:
-        exchanged = _stored_type(state, code == FunctionCode.ATOMICRMW_OLD)
-        return exchanged, exchanged
-    if opcode == Opcode.CMPXCHG:
-        return _cmpxchg(state, code == FunctionCode.CMPXCHG_OLD)
-    first = take_value_type(state)
-    return _result_from_first_operand(state, opcode, first), first
-
-
-@inlined
-def is_switch_with_ranges(state: State, opcode: int) -> bool:
-    """LLVM 3.2 and 3.3 wrote a switch in a form of their own, which starts with a magic number."""
-    return opcode == Opcode.SWITCH and operand(state.cursor, 0) >> 16 == 0x4B5
-
-
-@inlined
-def _result_from_first_operand(state: State, opcode: int, first: int) -> int:
-    if opcode == Opcode.CAST:
-        return take_type(state)
-    if opcode == Opcode.COMPARE:
-        return shaped_like(state, first, state.boolean)
-    if opcode == Opcode.EXTRACTVALUE:
-        while remaining(state):
-            first = _member(state, first, take(state))
-        return first
-    if opcode == Opcode.EXTRACTELEMENT:
-        return sub_type(state.batch, first, 0)
-    if opcode == Opcode.SHUFFLEVECTOR:
-        skip(state, 1)
-        return shaped_like(state, take_value_type(state), sub_type(state.batch, first, 0))
-    return NONE if opcode == Opcode.RESUME else first
-
-
-@inlined
-def _load(state: State, trailing: int) -> tuple[int, int]:
-    """Before LLVM 3.7 the type is not written, and only the `trailing` operands follow."""
-    pointer = take_value_type(state)
-    loaded = take_type(state) if remaining(state) > trailing else sub_type(state.batch, pointer, 0)
-    return loaded, loaded
-
-
-@inlined
-def _stored_type(state: State, is_pointee: bool) -> int:
-    pointer = take_value_type(state)
-    return sub_type(state.batch, pointer, 0) if is_pointee else take_value_type(state)
+def _read_call(state: State, opcode: int, index: int) -> None:
+    batch, function_type, callee = state.batch, function_type_of(state), callee_of(state)
+    if opcode == Opcode.CALL and callee >= 0 and batch.globals[callee].debug_intrinsic:
+        _drop_operands(state)
+        read_debug_intrinsic(state, batch.globals[callee].debug_intrinsic, function_type, index)
+        state.instruction_rows.append(NONE)
+        return
+    if state.keeps_operands:
+        take_arguments(state, function_type, index)
+    returned = sub_type(batch, function_type, 0)
+    has_result = type_kind(state, returned) != TypeKind.VOID
+    _add(state, opcode, returned if has_result else NONE, function_type, has_result)
+    batch.instructions.last().callee = callee
+    batch.instructions.last().has_extra_arguments = has_extra_arguments(state, function_type, index)
+    if state.keeps_operands:
+        _describe_call(state, batch.operations.last(), opcode)
 
 
 @kernel
-def _cmpxchg(state: State, is_old: bool) -> tuple[int, int]:
-    exchanged = _stored_type(state, is_old)
-    if is_old and len(state.cursor.record) < 8:  # Before it could be weak, it gave no flag.
-        return exchanged, exchanged
-    return derived_type(state, TypeKind.LITERAL_STRUCT, state.boolean, exchanged), exchanged
-
-
-@inlined
-def _alloca(state: State) -> tuple[int, int]:
-    record, allocated = state.cursor.record, take_type(state)
-    if not operand(state.cursor, 3) & _ALLOCA_HAS_EXPLICIT_TYPE:
-        return allocated, sub_type(state.batch, allocated, 0)
-    space = record[4] if len(record) > 4 else state.alloca_address_space
-    return pointer_to(state, allocated, space), allocated
-
-
-@inlined
-def _getelementptr(state: State, has_type: bool) -> tuple[int, int]:
-    indexed = NONE
-    if has_type:
-        skip(state, 1)
-        indexed = take_type(state)
-    base = take_value_type(state)
-    if state.has_opaque_pointers and not state.has_pointer_vectors:
-        return base, indexed
-    return _follow_indices(state, base, indexed)
+def _read_without_values(state: State, opcode: int, code: int) -> None:
+    """After an unknown record no value id can be trusted, but successors can."""
+    add_unknown_instruction(state)
+    state.batch.instructions.last().opcode = opcode
+    state.batch.instructions.last().callee = INDIRECT_CALL if opcode in _CALLS else NONE
+    if opcode <= Opcode.CALLBR:
+        if opcode not in (Opcode.RET, Opcode.RESUME):
+            take_rare_operands(state, INSTRUCTION_STEPS[BRIEF, code])
+            _drop_operands(state)
+        end_block(state, opcode)
 
 
 @kernel
-def _follow_indices(state: State, base: int, indexed: int) -> tuple[int, int]:
-    """The result points to what the indices reach, and is a vector if any operand is."""
-    is_vector = type_kind(state, base) == TypeKind.VECTOR
-    pointer = sub_type(state.batch, base, 0) if is_vector else base
-    if indexed == NONE:
-        indexed = sub_type(state.batch, pointer, 0)
-    reached, shape, is_first = indexed, base, True
-    while remaining(state):
-        index, index_type = take_typed_value(state)
-        if type_kind(state, index_type) == TypeKind.VECTOR:
-            shape = index_type
-        if not is_first:
-            is_known = index != NONE and state.values[index].kind == ValueKind.INTEGER
-            reached = _member(state, reached, state.values[index].payload if is_known else NONE)
-        is_first = False
-    if pointer == NONE:
-        return NONE, indexed
-    result = pointer_to(state, reached, state.batch.types[pointer].size)
-    return shaped_like(state, shape, result), indexed
+def add_unknown_instruction(state: State) -> None:
+    _add_row(state, Opcode.UNKNOWN, NONE, NONE)
+    if state.keeps_operands:
+        operation = state.batch.operations.push()
+        operation.attributes = operation.sync_scope = NONE
 
 
 @inlined
-def _member(state: State, aggregate: int, index: int) -> int:
-    is_struct = type_kind(state, aggregate) in (TypeKind.STRUCT, TypeKind.LITERAL_STRUCT)
-    return sub_type(state.batch, aggregate, index if is_struct else 0)
+def _drop_operands(state: State) -> None:
+    state.batch.uses.resize(state.taken.first_use)
+
+
+@inlined
+def _add(state: State, opcode: int, result: int, operand_type: int, has_result: bool) -> None:
+    if has_result:
+        add_value(state, result, ValueKind.INSTRUCTION, len(state.batch.instructions))
+    _add_row(state, opcode, result, operand_type)
+    if state.keeps_operands:
+        _add_operation(state, opcode)
+
+
+@inlined
+def _add_row(state: State, opcode: int, result: int, operand_type: int) -> None:
+    state.instruction_rows.append(len(state.batch.instructions))
+    instruction = state.batch.instructions.push()
+    instruction.opcode = opcode
+    instruction.type = result
+    instruction.operand_type = operand_type
+    instruction.callee = instruction.scope = instruction.inlined_at = NONE
+
+
+@inlined
+def _add_operation(state: State, opcode: int) -> None:
+    numbers, operation = state.taken.numbers, state.batch.operations.push()
+    operation.operands_begin, operation.operands_end = state.taken.first_use, len(state.batch.uses)
+    operation.attributes = operation.sync_scope = NONE
+    operation.subcode = numbers[Role.SUBCODE]
+    operation.flags = numbers[Role.FLAGS]
+    operation.alignment = numbers[Role.ALIGNMENT]
+    operation.ordering = numbers[Role.ORDERING]
+    operation.failure_ordering = numbers[Role.FAILURE_ORDERING]
+    operation.is_volatile = numbers[Role.VOLATILE] != 0
+    scope = numbers[Role.SYNC_SCOPE]
+    if scope != SYSTEM_SCOPE and 0 <= scope < len(state.sync_scopes):
+        operation.sync_scope = state.sync_scopes[scope]
+    if opcode == Opcode.ALLOCA:  # Its flags lie between the low and the high bits of its alignment.
+        packed = numbers[Role.ALIGNMENT]
+        operation.alignment = packed & 0b11111 | (packed >> 8 & 0b111) << 5
+        operation.flags = packed >> 5 & 0b101
+    elif opcode == Opcode.GETELEMENTPTR:
+        is_inbounds = operation.flags & 1 or state.cursor.code == FunctionCode.INBOUNDS_GEP_OLD
+        operation.flags |= GEP_INBOUNDS if is_inbounds else 0
+
+
+@inlined
+def _describe_call(state: State, operation: Operation, opcode: int) -> None:
+    markers = state.taken.numbers[Role.MARKERS]
+    operation.attributes = attribute_list(state, state.taken.numbers[Role.ATTRIBUTES])
+    operation.calling_convention = markers >> (opcode != Opcode.INVOKE) & _CONVENTION_BITS
+    if opcode == Opcode.CALL:
+        if markers & _NOTAIL:
+            operation.subcode = TailCall.NOTAIL
+        else:
+            operation.subcode = TailCall.MUSTTAIL if markers & _MUSTTAIL else markers & _TAIL

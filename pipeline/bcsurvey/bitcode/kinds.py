@@ -237,7 +237,6 @@ class ValueKind(IntEnum):
     METADATA = auto()  # The payload is the id of a call's `metadata` argument.
     INDEX = auto()  # The payload is a number that is no constant, as in `extractvalue`.
     UNKNOWN = auto()  # It was not read, or lies past an unknown record.
-    CAST = auto()
 
 
 class Writing(IntEnum):

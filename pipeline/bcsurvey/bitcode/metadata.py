@@ -8,11 +8,13 @@ from bcsurvey.bitcode.bitstream import (
     enter_block,
     next_entry_inlined,
     operand,
+    record_bits,
     skip_block,
 )
 from bcsurvey.bitcode.codes import MetadataCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.globals import global_at
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.keywords import named_kind_named
 from bcsurvey.bitcode.kinds import Kind, TypeKind, ValueKind
 from bcsurvey.bitcode.layouts import (
@@ -28,13 +30,16 @@ from bcsurvey.bitcode.node_operands import store_operands
 from bcsurvey.bitcode.state import (
     MOST_METADATA,
     State,
+    Wrapper,
     add_record_string,
     add_string,
     count_unknown,
+    keeps,
     metadata_id,
     type_at,
 )
 from bcsurvey.bitcode.type_table import type_kind
+from bcsurvey.bitcode.values import add_value, settle_uses, value_row
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _IS_NOT_USED_IN_TYPE_REF = 2
@@ -53,10 +58,8 @@ def read_metadata(state: State) -> None:
         elif kind != Kind.UNKNOWN and kind < len(FIRST_LAYOUT) and FIRST_LAYOUT[kind] != ABSENT:
             _read_node(state, kind, code)
         elif code == MetadataCode.VALUE:
-            _add(
-                state,
-                Kind.VALUE,
-                add_unresolved_value(state, type_at(state, 0), operand(cursor, 1)),
+            _wrap(
+                state, type_at(state, 0), value_row(state, operand(cursor, 1)), record_bits(cursor)
             )
         else:
             _read_other(state, code)
@@ -69,44 +72,44 @@ def finish_scope(state: State) -> None:
     if not state.highest_reference < len(batch.metadata) < MOST_METADATA:
         raise DamagedBitcodeError("a reference to metadata that does not exist")
     state.highest_reference = NONE
-    for index in range(len(state.loose_values)):
-        batch.operands[state.loose_values[index].operand] = len(batch.metadata)
-        _add(state, Kind.VALUE, state.loose_values[index].value)
-    state.loose_values.clear()
-    for index in range(state.resolved_values, len(batch.values)):
-        _resolve_value(state, index)
-    state.resolved_values = len(batch.values)
+    for index in range(len(state.inline_values)):
+        inline = state.inline_values[index]
+        batch.operands[inline.operand] = len(batch.metadata)
+        _wrap(state, inline.type, inline.value, 0)
+    state.inline_values.clear()
+    end = len(batch.values)
+    settle_uses(state)
+    for index in range(len(state.wrappers)):
+        _check_wrapper(state, state.wrappers[index], end)
+    state.wrappers.clear()
 
 
 @inlined
-def add_unresolved_value(state: State, type_id: int, value_id: int) -> int:
-    """A row of `batch.values` for a value that may come later. `finish_scope` fills it in."""
-    value = state.batch.values.push()
-    value.type = type_id
-    value.kind = ValueKind.UNKNOWN
-    value.payload = value_id
-    return len(state.batch.values) - 1
+def _wrap(state: State, type_id: int, value: int, bits: int) -> None:
+    wrapper = state.wrappers.push()
+    wrapper.item, wrapper.type = len(state.batch.metadata), type_id
+    _add(state, Kind.VALUE, value, bits)
 
 
 @inlined
-def _resolve_value(state: State, index: int) -> None:
-    value = state.batch.values[index]
-    if 0 <= value.payload < len(state.values):
-        known = state.values[value.payload]
-        value.kind = known.kind
-        value.payload = known.payload
-        value.is_wide = known.is_wide
-        if value.type == NONE:
-            value.type = known.type
-    elif not state.has_lost_values:
-        raise DamagedBitcodeError("metadata that refers to a value that does not exist")
+def _check_wrapper(state: State, wrapper: Wrapper, values_end: int) -> None:
+    values, item = state.batch.values, state.batch.metadata[wrapper.item]
+    if item.first >= values_end:
+        if not state.has_lost_values:
+            raise DamagedBitcodeError("metadata that refers to a value that does not exist")
+        item.first = len(values)
+        add_value(state, wrapper.type, ValueKind.UNKNOWN, 0)
+    elif values[item.first].type == NONE:
+        values[item.first].type = wrapper.type
 
 
 @inlined
-def _add(state: State, kind: int, first: int) -> None:
+def _add(state: State, kind: int, first: int, bits: int) -> None:
     item = state.batch.metadata.push()
     item.kind = kind
     item.first = first
+    if keeps(state, Keep.SIZES):
+        state.batch.metadata_bits.append(bits)
 
 
 @inlined
@@ -115,7 +118,7 @@ def _read_node(state: State, kind: int, code: int) -> None:
     count = len(record)
     bits = record[0] if count else 0
     layout = _choose_layout(kind, bits, count)
-    _add(state, kind, len(state.batch.operands))
+    _add(state, kind, len(state.batch.operands), record_bits(state.cursor))
     node = state.batch.metadata.last()
     node.count = count
     node.layout = layout
@@ -143,7 +146,7 @@ def _read_other(state: State, code: int) -> None:
     if code == MetadataCode.STRINGS:
         _read_strings(state)
     elif code == MetadataCode.STRING_OLD:
-        _add(state, Kind.STRING, add_record_string(state, 0))
+        _add(state, Kind.STRING, add_record_string(state, 0), record_bits(state.cursor))
     elif code == MetadataCode.NAME:
         state.pending_name = add_record_string(state, 0)
     elif code == MetadataCode.NAMED_NODE:
@@ -156,7 +159,7 @@ def _read_other(state: State, code: int) -> None:
         _read_old_node(state)
     elif code not in (MetadataCode.INDEX_OFFSET, MetadataCode.INDEX):
         # Every code that LLVM has added since 3.9, but for those above, takes an id.
-        _add(state, Kind.UNKNOWN, 0)
+        _add(state, Kind.UNKNOWN, 0, record_bits(state.cursor))
         count_unknown(state)
 
 
@@ -170,11 +173,13 @@ def _read_strings(state: State) -> None:
     position, begin = cursor.blob_begin * 8, cursor.blob_begin + offset
     lengths_end = begin * 8
     for _ in range(count):
-        size, position = read_vbr6(cursor.data, position)
-        if position > lengths_end or not 0 <= size <= cursor.blob_end - begin:
+        size, after = read_vbr6(cursor.data, position)
+        if after > lengths_end or not 0 <= size <= cursor.blob_end - begin:
             raise DamagedBitcodeError("metadata strings that do not fit their blob")
-        _add(state, Kind.STRING, add_string(state, begin, begin + size))
-        begin += size
+        _add(
+            state, Kind.STRING, add_string(state, begin, begin + size), 8 * size + after - position
+        )
+        position, begin = after, begin + size
     cursor.blob_end = cursor.blob_begin  # Or records without a blob could copy this one again.
 
 
@@ -205,7 +210,7 @@ def _read_global_attachments(state: State) -> None:
 def _read_old_node(state: State) -> None:
     """Up to LLVM 3.5, a node is a list of (type, value) pairs."""
     operands = state.batch.operands
-    _add(state, Kind.TUPLE, len(operands))
+    _add(state, Kind.TUPLE, len(operands), record_bits(state.cursor))
     state.batch.metadata.last().layout = FIRST_LAYOUT[Kind.TUPLE]
     for index in range(0, len(state.cursor.record), 2):
         type_id, value = type_at(state, index), operand(state.cursor, index + 1)
@@ -216,6 +221,6 @@ def _read_old_node(state: State) -> None:
             reference.node, reference.position = len(state.batch.metadata) - 1, index // 2
         state.batch.metadata.last().count += 1
         if not is_metadata and type_kind(state, type_id) != TypeKind.VOID:
-            loose = state.loose_values.push()
-            loose.operand = len(operands) - 1
-            loose.value = add_unresolved_value(state, type_id, value)
+            inline = state.inline_values.push()
+            inline.operand, inline.type = len(operands) - 1, type_id
+            inline.value = value_row(state, value)

@@ -1,5 +1,7 @@
 """Reads one module into the batch: the top level of the file, and the module block."""
 
+import numpy as np
+
 from bcsurvey.bitcode.attachments import name_attachments, read_kind_block
 from bcsurvey.bitcode.attributes import read_attribute_groups, read_attribute_lists
 from bcsurvey.bitcode.bitstream import (
@@ -7,30 +9,45 @@ from bcsurvey.bitcode.bitstream import (
     BLOCK,
     begin_stream,
     enter_block,
+    leave_block,
     next_entry,
     next_record,
     operand,
     read_block_info,
     skip_block,
 )
-from bcsurvey.bitcode.codes import BlockId, IdentificationCode, ModuleCode
+from bcsurvey.bitcode.codes import BlockId, IdentificationCode, ModuleCode, SummaryCode
 from bcsurvey.bitcode.constants import read_constants
-from bcsurvey.bitcode.edges import add_edges
+from bcsurvey.bitcode.cursor import DEPTHS, OUTSIDE
+from bcsurvey.bitcode.edges import add_edges, resolve_type_identifiers
 from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
+from bcsurvey.bitcode.forms import BRIEF, NUMBERS, WHOLE
 from bcsurvey.bitcode.function import read_function
-from bcsurvey.bitcode.globals import read_global, read_symbol_table
+from bcsurvey.bitcode.globals import finish_globals, read_comdat, read_global, read_symbol_table
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.metadata import finish_scope, read_metadata
-from bcsurvey.bitcode.state import State, add_record_string, count_unknown, current_module
+from bcsurvey.bitcode.state import State, add_record_string, count_unknown, current_module, keeps
 from bcsurvey.bitcode.type_table import read_type_table
-from bcsurvey.kernels import NONE, entry, kernel
+from bcsurvey.kernels import I32, NONE, Vector, entry, kernel
 from bcsurvey.kernels.hashing import map_clear
 
 _MAGIC = 0xDEC04342
 _MAGIC_BITS = 32
 _SMALLEST_BLOCK_BITS = 96
 _NEWEST_VERSION = 2
+_SINGLE_THREAD = np.frombuffer(b"singlethread", np.int8)
 _DASH, _CAPITAL_A, _ZERO, _NINE = b"-A09"
+# Attributes come before the types that they name, and old bodies before their callees' names.
+# The others are seldom needed.
+_PUT_OFF = (
+    BlockId.FUNCTION,
+    BlockId.PARAMATTR,
+    BlockId.PARAMATTR_GROUP,
+    BlockId.METADATA_KIND,
+    BlockId.OPERAND_BUNDLE_TAGS,
+    BlockId.SYNC_SCOPE_NAMES,
+)
 
 
 @entry
@@ -46,12 +63,20 @@ def read_module(state: State, size: int, from_text: bool) -> None:
         raise SummaryIndexError("a ThinLTO index, which holds no IR")
     if state.lacks_types:
         raise DamagedBitcodeError("globals without a type table, as before LLVM 3.0")
+    _read_names_and_attributes(state)
+    finish_globals(state)
     state.shared_ids = len(state.batch.metadata) - state.shared_offset
+    state.shared_values = len(state.batch.values) - state.value_offset
     finish_scope(state)
-    _read_attribute_types(state)
+    current_module(state).shared_metadata_end = len(state.batch.metadata)
     _read_bodies(state)
-    name_attachments(state)
-    add_edges(state)
+    _name_attachments(state)
+    if state.has_type_identifiers:
+        resolve_type_identifiers(state)
+    if keeps(state, Keep.GRAPH):
+        add_edges(state)
+    if keeps(state, Keep.SIZES):
+        _add_block_sizes(state)
     _end(state)
 
 
@@ -60,7 +85,7 @@ def _begin(state: State, from_text: bool) -> None:
     batch = state.batch
     module = batch.modules.push()
     module.producer = module.triple = module.data_layout = module.source_filename = NONE
-    module.inline_asm = NONE
+    module.inline_asm = module.summary_flags = NONE
     module.from_text = from_text
     module.types_begin = state.types_begin = len(batch.types)
     module.metadata_begin = state.shared_offset = len(batch.metadata)
@@ -69,21 +94,41 @@ def _begin(state: State, from_text: bool) -> None:
     module.instructions_begin = len(batch.instructions)
     module.records_begin = len(batch.records)
     module.attachments_begin = len(batch.attachments)
+    module.values_begin = state.value_offset = len(batch.values)
+    module.mentions_begin = len(batch.mentions)
+    module.comdats_begin = len(batch.comdats)
+    module.attribute_groups_begin = len(batch.attribute_groups)
+    module.bundles_begin = len(batch.bundles)
+    module.block_sizes_begin = len(batch.block_sizes)
+    state.attribute_lists_begin = len(batch.attribute_lists.offsets) - 1
+    state.settled_uses = len(batch.uses)
+    _forget_last_module(state)
 
-    state.version = state.type_count = state.shared_ids = state.local_gap = 0
-    state.alloca_address_space = 0
+
+@kernel
+def _forget_last_module(state: State) -> None:
+    state.reads_instructions = keeps(state, Keep.INSTRUCTIONS)
+    state.keeps_operands = keeps(state, Keep.OPERANDS)
+    state.keeps_mentions = keeps(state, Keep.MENTIONS)
+    state.version = state.type_count = state.alloca_address_space = state.declared_blocks = 0
+    state.shared_ids = state.local_gap = state.shared_values = state.value_gap = 0
     state.strtab_begin = state.strtab_end = state.cursor.blob_begin = state.cursor.blob_end = 0
     state.function = state.highest_reference = NONE
-    state.resolved_values = len(batch.values)
     state.has_type_table = state.lacks_types = state.has_type_identifiers = False
     state.has_opaque_pointers = state.has_pointer_vectors = state.has_lost_values = False
+    state.taken.numbers.resize(NUMBERS)
     state.put_off.clear()
     state.references.clear()
-    state.attribute_lists.clear()
-    state.values.clear()
     state.loose_values.clear()
+    state.inline_values.clear()
+    state.wrappers.clear()
     state.kind_names.clear()
+    state.sections.clear()
+    state.collectors.clear()
+    state.bundle_tags.clear()
+    state.sync_scopes.clear()
     map_clear(state.kind_rows)
+    map_clear(state.group_rows)
     map_clear(state.derived_types)
 
 
@@ -96,10 +141,12 @@ def _end(state: State) -> None:
     module.globals_end = len(batch.globals)
     module.instructions_end = len(batch.instructions)
     module.records_end = len(batch.records)
-    module.instruction_count = module.instructions_end - module.instructions_begin
-    module.record_count = module.records_end - module.records_begin
-    for place in range(module.instructions_begin, module.instructions_end):
-        module.location_count += batch.instructions[place].scope != NONE
+    module.values_end = len(batch.values)
+    module.mentions_end = len(batch.mentions)
+    module.comdats_end = len(batch.comdats)
+    module.attribute_groups_end = len(batch.attribute_groups)
+    module.bundles_end = len(batch.bundles)
+    module.block_sizes_end = len(batch.block_sizes)
     module.attachments_end = len(batch.attachments)
 
 
@@ -158,8 +205,7 @@ def _read_module_block(state: State) -> None:
 @kernel
 def _read_inner_block(state: State) -> None:
     block = state.cursor.block
-    # Attributes come before the types that they name, and old bodies before their callees' names.
-    if block in (BlockId.FUNCTION, BlockId.PARAMATTR, BlockId.PARAMATTR_GROUP):
+    if block in _PUT_OFF:
         _put_off_block(state)
     elif block == BlockId.BLOCKINFO:
         read_block_info(state.cursor)
@@ -169,14 +215,27 @@ def _read_inner_block(state: State) -> None:
         read_constants(state)
     elif block == BlockId.METADATA:
         read_metadata(state)
-    elif block == BlockId.METADATA_KIND:
-        read_kind_block(state)
     elif block == BlockId.VALUE_SYMTAB and state.has_type_table:
         read_symbol_table(state)
+    elif block in (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY):
+        _read_summary_flags(state)
     else:
-        if block in (BlockId.GLOBALVAL_SUMMARY, BlockId.FULL_LTO_GLOBALVAL_SUMMARY):
-            current_module(state).has_summary = True
         skip_block(state.cursor)
+
+
+@kernel
+def _read_summary_flags(state: State) -> None:
+    """They follow the version, and the rest is skipped."""
+    cursor, module = state.cursor, current_module(state)
+    module.has_summary = True
+    module.has_thin_summary = cursor.block == BlockId.GLOBALVAL_SUMMARY
+    enter_block(cursor)
+    while next_record(cursor, ALL):
+        if cursor.code == SummaryCode.FLAGS:
+            module.summary_flags = operand(cursor, 0) & 0x7FFFFFFF
+        if cursor.code != SummaryCode.VERSION:
+            leave_block(cursor)
+            return
 
 
 @kernel
@@ -204,6 +263,14 @@ def _read_record(state: State, code: int) -> None:
         state.alloca_address_space = _alloca_address_space(state)
     elif code == ModuleCode.SOURCE_FILENAME:
         module.source_filename = add_record_string(state, 0)
+    elif code == ModuleCode.COMDAT and keeps(state, Keep.COMDATS):
+        read_comdat(state)
+    elif code == ModuleCode.ASM:
+        module.inline_asm = add_record_string(state, 0)
+    elif code == ModuleCode.SECTIONNAME:
+        state.sections.append(add_record_string(state, 0))
+    elif code == ModuleCode.GCNAME:
+        state.collectors.append(add_record_string(state, 0))
     elif not ModuleCode.VERSION <= code <= ModuleCode.IFUNC:
         count_unknown(state)
 
@@ -222,16 +289,52 @@ def _alloca_address_space(state: State) -> int:
 
 
 @kernel
-def _read_attribute_types(state: State) -> None:
-    if state.has_opaque_pointers and _return_to_block(state, BlockId.PARAMATTR_GROUP, 0) != NONE:
-        read_attribute_groups(state)
-        if state.group_types.count and _return_to_block(state, BlockId.PARAMATTR, 0) != NONE:
+def _read_names_and_attributes(state: State) -> None:
+    if keeps(state, Keep.ATTRIBUTES):
+        if _return_to_block(state, BlockId.PARAMATTR_GROUP, 0) != NONE:
+            read_attribute_groups(state)
+        if _return_to_block(state, BlockId.PARAMATTR, 0) != NONE:
             read_attribute_lists(state)
+    if state.keeps_operands:
+        _read_names(state, BlockId.OPERAND_BUNDLE_TAGS, state.bundle_tags)
+        _read_names(state, BlockId.SYNC_SCOPE_NAMES, state.sync_scopes)
+        if len(state.sync_scopes) == 0:  # Before LLVM 5, the only other scope had no name.
+            state.cursor.record.clear()
+            for index in range(len(_SINGLE_THREAD)):
+                state.cursor.record.append(_SINGLE_THREAD[index])
+            state.sync_scopes.append(add_record_string(state, 0))
+
+
+@kernel
+def _read_names(state: State, block: int, names: Vector[I32]) -> None:
+    if _return_to_block(state, block, 0) != NONE:
+        enter_block(state.cursor)
+        while next_record(state.cursor, ALL):
+            names.append(add_record_string(state, 0))
+
+
+@kernel
+def _name_attachments(state: State) -> None:
+    if len(state.batch.attachments) > current_module(state).attachments_begin:
+        if _return_to_block(state, BlockId.METADATA_KIND, 0) != NONE:
+            read_kind_block(state)
+        name_attachments(state)
+
+
+@kernel
+def _add_block_sizes(state: State) -> None:
+    for slot in range(OUTSIDE + 1):
+        if state.cursor.sizes[slot]:
+            size = state.batch.block_sizes.push()
+            size.bits, size.depth = state.cursor.sizes[slot], slot % DEPTHS
+            size.block = NONE if slot == OUTSIDE else slot // DEPTHS
 
 
 @kernel
 def _read_bodies(state: State) -> None:
     """They come in the order of the functions that have one."""
+    is_brief = state.has_plain_pointers and not state.keeps_operands
+    state.form_length = BRIEF if is_brief else WHOLE
     body = _return_to_block(state, BlockId.FUNCTION, 0)
     for function in range(current_module(state).globals_begin, len(state.batch.globals)):
         row = state.batch.globals[function]
@@ -251,6 +354,7 @@ def _put_off_block(state: State) -> None:
     later.position = state.cursor.position
     later.width = state.cursor.block_width
     later.end = state.cursor.block_end
+    later.size_slot = state.cursor.block_size_slot
     skip_block(state.cursor)
 
 
@@ -264,5 +368,6 @@ def _return_to_block(state: State, block: int, begin: int) -> int:
             state.cursor.position = later.position
             state.cursor.block_width = later.width
             state.cursor.block_end = later.end
+            state.cursor.block_size_slot = later.size_slot
             return index
     return NONE

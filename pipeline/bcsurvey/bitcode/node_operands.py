@@ -5,9 +5,10 @@ Which references are null cannot be predicted, so these loops select and do not 
 
 from bcsurvey.bitcode.bits import unrotate_sign
 from bcsurvey.bitcode.errors import DamagedBitcodeError
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.layouts import LANES, ROLE_AT, WIDTH, Role
-from bcsurvey.bitcode.state import MOST_METADATA, State, unchecked_metadata_id
-from bcsurvey.kernels import inlined, kernel
+from bcsurvey.bitcode.state import MOST_METADATA, State, keeps, unchecked_metadata_id
+from bcsurvey.kernels import NONE, inlined, kernel
 
 _LARGEST_NARROW = 0x7FFFFFFF
 
@@ -22,25 +23,29 @@ def store_operands(state: State, layout: int) -> None:
     state.targets.resize(count + LANES)
     has_unusual = False
     for begin in range(0, count, LANES):
-        has_unusual |= _store_lanes(state, layout, first, begin)
+        has_unusual |= _store_lanes(state, layout, first, begin, count)
     record.resize(count)
     operands.resize(first + count)
     if has_unusual:
         _store_unusual(state, layout, first)
-    _list_references(state, count)
+    if keeps(state, Keep.GRAPH):
+        _list_references(state, count)
 
 
 @inlined
-def _store_lanes(state: State, layout: int, first: int, begin: int) -> bool:
+def _store_lanes(state: State, layout: int, first: int, begin: int, count: int) -> bool:
     """Always as many, which makes it a few vector instructions. Says if any may be unusual."""
-    column, unusual = min(begin, WIDTH - LANES), 0
+    column, unusual, highest = min(begin, WIDTH - LANES), 0, state.highest_reference
     for lane in range(LANES):
         value, role = state.cursor.record[begin + lane], ROLE_AT[layout, column + lane]
         number = value - (role == Role.REFERENCE)
         item = unchecked_metadata_id(state, number) | number >> 63  # NONE stays so.
         state.batch.operands[first + begin + lane] = item if role >= Role.REFERENCE else value
-        state.targets[begin + lane] = item + 1 if role >= Role.REFERENCE else 0
+        target = item if (role >= Role.REFERENCE) & (begin + lane < count) else NONE
+        state.targets[begin + lane] = target + 1
+        highest = max(highest, target)
         unusual |= _is_unusual(value, role)
+    state.highest_reference = highest
     return unusual != 0
 
 
@@ -69,12 +74,9 @@ def _store_unusual(state: State, layout: int, first: int) -> None:
 def _list_references(state: State, count: int) -> None:
     """Writes each operand as a reference, and keeps it if it is one."""
     references, node = state.references, len(state.batch.metadata) - 1
-    size, highest = len(references), state.highest_reference
+    size = len(references)
     references.resize(size + count)
     for position in range(count):
-        target = state.targets[position] - 1
         references[size].node, references[size].position = node, position
-        size += target >= 0
-        highest = max(highest, target)
+        size += state.targets[position] != 0
     references.resize(size)
-    state.highest_reference = highest

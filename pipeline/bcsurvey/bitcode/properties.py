@@ -101,6 +101,9 @@ class Cast(IntEnum):
     PTRTOADDR = 13
 
 
+GEP_INBOUNDS = 0b11
+"""`inbounds`, with the `nusw` that it implies."""
+
 FIRST_INTEGER_PREDICATE = 32
 """A comparison's predicate below this is an `fcmp`'s."""
 

@@ -33,7 +33,13 @@ class Reader:
         for vector in self._vectors:
             vector.clear()
         self.batch.string_offsets.append(0)
-        for graph in (self.batch.type_graph, self.batch.metadata_graph, self.batch.control_flow):
+        batch = self.batch
+        for graph in (
+            batch.type_graph,
+            batch.metadata_graph,
+            batch.control_flow,
+            batch.attribute_lists,
+        ):
             graph.offsets.append(0)
 
     def add(self, data: bytes | memoryview, *, from_text: bool = False) -> None:
@@ -59,7 +65,7 @@ class Reader:
             self._renew_state()
 
     def _renew_state(self) -> None:
-        self._state = State(batch=self.batch)
+        self._state = State(batch=self.batch, keep=self._keep)
         self._padded = memoryview(b"")
 
 

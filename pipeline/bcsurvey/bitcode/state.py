@@ -17,13 +17,22 @@ class PutOff(Row):
     position: I64
     width: I64
     end: I64
+    size_slot: I64
 
 
-class LooseValue(Row):
+class InlineValue(Row):
     """A value inside a node from before LLVM 3.6, which still needs a metadata id."""
 
     operand: I32
+    type: I32
     value: I32
+
+
+class Wrapper(Row):
+    """Metadata that stands for a value, which may come later."""
+
+    item: I32
+    type: I32
 
 
 class Reference(Row):
@@ -45,9 +54,26 @@ class Location(Struct):
     column: int
 
 
+class Taken(Struct):
+    """What the last instruction or constant record held, by the roles of its form."""
+
+    numbers: Vector[I64]  # By role.
+    type: int
+    value_types: Vector[I32]  # Of each operand whose role is VALUE.
+    first_use: int
+    text: int  # String.
+    constraints: int  # String.
+
+
 class State(Struct):
     cursor: Cursor
     batch: Batch
+
+    keep: int
+    keeps_operands: bool
+    keeps_mentions: bool
+    reads_instructions: bool  # Or else only counts them.
+    form_length: int  # BRIEF or WHOLE.
 
     version: int  # 0: absolute value ids. 1: relative ones. 2: names in the string table.
     strtab_begin: int  # In bytes.
@@ -56,9 +82,12 @@ class State(Struct):
     has_type_table: bool
     lacks_types: bool  # A global came without a type table before it.
     put_off: Vector[PutOff]
-    attribute_lists: Vector[I64]  # The number of each global's.
-    attribute_list_bounds: Vector[I32]  # In `batch.attribute_types`.
-    group_types: IntMap
+    attribute_lists_begin: int
+    group_rows: IntMap  # By an attribute group's id in the file.
+    sections: Vector[I32]  # Strings, as are the next three.
+    collectors: Vector[I32]
+    bundle_tags: Vector[I32]
+    sync_scopes: Vector[I32]
 
     types_begin: int
     type_count: int
@@ -67,9 +96,14 @@ class State(Struct):
     boolean: int  # `i1`, or NONE.
     has_opaque_pointers: bool
     has_pointer_vectors: bool
+    has_plain_pointers: bool  # So a GEP has the type of its base.
 
-    values: Vector[Value]  # By value id: the module's, then the current function's.
-    resolved_values: int  # Rows of `batch.values` from here on still hold a value id.
+    # Value ids become rows as metadata ids do, below.
+    shared_values: int
+    value_offset: int
+    value_gap: int
+    loose_values: Vector[Value]
+    settled_uses: int  # Those from here on may be `~index` of a loose value, or out of range.
 
     # Metadata ids below `shared_ids` are the module's. The others are the current function's.
     shared_ids: int
@@ -80,7 +114,8 @@ class State(Struct):
     # the two might overlap for all that LLVM knows, and it would not vectorise the stores.
     targets: Vector[U32]
     references: Vector[Reference]  # Those that lead to nodes become the module's edges.
-    loose_values: Vector[LooseValue]
+    inline_values: Vector[InlineValue]
+    wrappers: Vector[Wrapper]
     pending_name: int  # String: for the next named metadata or struct.
     has_type_identifiers: bool  # Types may be referred to by string, as before LLVM 3.9.
     identified_types: IntMap
@@ -92,8 +127,13 @@ class State(Struct):
     first_block: int
     instruction_rows: Vector[I32]  # By position in the function; NONE for a debug intrinsic.
     last_location: Location
-    has_lost_values: bool  # An unknown record may or may not have taken a value id.
-    next_operand: int  # Of the instruction being read.
+    has_lost_values: bool  # They are not read, or an unknown record may have taken an id.
+    taken: Taken
+
+
+@inlined
+def keeps(state: State, wanted: int) -> bool:
+    return state.keep & wanted == wanted
 
 
 @inlined
@@ -113,14 +153,6 @@ def type_at(state: State, index: int) -> int:
     if not 0 <= number < state.type_count:
         raise DamagedBitcodeError("a reference to a type that does not exist")
     return state.types_begin + number
-
-
-@inlined
-def add_value(state: State, type_id: int, kind: int, payload: int) -> None:
-    value = state.values.push()
-    value.type = type_id
-    value.kind = kind
-    value.payload = payload
 
 
 @inlined
@@ -162,11 +194,22 @@ def add_string(state: State, begin: int, end: int) -> int:
 @kernel
 def add_record_string(state: State, first: int) -> int:
     """Makes a new string of the current record's operands from `first` on."""
+    return add_packed_string(state, first, len(state.cursor.record), 1)
+
+
+@kernel
+def add_packed_string(state: State, first: int, end: int, size: int) -> int:
+    """Makes a new string of some operands of the current record, with `size` bytes for each."""
     record, text = state.cursor.record, state.batch.text
-    begin, count = len(text), max(len(record) - first, 0)
-    text.resize(begin + count)
-    for index in range(count):
-        text[begin + index] = record[first + index] & 0xFF
+    begin, count = len(text), max(end - first, 0)
+    text.resize(begin + count * size)
+    if size == 1:  # A loop of its own is vectorised.
+        for index in range(count):
+            text[begin + index] = record[first + index] & 0xFF
+    else:
+        for index in range(count):
+            for byte in range(size):
+                text[begin + index * size + byte] = record[first + index] >> 8 * byte & 0xFF
     return _close_string(state.batch)
 
 

@@ -33,6 +33,7 @@ def read_type_table(state: State) -> None:
         _check_sub_types(state, type_id)
         _index(state, type_id)
     state.opaque_pointer = derived_type(state, TypeKind.POINTER, 0, NONE)
+    state.has_plain_pointers = state.has_opaque_pointers and not state.has_pointer_vectors
     state.boolean = derived_type(state, TypeKind.INTEGER, 1, NONE)
 
 

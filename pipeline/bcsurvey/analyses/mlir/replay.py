@@ -190,8 +190,6 @@ def _judge_code(replay: Replay, module: int) -> None:
     problem = tbaa_problem(replay.alias_types, reach.batch, module, reach.rules.needs_root_names)
     if problem != Problem.NONE:
         blame(reach.ledger, reach.batch, problem, NONE)
-    if reach.batch.modules[module].has_wide_case:
-        blame(reach.ledger, reach.batch, Problem.WIDE_SWITCH, NONE)
 
 
 @kernel

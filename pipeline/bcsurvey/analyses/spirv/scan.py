@@ -26,11 +26,14 @@ from bcsurvey.analyses.spirv.vocabulary import (
     capability_names,
     extension_names,
 )
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.bitcode.type_syntax import type_column
 from bcsurvey.kernels import NONE
 from bcsurvey.schema import SEVERITIES, TEXT, FindingCode, Rows, labels, nullable
+
+KEEPS = Keep.INSTRUCTIONS | Keep.ATTRIBUTES
 
 Numbers = npt.NDArray[Any]
 

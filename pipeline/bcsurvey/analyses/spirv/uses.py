@@ -122,8 +122,15 @@ def _calls_printf(uses: Uses, callee: Global, signature: int) -> bool:
 @inlined
 def _use_signature(uses: Uses, function: Global) -> None:
     use(uses, function.value_type)
-    for index in range(function.attribute_types_begin, function.attribute_types_end):
-        use(uses, uses.batch.attribute_types[index])
+    batch, lists = uses.batch, uses.batch.attribute_lists
+    if function.attributes != NONE:
+        for edge in range(
+            lists.offsets[function.attributes], lists.offsets[function.attributes + 1]
+        ):
+            group = batch.attribute_groups[lists.targets[edge]]
+            for index in range(group.attributes_begin, group.attributes_end):
+                if batch.attributes[index].type != NONE:
+                    use(uses, batch.attributes[index].type)
 
 
 @kernel
