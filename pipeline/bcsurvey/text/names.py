@@ -1,11 +1,13 @@
 """Makes names and paths short enough to read."""
 
+import ast
 import functools
 import os
 import posixpath
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 
 import pycxxfilt
 
@@ -18,11 +20,15 @@ _LONGEST_SYMBOL = 4096
 _BACK_REFERENCE = re.compile(r"[STB][0-9A-Za-z]{0,2}_|Dp")
 _SAFE_EXPANSION = 1 << 26
 _DEMANGLE_APART = """
-import resource, sys, pycxxfilt
+import resource, signal, sys, pycxxfilt
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 27, 1 << 27))
-sys.stdout.buffer.write(pycxxfilt.demangle(sys.argv[1]).encode())
+for symbol in sys.stdin:
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.25)
+    try:
+        print(ascii((pycxxfilt.demangle(symbol[:-1]) or "")[: 1 << 16]), flush=True)
+    except ValueError:
+        print("''", flush=True)
 """
 
 _NOISE = re.compile(r"^typeinfo name for |(?<=std::)__(?:1|cxx11)::|\[abi:\w+\]")
@@ -37,9 +43,24 @@ def as_stored(argument: str) -> str:
     return os.fsencode(argument).decode(errors="backslashreplace")
 
 
+@functools.lru_cache(4096)
 def demangled(text: str) -> str:
     """The text, with each C++ or Rust symbol in it as the source has it."""
-    return _SYMBOL.sub(lambda found: _demangled(found[1] or found[2]) or found[0], text)
+    return demangled_all([text])[0]
+
+
+def demangled_all(texts: Sequence[str]) -> list[str]:
+    """As `demangled`, and far quicker for many."""
+    symbols = {found[1] or found[2] for text in texts for found in _SYMBOL.finditer(text)}
+    symbols = {symbol for symbol in symbols if len(symbol) <= _LONGEST_SYMBOL}
+    risky = sorted(filter(_may_explode, symbols))
+    expanded = {symbol: _expanded(symbol) for symbol in symbols.difference(risky)}
+    expanded |= zip(risky, _expanded_apart(risky), strict=True)
+
+    def readable(found: re.Match[str]) -> str:
+        return _tidied(expanded.get(found[1] or found[2], "")) or found[0]
+
+    return [_SYMBOL.sub(readable, text) for text in texts]
 
 
 def short_name(name: str, width: int = NAME_WIDTH) -> str:
@@ -66,33 +87,35 @@ def short_path(path: str, width: int = PATH_WIDTH) -> str:
     return ELLIPSIS + end[max(end.find("/"), 0) :]
 
 
-@functools.lru_cache(4096)
-def _demangled(symbol: str) -> str | None:
-    if len(symbol) > _LONGEST_SYMBOL:
-        return None
-    text = _expanded(symbol)
-    if text is None:
-        return None
+def _tidied(text: str) -> str:
     if _RUST_HASH.search(text):  # Rust's older scheme is Itanium's, with escapes of its own.
         return _RUST_ESCAPE.sub(_rust_character, _RUST_HASH.sub("", text).replace("..", "::"))
     return _NOISE.sub("", text)
 
 
-def _expanded(symbol: str) -> str | None:
-    """Each back reference can double the result, so a symbol with many gets a bounded process."""
+def _may_explode(symbol: str) -> bool:
+    """Each back reference can double the result."""
     references = _BACK_REFERENCE.findall(symbol) if symbol[0] == "_" else re.findall(r"\d", symbol)
-    if len(symbol) << len(references) > _SAFE_EXPANSION:
-        command = [sys.executable, "-P", "-c", _DEMANGLE_APART, symbol]
-        done = subprocess.run(command, capture_output=True, check=False)
-        return (
-            None
-            if done.returncode
-            else done.stdout[: _LONGEST_SYMBOL * 16].decode(errors="replace")
-        )
+    return len(symbol) << len(references) > _SAFE_EXPANSION
+
+
+def _expanded(symbol: str) -> str:
     try:
-        return pycxxfilt.demangle(symbol)
+        return pycxxfilt.demangle(symbol) or ""
     except ValueError:
-        return None
+        return ""
+
+
+def _expanded_apart(symbols: list[str]) -> list[str]:
+    """In a process of bounded time and memory. A symbol that ends it gives no text."""
+    texts: list[str] = []
+    while left := symbols[len(texts) :]:
+        command = [sys.executable, "-P", "-Xutf8", "-c", _DEMANGLE_APART]
+        given = "".join(f"{symbol}\n" for symbol in left).encode()
+        done = subprocess.run(command, input=given, capture_output=True, check=False)
+        texts += map(ast.literal_eval, done.stdout.decode().split("\n")[:-1])
+        texts += [""] * (len(texts) < len(symbols))
+    return texts
 
 
 def _rust_character(escape: re.Match[str]) -> str:
