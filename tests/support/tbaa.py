@@ -110,7 +110,7 @@ def paired_types(converted, clangs):
 
 def judged_sizes(bitcode, clangs):
     """For each size in a module's plan: its type's name, its basis, and whether it is right."""
-    tables = tables_of(bitcode, only=["tbaa"])
+    tables = tables_of(bitcode, only=["tbaa", "tbaa-conflicts"])
     if "tbaa_types" not in tables:
         return []
     fields = tables["tbaa_fields"].group_by("type_id", maintain_order=True)
@@ -129,11 +129,15 @@ def judged_sizes(bitcode, clangs):
     return judged
 
 
-def linked_output(*modules):
-    """What a program prints once its modules are linked and optimised together."""
+def linked(*modules):
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{index}.bc") for index in range(len(modules))]
         for path, module in zip(paths, modules, strict=True):
             path.write_bytes(module)
-        optimised = run_tool("opt-22", "-O2", stdin=run_tool("llvm-link-22", *paths))
+        return run_tool("llvm-link-22", *paths)
+
+
+def linked_output(*modules):
+    """What a program prints once its modules are linked and optimised together."""
+    optimised = run_tool("opt-22", "-O2", stdin=linked(*modules))
     return run_tool("lli-22", stdin=optimised).decode().strip()

@@ -23,7 +23,7 @@ def assert_agrees(bitcode, folder):
     tags = [instruction.tag for instruction in tbaa.instructions]
     pairs = itertools.combinations(range(len(tags)), 2)
     assert {(i, j): tbaa.may_alias(tags[i], tags[j]) for i, j in pairs} == theirs
-    summary = tables_of(bitcode, only=["tbaa"])["tbaa"].row(0, named=True)
+    summary = tables_of(bitcode, only=["tbaa", "tbaa-conflicts"])["tbaa"].row(0, named=True)
     assert summary["pairs"] == len(theirs)
     assert summary["separated_pairs"] == sum(not answer for answer in theirs.values()) > 0
     return summary
@@ -77,7 +77,7 @@ def flat_function(types, repeats):
     )
     stores = "".join(f"store i8 0, ptr %p, !tbaa !{2 * n + 2}\n" for n in range(types)) * repeats
     text = f'define void @f(ptr %p) {{\n{stores}ret void\n}}\n!0 = !{{!"root"}}\n{nodes}'
-    return tables_of(assemble(text), only=["tbaa"])["tbaa"].row(0, named=True)
+    return tables_of(assemble(text), only=["tbaa", "tbaa-conflicts"])["tbaa"].row(0, named=True)
 
 
 def test_a_huge_function_is_counted_exactly():

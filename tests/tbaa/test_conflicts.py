@@ -1,44 +1,18 @@
 """Each pair of builds that miscompiles is an error, and its safe twin is not."""
 
-import functools
 import random
 
-import polars as pl
 import pytest
 
-from bcsurvey.analyses.registry import TABLES
+from bcsurvey.analyses.programs.meetings import ASSUMED
 from bcsurvey.analyses.survey import module_id
-from bcsurvey.analyses.tbaa.spec import TbaaSettings
-from bcsurvey.analyses.tbaa_conflicts.corpus import conclude
-from bcsurvey.analyses.tbaa_conflicts.link_groups import target_of
-from bcsurvey.config import Config
+from bcsurvey.analyses.tbaa_conflicts.comparison import Comparer
 from bcsurvey.conversion.convert import convert_tbaa
 from support.surveys import tables_of
-from support.tbaa import CASES, SIZE_AWARE, linked_output
+from support.tbaa import CASES, SIZE_AWARE, linked, linked_output, probe
+from support.tbaa_links import NO_POINTER_TBAA, build, causes, concluded, in_one_link
 from support.tbaa_sources import random_source
-from support.tools import compile_source
-
-NO_POINTER_TBAA = ("-fno-pointer-tbaa",)
-
-
-@functools.cache
-def build(source, *flags, version=22, language="c"):
-    text = (CASES / source).read_text() if source.endswith(".c") else source
-    return compile_source(text, "-O2", *flags, version=version, language=language)
-
-
-def concluded(*modules, packages=None, **link_groups):
-    tables = tables_of(*modules, only=["census", "tbaa"])
-    if packages:
-        tables["modules"] = tables["modules"].with_columns(package=pl.Series(packages))
-    stored = {name: rows.lazy() for name, rows in tables.items() if not TABLES[name].is_graph}
-    config = Config(tbaa=TbaaSettings(link_groups))
-    return {name: rows.collect() for name, rows in conclude(stored.__getitem__, config)}
-
-
-def causes(*modules, **options):
-    conflicts = concluded(*modules, **options).get("tbaa_conflicts")
-    return set() if conflicts is None else set(conflicts.select("severity", "cause").rows())
+from support.tools import assemble
 
 
 @pytest.mark.parametrize(
@@ -72,7 +46,7 @@ def test_c_and_cxx_have_different_roots():
 
 def test_a_finding_shows_both_sides():
     old = build("versions_lib.c", version=19)
-    findings = concluded(build("versions_main.c"), old, old)["findings"]
+    findings = concluded(build("versions_main.c"), old, old, all=("*",))["findings"]
     assert findings.select("code", "severity", "subject").rows() == 3 * [
         ("tbaa-link-conflict", "error", "bag (Simple C/C++ TBAA)")
     ]
@@ -84,11 +58,132 @@ def test_a_finding_shows_both_sides():
             assert part in message
 
 
-def test_a_finding_says_when_void_pointers_would_look_the_same():
-    main, hint = build("versions_main.c"), "`void *`"
-    flagged, old = build("versions_lib.c", *NO_POINTER_TBAA), build("versions_lib.c", version=19)
-    assert hint in concluded(main, flagged)["findings"]["message"][0]
-    assert hint not in concluded(main, old)["findings"]["message"][0]
+def test_a_finding_says_where_each_side_is_defined():
+    modules = build("versions_main.c", "-g"), build("versions_lib.c", "-g", version=19)
+    tables = concluded(*modules)
+    assert tables["findings"].sort("module")["line"].to_list() == [3, 2]
+    assert tables["link_causes"].sort("module")["other_line"].to_list() == [2, 3]
+
+
+@pytest.mark.parametrize("flags", [(), ("-g",), ("-O1",)])
+def test_structs_that_share_only_a_name_are_a_note(flags):
+    modules = [build(f"false_pointer_{part}.c", *flags) for part in ("lib", "main")]
+    tables = concluded(*modules)
+    assert linked_output(*modules) == "3 4"
+    assert set(tables["findings"]["severity"]) == {"note"}
+    assert ("`void *`" in tables["findings"]["message"][0]) == (flags != ("-g",))
+    assert tables["link_causes"].is_empty()
+
+
+def test_debug_info_tells_namesakes_of_two_compilers_apart():
+    sources = ("int *p; int n;", 22), ("int *other; int n;", 19)
+    modules = [build(setter(f"struct s {{ {text} }}"), "-g", version=v) for text, v in sources]
+    assert in_one_link(*modules) == {("note", "different-definitions")}
+
+
+@pytest.mark.parametrize(
+    ("lib", "use", "severity"),
+    [
+        ("struct bag cell; void go(void) { cell.n = 7; }", "go(); return cell.n;", "error"),
+        (
+            "struct bag *go(void) { extern struct bag *b; b->n = 7; return b; }",
+            "return ((struct bag *(*)(void))go)()->n;",
+            "warning",
+        ),
+    ],
+)
+def test_how_a_struct_is_handed_over_shows_that_it_is_one_type(lib, use, severity):
+    head = "struct bag { int *p; int n; };"
+    main = build(f"{head} extern struct bag cell; void go(void); int main(void) {{ {use} }}")
+    assert causes(main, build(head + lib, *NO_POINTER_TBAA)) == {(severity, "pointer-tbaa")}
+
+
+def test_pointer_tbaa_conflicts_without_a_shared_struct():
+    lib = build("void set(int **slot, int *to) { *slot = to; }")
+    source = """int printf(const char *, ...); void set(int **, int *); int seven = 7, one = 1;
+    struct box { long tag; int *held; } box, *volatile p = &box, *volatile q = &box;
+    __attribute__((noinline)) int probe(struct box *a, int **b) {
+      a->held = &one; set(b, &seven); return *a->held; }
+    int main(void) { printf("%d", probe(p, &q->held)); }"""
+    same, older = build(source), build(source, version=19)
+    assert (linked_output(same, lib), causes(same, lib)) == ("7", set())
+    assert (linked_output(older, lib), causes(older, lib)) == ("1", {("warning", "pointer-tbaa")})
+
+
+@pytest.mark.parametrize(
+    ("case", "flags", "lib_flags", "version", "cause"),
+    [
+        ("linked", (), (), 22, None),
+        ("linked", (), (), 19, "pointer-tbaa"),
+        ("linked", ("-g",), NO_POINTER_TBAA, 22, "pointer-tbaa"),
+        ("mixed", (), SIZE_AWARE, 22, "format"),
+    ],
+)
+def test_a_module_that_is_already_linked(case, flags, lib_flags, version, cause):
+    lib = build(f"{case}_lib.c", *flags, *lib_flags, version=version)
+    module = linked(lib, build(f"{case}_main.c", *flags))
+    assert linked_output(module) == ("1" if cause else "7")
+    assert causes(module) == ({("error", cause)} if cause else set())
+
+
+@pytest.mark.parametrize(("flags", "version"), [((), 22), (("-g",), 22), (("-g",), 19)])
+def test_namesakes_in_a_linked_module_are_two_types(flags, version):
+    lib = build("false_pointer_lib.c", *flags, version=version)
+    found = causes(linked(lib, build("false_pointer_main.c", *flags)))
+    assert found == ({("note", "pointer-tbaa")} if version == 19 else set())
+
+
+@pytest.mark.parametrize(
+    ("case", "root", "is_shared"),
+    [
+        ("numbered", None, True),
+        ("numbered", "!{}", True),
+        ("distinct", None, False),
+        ("self", None, False),
+    ],
+)
+def test_unrelated_trees_under_one_root(case, root, is_shared):
+    texts = [(CASES / f"root_{case}_{part}.ll").read_text() for part in ("lib", "main")]
+    modules = [assemble(t.replace('!{!"Routine types 1"}', root) if root else t) for t in texts]
+    findings = concluded(*modules)["findings"].select("code", "severity").rows()
+    assert linked_output(*modules) == ("1" if is_shared else "7")
+    assert findings == [("link-tbaa-shared-root", "warning")] * 2 * is_shared
+
+
+def test_parts_of_one_tree_may_share_a_numbered_root():
+    def part(*slots):
+        tags = [f"!{{!{n}, !{n}, i64 0}}" for n in slots]
+        types = "".join(f'!{n} = !{{!"slot {n}", !0, i64 0}}\n' for n in slots)
+        return assemble(probe(tags, '!0 = !{!"Types 2"}\n' + types))
+
+    assert in_one_link(part(1), part(2)) == {("warning", "shared-root")}
+    assert in_one_link(part(1), part(2), part(1, 2)) == set()
+
+
+def test_a_damaged_namesake_stops_nothing():
+    def module(field, offset):
+        types = f"""!1 = !{{!"S", !2, i64 0, !4, i64 4}}
+        !2 = !{{!"int", !3, i64 0}}
+        !3 = !{{!"Simple C/C++ TBAA"}}
+        !4 = !{{!"T", !2, i64 0, {field}, i64 4}}"""
+        return assemble(probe([f"!{{!1, !2, i64 {offset}}}"], types), "-disable-verify")
+
+    for offset in (0, 4):  # LLVM's verifier looks only along the path.
+        assert in_one_link(module("!2", offset), module("null", offset)) == set()
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_comparisons_grow_with_the_types(monkeypatch, is_nested):
+    count, steps, original = 300, [], Comparer._steps
+    monkeypatch.setattr(Comparer, "_steps", lambda *args: steps.append(1) or original(*args))
+    held = [f"V{n - 1}" if is_nested and n else f"struct T{n} *" for n in range(count)]
+    source = "".join(
+        f"typedef struct {{ {held[n]} m; int n; }} V{n};int size{n}(V{n} *v) {{ return v->n; }}"
+        for n in range(count)
+    )
+    conflicts = concluded(build(source), build(source, version=19), all=("*",))["tbaa_conflicts"]
+    assert len(conflicts.filter(severity="error", module=0)) == count
+    assert len(steps) < 12 * count
 
 
 def setter(definition, name="struct s"):
@@ -113,7 +208,7 @@ def setter(definition, name="struct s"):
 def test_other_differences_that_compilers_make(definition, name, version, language, cause):
     source = setter(definition, name)
     modules = [build(source, version=each, language=language) for each in (22, version)]
-    assert causes(*modules) == {("error", cause)}
+    assert in_one_link(*modules) == {("error", cause)}
 
 
 @pytest.mark.parametrize(
@@ -132,13 +227,13 @@ def test_other_differences_that_compilers_make(definition, name, version, langua
 def test_unrelated_c_structs_are_no_error(one, other, flags, version):
     first = build(setter(f"struct s {{ {one} }}"), *flags)
     second = build(setter(f"struct s {{ {other} }}"), *flags, version=version)
-    assert causes(first, second) == {("note", "different-definitions")}
+    assert in_one_link(first, second) == {("note", "different-definitions")}
 
 
 def test_a_broken_one_definition_rule_is_a_warning():
     sources = [setter(f"struct s {{ {member} m; int n; }}") for member in ("int", "float")]
     modules = [build(source, language="c++") for source in sources]
-    assert causes(*modules) == {("warning", "different-definitions")}
+    assert in_one_link(*modules) == {("warning", "different-definitions")}
 
 
 @pytest.mark.parametrize("head", ["int main()", "static int f()"])
@@ -146,7 +241,7 @@ def test_local_classes_of_one_name_are_unrelated(head):
     body = "{ struct s { MEMBER m; int n; } *p = (s *)at; p->n = 1; return 0; }"
     source = f"extern void *at; {head} {body} auto kept = &{head.split()[-1][:-2]};"
     modules = [build(source.replace("MEMBER", each), language="c++") for each in ("int*", "void*")]
-    assert causes(*modules) == {("note", "different-definitions")}
+    assert in_one_link(*modules) == {("note", "different-definitions")}
 
 
 @pytest.mark.parametrize(
@@ -171,13 +266,13 @@ def test_what_shows_pointer_tbaa(member, flags, shown):
 def test_every_difference_in_one_source_is_put_down_to_the_compiler(language, version):
     source = random_source(random.Random(1), language, structs=60)
     modules = [build(source, version=each, language=language) for each in (22, version)]
-    assert {severity for severity, _ in causes(*modules)} == {"error"}
+    assert {severity for severity, _ in in_one_link(*modules)} == {"error"}
 
 
 def test_an_unrelated_majority_hides_no_error():
     unrelated = build(setter("struct bag { double d; int n; }", "struct bag"))
     modules = (unrelated, unrelated, build("versions_main.c"), build("versions_lib.c", version=19))
-    assert causes(*modules) == {("error", "pointer-tbaa"), ("note", "different-definitions")}
+    assert in_one_link(*modules) == {("error", "pointer-tbaa"), ("note", "different-definitions")}
 
 
 @pytest.mark.parametrize("version", [19, 22])
@@ -188,7 +283,9 @@ def test_a_namesake_with_an_untyped_pointer_hides_no_error(head, version):
             setter(f"typedef {head} {{ {pointee} *p; int n; }} s", "s"), "-g", version=version
         )
 
-    findings = concluded(bag("int", 22), bag("int", 19), bag("void", version))["findings"]
+    findings = concluded(bag("int", 22), bag("int", 19), bag("void", version), all=("*",))[
+        "findings"
+    ]
     errors = findings.filter(severity="error")["module_id"]
     assert sorted(errors) == sorted(map(module_id, ("0.bc", "1.bc")))
 
@@ -208,35 +305,25 @@ def test_bool_before_and_since_c23(tmp_path):
     assert linked_output(*(each.output.read_bytes() for each in converted)) == "1"
 
 
-def test_link_groups():
-    def lib(target):
-        return build("versions_lib.c", f"--target={target}", version=19)
-
-    main = build("versions_lib.c", "--target=x86_64-pc-linux-gnu")
-    same, other = lib("x86_64-unknown-linux-gnu"), lib("aarch64-linux-gnu")
-    assert causes(main, same)
-    assert not causes(main, other)
-    assert not causes(main, same, packages=["a", "b"])
-    assert causes(main, same, packages=["a", "b"], app=("*.bc",))
-    assert not causes(main, same, first=("0.*",))
-    assert not causes(main, other, app=("*",))
-    rows = concluded(main, same, main, one=("[01].bc",), two=("[12].bc",))
-    assert sorted(rows["tbaa_conflicts"]["link_group"]) == [
-        *2 * ["x86_64-linux one"],
-        *2 * ["x86_64-linux two"],
-    ]
-    assert len(rows["findings"]) == 3
+def test_only_modules_that_meet_conflict():
+    main, old = build("versions_main.c"), build("versions_lib.c", version=19)
+    other_program = build(
+        setter("struct bag { int *p; int n; }", "struct bag") + " int main() {}", version=19
+    )
+    assert not causes(main, build("versions_lib.c"), other_program)
+    assert not causes(main, build("versions_lib.c", "--target=aarch64-linux-gnu", version=19))
+    assert not causes(main, old, packages=["a", "b"])
+    assert not any(ASSUMED in text for text in concluded(main, old)["findings"]["message"])
 
 
-@pytest.mark.parametrize(
-    ("triples", "target"),
-    [
-        ("x86_64-pc-linux-gnu x86_64-linux-gnu x86_64-redhat-linux", "x86_64-linux"),
-        ("arm64-apple-macosx14.0.0 aarch64-apple-darwin23.1.0", "aarch64-macos"),
-        ("i686-pc-windows-msvc19.33.0 i386-unknown-windows-msvc", "i386-windows-msvc"),
-        ("thumbv7-unknown-linux-gnueabihf armv7a-linux-gnueabihf", "arm-linux-gnueabihf"),
-        ("x86_64-alpine-linux-musl", "x86_64-linux-musl"),
-    ],
-)
-def test_targets(triples, target):
-    assert set(map(target_of, triples.split())) == {target}
+def test_configured_groups_overrule():
+    main, old = build("versions_main.c"), build("versions_lib.c", version=19)
+    assert causes(main, old, packages=["a", "b"], app=("*.bc",))
+    assert not causes(main, old, first=("0.*",))
+
+
+def test_a_finding_says_when_the_link_is_assumed():
+    source = setter("struct s { int *p; int n; }")
+    tables = concluded(build(source), build(source.replace("set(", "put("), version=19))
+    assert tables["tbaa_conflicts"].select("severity", "assumed").rows() == [("error", True)] * 2
+    assert all(ASSUMED in text for text in tables["findings"]["message"])

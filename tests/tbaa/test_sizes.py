@@ -89,12 +89,14 @@ ARRAY = "struct s { int n; int v[9]; };"
 )
 def test_advice(types, flags, advice):
     bitcode = compile_source(types + "void f(struct s *p) { p->n = 1; }", *flags)
-    plan = tables_of(bitcode, only=["tbaa"])["tbaa_plans"].row(0, named=True)
+    plan = tables_of(bitcode, only=["tbaa", "tbaa-conflicts"])["tbaa_plans"].row(0, named=True)
     assert plan["advice"] == advice
     assert plan["to"] == ("struct-path" if SIZE_AWARE[1] in flags else "size-aware")
 
 
 def test_structs_that_hold_arrays_are_marked_with_their_accesses():
     source = ARRAY + "struct t { int n; }; void f(struct s *p, struct t *q) { p->n = q->n; }"
-    types = tables_of(compile_source(source, *FRONT_END_ONLY), only=["tbaa"])["tbaa_types"]
+    types = tables_of(compile_source(source, *FRONT_END_ONLY), only=["tbaa", "tbaa-conflicts"])[
+        "tbaa_types"
+    ]
     assert types.filter(types["array_fields"] > 0).select("name", "accesses").rows() == [("s", 1)]

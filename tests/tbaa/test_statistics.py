@@ -23,7 +23,7 @@ int use(struct outer *o, int *n, char *c, _Complex float *z, struct inner *to) {
 
 
 def analysed(*modules):
-    return tables_of(*modules, only=["tbaa"])
+    return tables_of(*modules, only=["tbaa", "tbaa-conflicts"])
 
 
 def test_accesses_by_kind():
@@ -152,3 +152,32 @@ def test_wrecked_trees_neither_crash_nor_depend_on_their_batch():
         columns = pl.exclude("module_id", "fingerprint")
         one, other = (tables[name].select(columns) for tables in (forwards, backwards))
         assert one.sort(pl.all()).equals(other.sort(pl.all()))
+
+
+@pytest.mark.parametrize(
+    ("case", "flags"), [("costs_no_access.c", ()), ("costs_no_tbaa.c", ("-fno-strict-aliasing",))]
+)
+def test_a_module_without_tagged_instructions_has_no_migration(case, flags):
+    tables = analysed(compile_source((CASES / case).read_text(), "-O2", *flags))
+    assert [len(tables.get(name, ())) for name in ("tbaa_plans", "costs")] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("operands", "fault"),
+    [
+        ("i64 0, i64 4, !1", "names the type node"),
+        ("i64 0, i64 4, !{!1, !1, i64 4}", "Offset not zero"),
+        ("i64 0, i64 4", "is not made of"),
+        ("!1, i64 4, !{!1, !1, i64 0}", "is not made of"),
+        ("i64 0, i64 4, !{!1, !1, i64 0}", None),
+        ("", None),
+    ],
+)
+def test_malformed_copies(operands, fault):
+    text = (CASES / "copy_bad_tag.ll").read_text().replace("i64 0, i64 4, !1", operands)
+    findings = analysed(assemble(text)).get("findings")
+    if fault is None:
+        assert findings is None
+    else:
+        assert findings["code"].to_list() == ["tbaa-invalid-copy"]
+        assert fault in findings["message"].item()

@@ -63,7 +63,9 @@ def complaints(text):
 
 
 def analysed(*texts):
-    return tables_of(*(assemble(text, "-disable-verify") for text in texts), only=["tbaa"])
+    return tables_of(
+        *(assemble(text, "-disable-verify") for text in texts), only=["tbaa", "tbaa-conflicts"]
+    )
 
 
 @pytest.mark.parametrize("rule", BROKEN, ids=lambda rule: rule.name)
@@ -91,7 +93,7 @@ def test_the_rule_that_only_the_reader_applies():
     # The verifier has no message for it, so `llvm-as` passes the module.
     bitcode = assemble(probe(["!0"], OLD_BASE + "!{i64 1, !3}" + TYPES))
     assert Text(bitcode).tags == []
-    tags = tables_of(bitcode, only=["tbaa"])["tbaa_tags"]
+    tags = tables_of(bitcode, only=["tbaa", "tbaa-conflicts"])["tbaa_tags"]
     assert tags["violation"].to_list() == [MESSAGES[Rule.SCALAR_NODE]]
 
 
@@ -125,7 +127,10 @@ def test_generated_trees_with_one_changed_operand(form):
         tree.break_one_operand()
         texts.append(probe(tree.tags, tree.definitions))
         modules.append(tree.bitcode())
-    ours = [count > 0 for count in tables_of(*modules, only=["tbaa"])["tbaa"]["invalid_tags"]]
+    ours = [
+        count > 0
+        for count in tables_of(*modules, only=["tbaa", "tbaa-conflicts"])["tbaa"]["invalid_tags"]
+    ]
     assert 10 < sum(ours) < 48
     for text, is_invalid in zip(texts, ours, strict=True):
         if is_invalid != (complaints(text) is not None):

@@ -10,10 +10,10 @@ import polars as pl
 import pyarrow as pa
 
 from bcsurvey.analyses.census import spec as census
+from bcsurvey.analyses.programs.targets import target_of
 from bcsurvey.analyses.survey import Surveyor, chunks, module_id
-from bcsurvey.analyses.tbaa import spec as tbaa
-from bcsurvey.analyses.tbaa_conflicts.corpus import find_conflicts
-from bcsurvey.analyses.tbaa_conflicts.link_groups import target_of
+from bcsurvey.analyses.tbaa_conflicts import spec as tbaa
+from bcsurvey.analyses.tbaa_conflicts.separation import separate
 from bcsurvey.bitcode.strings import string_text
 from bcsurvey.config import Config
 from bcsurvey.conversion.destinations import check_destinations, relative_path
@@ -21,12 +21,11 @@ from bcsurvey.conversion.modules import ModuleReader, RefusedError, digest_of
 from bcsurvey.conversion.trees import Key, Node, Tree, nodes_of
 from bcsurvey.errors import SurveyError
 from bcsurvey.models.tbaa.formats import Format
-from bcsurvey.models.tbaa.structures import Cause
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.inputs import Input
 from bcsurvey.sources.items import Item, ModuleBytes
 
-_CONFLICT_TABLES = (census.MODULES, tbaa.SUMMARY, tbaa.TYPES, tbaa.FIELDS)
+_CONFLICT_TABLES = (census.MODULES, *tbaa.ANALYSIS.tables)
 
 
 class Job(NamedTuple):
@@ -104,19 +103,9 @@ class _Reading:
 def _conflicting_builds(parts: dict[str, list[pa.Table]]) -> dict[int, tuple[object, ...]]:
     """For each module that would miscompile with another input, how it was built."""
     tables = {name: _frame(each) for name, each in parts.items()}
-    # Any two inputs may be linked, whatever their packages.
-    tables["modules"] = tables["modules"].unique("source").with_columns(package=pl.lit(""))
-    conflicts = find_conflicts(tables.__getitem__, {})
-    if conflicts is None:
-        return {}
-    errors = conflicts.filter(severity="error").filter(pl.col("cause") != Cause.FORMAT.value)
-    is_before_c23 = pl.col("structure").str.contains("_Bool") & (
-        pl.col("cause") == Cause.C_STANDARD.value
-    )
-    builds = errors.group_by("module_id").agg(
-        pl.first("compiler", "pointer_tbaa"), is_before_c23.any()
-    )
-    return {module: tuple(build) for module, *build in builds.collect().iter_rows()}
+    tables["modules"] = tables["modules"].unique("source")
+    sides = separate(tables.__getitem__, assume_linked=True)
+    return {module: (side,) for module, side, _ in sides.iter_rows()}
 
 
 def _frame(parts: Iterable[pa.Table]) -> pl.LazyFrame:

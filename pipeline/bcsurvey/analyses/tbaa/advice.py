@@ -33,8 +33,7 @@ def choose_reasons(model: Model, figures: Figures) -> npt.NDArray[Any]:
     tagged = figures.counts.array["tagged_accesses"][plans["module"]]
     applies = [
         plans["is_damaged"],
-        plans["array_accesses"]
-        > ARRAY_SHARE * tagged,
+        plans["array_accesses"] > ARRAY_SHARE * tagged,
         has_guesses & ~summaries["has_debug_types"],
         has_guesses,
         plans["widened_tags"] > 0,

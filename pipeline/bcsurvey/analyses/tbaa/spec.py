@@ -6,7 +6,6 @@ from bcsurvey.schema import (
     ID,
     LABEL,
     MODULE_ID,
-    TEXT,
     Analysis,
     Column,
     FindingCode,
@@ -58,62 +57,13 @@ SUMMARY = Table(
     ),
 )
 
-_FORMAT = Column("format", LABEL, "`scalar`, `struct-path` or `size-aware`.")
-_SIZE = (
-    Column("size", COUNT, "In bytes: as stated, or as the size-aware format would need it."),
-    Column("size_basis", LABEL, "`known`, `inferred` or `guessed`."),
-    Column(
-        "size_source",
-        LABEL,
-        "`stated`, `data-layout`, `debug-info`, `accesses`, `ir-struct`, `offsets` or `default`.",
-    ),
-)
-
-TYPES = Table(
-    "tbaa_types",
-    "TBAA root or type node",
-    (
-        MODULE_ID,
-        Column("type_id", ID, "Its `node_id`."),
-        Column("kind", LABEL, "`root`, `scalar` or `aggregate`."),
-        _FORMAT._replace(meaning=f"{_FORMAT.meaning} Null for a root."),
-        Column("name", TEXT, "As written, so mangled in C++; empty for an unnamed C struct."),
-        Column("parent_id", ID, "Its parent. Only the size-aware format gives aggregates one."),
-        Column("root_id", ID, "Its root."),
-        Column("fingerprint", COUNT, "Equal for nodes that a link would merge into one."),
-        Column("depth", COUNT, "The longest chain of fields and parents from it to a root."),
-        Column("accesses", COUNT, "Loads and stores whose path starts at, crosses or ends at it."),
-        Column("array_fields", COUNT, "Fields seen to be arrays, which only recompiling types."),
-        *_SIZE,
-    ),
-)
-
-FIELDS = Table(
-    "tbaa_fields",
-    "field of a TBAA aggregate",
-    (
-        MODULE_ID,
-        Column("type_id", ID, "The aggregate."),
-        Column("position", ID, "Which field, from 0."),
-        Column("field_type_id", ID, "Its type."),
-        Column("offset", COUNT, "In bytes."),
-        Column(
-            "declared",
-            LABEL,
-            "What debug info or the IR struct shows it to be: `base`, `array`, `enum`, `pointer`,"
-            " `untyped-pointer` (one that clang never names by pointee) or `other`; else null.",
-        ),
-        *_SIZE,
-    ),
-)
-
 TAGS = Table(
     "tbaa_tags",
     "distinct access tag",
     (
         MODULE_ID,
         Column("tag_id", ID, "Its `node_id`."),
-        _FORMAT,
+        Column("format", LABEL, "`scalar`, `struct-path` or `size-aware`."),
         Column("base_id", ID, "The base type."),
         Column("access_id", ID, "The access type."),
         Column("offset", COUNT, "Of the access within the base type."),
@@ -159,29 +109,6 @@ PLANS = Table(
     ),
 )
 
-CONFLICTS = Table(
-    "tbaa_conflicts",
-    "module, link group and type node that has another structure elsewhere in the group",
-    (
-        MODULE_ID,
-        Column("link_group", TEXT, "The target, then the package or the configured name."),
-        Column("root", TEXT, "The root's name."),
-        Column("name", TEXT, "The type's."),
-        Column("type_id", ID, "The node in this module."),
-        Column("severity", LABEL, "`error` if the compiler made the difference."),
-        Column(
-            "cause",
-            LABEL,
-            "One of those in [link conflicts](tbaa.md#link-conflicts).",
-        ),
-        Column("fingerprint", COUNT, "This side. Its modules are the rows that share it."),
-        Column("structure", TEXT, "This side's node, as `bag { 0: any pointer, 8: int }`."),
-        Column("other_fingerprint", COUNT, "The side that it was compared with."),
-        Column("other_structure", TEXT, "That side's node."),
-        Column("difference", TEXT, "Where the two first differ."),
-    ),
-)
-
 INVALID_TAG = FindingCode(
     "tbaa-invalid-tag",
     "error",
@@ -190,21 +117,19 @@ INVALID_TAG = FindingCode(
     "Fix the front end or pass that wrote the tag.",
 )
 
-LINK_CONFLICT = FindingCode(
-    "tbaa-link-conflict",
+INVALID_COPY = FindingCode(
+    "tbaa-invalid-copy",
     "error",
-    "Modules of one link group describe a type of one root and name differently. Under LTO, LLVM"
-    " takes them for two types that cannot alias, and may miscompile. It is an error when the"
-    " compiler made the difference, and less when the definitions differ.",
-    "Build the group with one compiler and the same TBAA flags, or give one side its own root with"
-    " `bcsurvey convert-tbaa`. If the modules never meet, set `[tbaa.link_groups]`.",
+    "A `!tbaa.struct` is not a list of offsets, sizes and valid tags. LLVM reads it without a word,"
+    " and may abort once a pass splits the copy into loads and stores.",
+    "Fix the front end or pass that wrote it.",
 )
 
 ANALYSIS = Analysis(
     "tbaa",
-    version=1,
-    tables=(SUMMARY, TYPES, FIELDS, TAGS, COPIES, PLANS, CONFLICTS),
-    findings=(INVALID_TAG, LINK_CONFLICT),
+    version=2,
+    tables=(SUMMARY, TAGS, COPIES, PLANS),
+    findings=(INVALID_TAG, INVALID_COPY),
     settings=TbaaSettings,
     needs=("tbaa-conflicts", "cost"),
 )

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from bcsurvey.analyses.tbaa.spec import LINK_CONFLICT
+from bcsurvey.analyses.tbaa_conflicts.spec import LINK_CONFLICT
 from bcsurvey.queries.columns import COMPILER
 from bcsurvey.queries.findings import CAUSES
 from bcsurvey.queries.folds import Fold, Tables

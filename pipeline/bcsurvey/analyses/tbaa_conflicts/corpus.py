@@ -1,195 +1,189 @@
-"""Link conflicts: one root and name with different structures in one link group.
+"""The conflicts of a run, as its table, its findings and its part of the plan."""
 
-Queries narrow the run to the distinct nodes that conflict. Only those reach Python, so the work
-there does not grow with the number of modules that share them.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 
 import polars as pl
 
+from bcsurvey.analyses.programs.meetings import ASSUMED
+from bcsurvey.analyses.programs.spec import CAUSES
 from bcsurvey.analyses.shared import FINDINGS
-from bcsurvey.analyses.tbaa import spec
-from bcsurvey.analyses.tbaa_conflicts.link_groups import link_groups
-from bcsurvey.analyses.tbaa_conflicts.rivals import Side, judge
-from bcsurvey.models.tbaa.structures import Dialect, Member, Node
+from bcsurvey.analyses.tbaa_conflicts import spec
+from bcsurvey.analyses.tbaa_conflicts.builds import read_builds
+from bcsurvey.analyses.tbaa_conflicts.conflicts import find_conflicts
+from bcsurvey.analyses.tbaa_conflicts.cures import find_cures, troubled_modules
+from bcsurvey.analyses.tbaa_conflicts.dialects import CAUSE_TEXTS, Cause
+from bcsurvey.analyses.tbaa_conflicts.punning import find_punning
+from bcsurvey.analyses.tbaa_conflicts.sides import ONE_NAME_FOR_BOOL, Conflicts
+from bcsurvey.queries.columns import rank
+from bcsurvey.queries.folds import Tables
+from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import Settings
+from bcsurvey.text.names import demangled, short_path
 
-RunTables = Callable[[str], pl.LazyFrame]
-
-_NODE = ("module_id", "type_id")
-# A difference in format shows in every type. It is reported once, for those just below the root,
-# and the other types are compared within their `family` of formats.
-_SUBJECT = ("link_group", "root_fingerprint", "name", "family")
-_SIDE = (*_SUBJECT, "fingerprint", "compiler", "pointer_tbaa", "declared")
-# C23 renamed the type, and clang its node.
-_ONE_NAME_FOR_BOOL = pl.col("name").str.replace(r"^(p\d+ )?_Bool$", "${1}bool")
-# Unnamed structs are told apart by layout alone, which needs two kinds of build to suspect.
-_BUILD = pl.struct("compiler", pl.col("pointer_tbaa").fill_null(True))
-_VERDICT = {
-    "side": pl.Int64,
-    **dict.fromkeys(("severity", "cause", "structure"), pl.String),
-    "other_fingerprint": pl.Int64,
-    **dict.fromkeys(("other_structure", "difference", "subject", "message"), pl.String),
-}
+_CAUSE = pl.col("cause")
+_IS_ROOT = Cause.SHARED_ROOT.value == _CAUSE
+_CODE = (
+    pl.when(_IS_ROOT).then(pl.lit(spec.SHARED_ROOT.code)).otherwise(pl.lit(spec.LINK_CONFLICT.code))
+)
+_CAUSE_TEXT = _CAUSE.replace_strict({cause.value: text for cause, text in CAUSE_TEXTS.items()})
+_IF_ASSUMED = pl.when("assumed").then(pl.lit(f" {ASSUMED}")).otherwise(pl.lit(""))
+_UNSHOWN = " These may also be two structs, of which one has `void *` there: build with -g to tell."
 
 
-def conclude(run_tables: RunTables, config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
-    conflicts = find_conflicts(run_tables, config.of(spec.TbaaSettings).link_groups)
-    if conflicts is None:
+def conclude(run_tables: Tables, _config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
+    builds = read_builds(run_tables)
+    if builds.is_empty():
         return
-    yield spec.CONFLICTS.name, conflicts.select(spec.CONFLICTS.schema.names)
-    findings = (
-        conflicts.sort("severity", "message")  # Of a module's nodes of one name, an error first.
-        .unique(("module_id", "subject"), keep="first")
+    errors = None
+    if conflicts := find_conflicts(run_tables, builds):
+        conflicts = conflicts._replace(verdicts=_described(conflicts, builds))
+        rows = conflicts.joined()
+        yield spec.CONFLICTS.name, rows.with_columns(ONE_NAME_FOR_BOOL, link_group="program")
+        yield FINDINGS.name, _findings(conflicts)
+        yield from _plan(run_tables, builds, rows)
+        errors = rows.filter(severity="error").select("module_id", "type_id")
+    punned = find_punning(run_tables, errors)
+    if punned is not None and len(punned):
+        yield from _punning(punned, builds)
+
+
+def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
+    """The verdicts, with the `subject` and `message` of their findings."""
+    keys = builds.lazy().select("module_id", "key").unique()
+    sides = conflicts.verdicts.lazy().select("verdict", "side")
+    holders = (
+        conflicts.pairs.lazy()
+        .select("verdict", "module_id", "other_module_id")
+        .join(keys, on="module_id")
+        .join(keys, left_on="other_module_id", right_on="module_id", suffix="_other")
+        .group_by("verdict")
+        .agg(pl.min("key", "key_other"), modules=pl.len())
+        .join(sides, on="verdict")
+        .collect(engine="streaming")
+    )
+    by_side = holders.group_by(other_side="side").agg(others=pl.sum("modules"), first=pl.min("key"))
+    verdicts = conflicts.verdicts.join(holders.drop("side"), on="verdict").join(
+        by_side, on="other_side", how="left"
+    )
+    here = _modules_text(pl.col("key"), pl.col("modules"), "compiler")
+    others = pl.when(~_IS_ROOT).then("others").fill_null(1)
+    there = _modules_text(
+        pl.coalesce(pl.when(~_IS_ROOT).then("first"), "key_other"), others, "other_compiler"
+    )
+    root = pl.when(pl.col("root") != "").then("root").otherwise(pl.lit("(nameless)"))
+    name = pl.when(pl.col("name") != "").then("name").otherwise("structure")
+    of_type = pl.format(
+        "Under the root {}, this module has {} ({}), and others have {} ({})."
+        " First difference: {}. Likely cause: {}.{}",
+        *(root, "structure", here, "other_structure", there, "difference", _CAUSE_TEXT),
+        pl.when("is_shown").then(pl.lit("")).otherwise(pl.lit(_UNSHOWN)),
+    )
+    of_root = pl.format(
+        "This module shares the TBAA root {} with another, but {}.", root, "difference"
+    )
+    return verdicts.with_columns(
+        code=_CODE,
+        subject=pl.when(_IS_ROOT).then(root).otherwise(pl.format("{} ({})", name, root)),
+        type=_mapped(pl.when(_IS_ROOT).then(root).otherwise(name), demangled),
+        message=pl.when(_IS_ROOT).then(of_root).otherwise(of_type),
+    )
+
+
+def _modules_text(example: pl.Expr, count: pl.Expr, compiler: str) -> pl.Expr:
+    more = pl.when(count > 1).then(pl.format(" and {} more", count - 1)).otherwise(pl.lit(""))
+    return pl.format("{}{}, by {}", _mapped(example, short_path), more, compiler)
+
+
+def _mapped(texts: pl.Expr, change: Callable[[str], str]) -> pl.Expr:
+    """Calls Python once for each distinct text."""
+    return texts.map_batches(
+        lambda each: each.replace({text: change(text) for text in each.drop_nulls().unique()}),
+        pl.String,
+    )
+
+
+def _findings(conflicts: Conflicts) -> pl.LazyFrame:
+    """Of a module's nodes of one name, the gravest."""
+    order = conflicts.verdicts.sort(rank("severity", SEVERITIES), "message").select(
+        "verdict", name=pl.col("subject").rank("dense"), order=pl.int_range(pl.len())
+    )
+    pairs = conflicts.pairs.join(order, on="verdict")
+    if pairs.select(pl.struct("module_id", "name").hash().is_duplicated().any()).item():
+        pairs = pairs.sort("order", "type_id").unique(("module_id", "name"), keep="first")
+    message = pl.format("{} They meet in {}.{}", "message", "program", _IF_ASSUMED)
+    return conflicts._replace(pairs=pairs.drop("name")).joined().with_columns(message=message)
+
+
+def _plan(
+    run_tables: Tables, builds: pl.DataFrame, conflicts: pl.LazyFrame
+) -> Iterator[tuple[str, pl.LazyFrame]]:
+    """Classes with two definitions are left to the analysis `linking`, and notes need no cure."""
+    rows = conflicts.filter(
+        Cause.DIFFERENT_DEFINITIONS.value != _CAUSE, pl.col("severity") != "note"
+    )
+    # One compiler for all also ends the difference in pointers between two.
+    versions = rows.filter(cause=Cause.COMPILER_VERSION.value).select("program").unique().collect()
+    is_by_version = (
+        (Cause.POINTER_TBAA.value == _CAUSE)
+        & (pl.col("compiler") != pl.col("other_compiler"))
+        & pl.col("program").is_in(versions["program"].implode())
+    )
+    version = pl.lit(Cause.COMPILER_VERSION.value)
+    rows = rows.with_columns(cause=pl.when(is_by_version).then(version).otherwise(_CAUSE))
+    troubled = troubled_modules(rows)
+    if troubled.is_empty():
+        return
+    cures = find_cures(run_tables, builds, troubled)
+    functions = (
+        run_tables(spec.FUNCTIONS.name)
+        .filter(pl.col("module_id").is_in(troubled["module_id"].implode()))
+        .select("module_id", "name", type_id="type_ids")
+    )
+    by_type = (
+        functions.explode("type_id")
+        .group_by("module_id", "type_id")
+        .agg(functions=pl.col("name").sort())
+    )
+    by_module = functions.group_by("module_id").agg(every=pl.col("name").sort())
+    is_whole_tree = _CAUSE.is_in([Cause.FORMAT.value, Cause.SHARED_ROOT.value])
+    in_conflict = (
+        rows.join(by_type, on=("module_id", "type_id"), how="left")
+        .join(by_module, on="module_id", how="left")
+        .join(cures.lazy(), on=("module_id", "cause"), how="left")
         .with_columns(
-            code=pl.lit(spec.LINK_CONFLICT.code),
-            file=pl.lit(None, pl.String),
-            line=pl.lit(None, pl.Int64),
+            subject="type", functions=pl.when(is_whole_tree).then("every").otherwise("functions")
         )
     )
-    yield FINDINGS.name, findings.select(FINDINGS.schema.names)
-
-
-def find_conflicts(
-    run_tables: RunTables, patterns: Mapping[str, Sequence[str]]
-) -> pl.LazyFrame | None:
-    """The rows of `tbaa_conflicts`, with their findings. None if there are none."""
-    types = run_tables(spec.TYPES.name).with_columns(_ONE_NAME_FOR_BOOL)
-    names = _names_with_several_nodes(types)
-    if names.is_empty():
-        return None
-    modules = _tagged_modules(run_tables, patterns)
-    if names["name"].to_list() == [""] and modules.select(_BUILD.n_unique()).item() < 2:
-        return None
-    fields = run_tables(spec.FIELDS.name)
-    sides = _sides(_uses(types, fields, names, modules), modules)
-    if sides.is_empty():
-        return None
-    holders = modules.join(sides, left_on="key", right_on="example", how="semi")
-    nodes = _load_nodes(run_tables, holders.select("module_id"))
-    subjects = defaultdict(list)
-    for row in sides.iter_rows(named=True):
-        dialect = Dialect(row["compiler"], row["pointer_tbaa"])
-        subjects[tuple(row[key] for key in _SUBJECT)].append(
-            Side(
-                row["side"],
-                row["fingerprint"],
-                dialect,
-                row["modules"],
-                row["example"],
-                row["declared"],
-            )
-        )
-    verdicts = [
-        verdict
-        for (group, root, *_), rivals in subjects.items()
-        for verdict in judge(nodes, rivals, group, nodes[root].name)
-    ]
-    if not verdicts:
-        return None
-    judged = sides.join(pl.DataFrame(verdicts, _VERDICT, orient="row"), on="side")
-    uses = _uses(types, fields, judged.select("name").unique(), modules)
-    return uses.drop("root").join(judged.lazy(), on=_SIDE, nulls_equal=True)
-
-
-def _names_with_several_nodes(types: pl.LazyFrame) -> pl.DataFrame:
-    """A cheap first cut, after which most runs have little or nothing left."""
-    distinct = types.filter(pl.col("kind") != "root").select("name", "fingerprint").unique()
-    return distinct.group_by("name").len().filter(pl.col("len") > 1).drop_nulls().collect()
-
-
-def _tagged_modules(run_tables: RunTables, patterns: Mapping[str, Sequence[str]]) -> pl.DataFrame:
-    summaries = run_tables(spec.SUMMARY.name).filter(
-        pl.col("tagged_instructions") + pl.col("copies") > 0
+    severities = rows.group_by("cause").agg(pl.min("severity")).collect()
+    bystanders = cures.join(troubled, on=("module_id", "cause"), how="anti").join(
+        severities, on="cause"
     )
-    modules = run_tables("modules").select(
-        *("module_id", "source", "key", "triple", "package"),
-        compiler=pl.coalesce("compiler", "producer", pl.lit("an unknown compiler")),
+    is_repairable = pl.col("cure").is_null() | pl.col("way").is_not_null()
+    empty = pl.LazyFrame(CAUSES.schema.empty_table()).cast({pl.Categorical: pl.String})
+    for part in (in_conflict, bystanders.lazy()):
+        described = part.with_columns(code=_CODE, cause=_CAUSE_TEXT, repairable=is_repairable)
+        yield CAUSES.name, pl.concat([empty, described], how="diagonal_relaxed")
+
+
+def _punning(punned: pl.DataFrame, builds: pl.DataFrame) -> Iterator[tuple[str, pl.LazyFrame]]:
+    name, loader, storer = (
+        _mapped(pl.col(each), demangled) for each in ("name", "function", "other_function")
     )
-    tagged = modules.join(summaries.select("module_id", "pointer_tbaa"), on="module_id")
-    return link_groups(tagged.collect(), patterns)
-
-
-def _uses(
-    types: pl.LazyFrame, fields: pl.LazyFrame, names: pl.DataFrame, modules: pl.DataFrame
-) -> pl.LazyFrame:
-    """A row for each module, link group and node with one of the names."""
-    roots = types.filter(pl.col("kind") == "root").select(
-        "module_id", root_id="type_id", root="name", root_fingerprint="fingerprint"
+    keys = builds.select(other_module_id="module_id", stored_in="key").unique()
+    difference = pl.format(
+        "loaded as {} in {}, and stored as {} in {} ({})",
+        *("tag", loader, "other_tag", storer, _mapped(pl.col("stored_in"), short_path)),
     )
-    is_at_top = pl.col("parent_id").eq_missing(pl.col("root_id"))
-    family = pl.when(~is_at_top).then(pl.col("format") == "size-aware")
-    named = types.filter(pl.col("kind") != "root").join(names.lazy(), on="name", how="semi")
-    return (
-        named.select(*_NODE, "root_id", "name", "fingerprint", family=family)
-        .join(_declared(fields, named), on=_NODE, how="left")
-        .join(roots, on=("module_id", "root_id"))
-        .join(
-            modules.lazy().select("module_id", "link_group", "compiler", "pointer_tbaa"),
-            on="module_id",
-        )
+    rows = punned.join(keys, on="other_module_id").with_columns(
+        code=pl.lit(spec.PUNNED_GLOBAL.code),
+        severity=pl.lit(spec.PUNNED_GLOBAL.severity),
+        subject=name,
+        difference=difference,
+        message=pl.format("{} is {}. These tags cannot alias.{}", name, difference, _IF_ASSUMED),
+        cause=pl.lit("a global is stored and loaded through tags that cannot alias"),
+        functions=pl.concat_list("function"),
+        cure=pl.lit("rebuild with `-fno-strict-aliasing`"),
+        repairable=False,
     )
-
-
-def _declared(fields: pl.LazyFrame, types: pl.LazyFrame) -> pl.LazyFrame:
-    """One node can stand for unlike types of the source, so what one module shows is its own."""
-    return (
-        fields.join(types, on=_NODE, how="semi")
-        .group_by(_NODE)
-        .agg(pl.col("declared").fill_null("").sort_by("position").str.join(" "))
-    )
-
-
-def _sides(uses: pl.LazyFrame, modules: pl.DataFrame) -> pl.DataFrame:
-    """The modules that agree on a contested name, and were compiled alike, as one row."""
-    keys = modules.lazy().select("module_id", "key").unique()
-    sides = (
-        uses.join(keys, on="module_id")
-        .group_by(_SIDE)
-        .agg(pl.col("root").first(), modules=pl.len(), example=pl.col("key").min())
-        .collect()
-    )
-    return (
-        sides.filter(pl.col("fingerprint").n_unique().over(_SUBJECT) > 1)
-        .filter((pl.col("name") != "") | (_BUILD.n_unique().over(_SUBJECT) > 1))
-        .sort(-pl.col("modules").cast(pl.Int64), "example", *_SIDE)
-        .with_columns(side=pl.int_range(pl.len()))
-    )
-
-
-def _load_nodes(run_tables: RunTables, holders: pl.DataFrame) -> dict[int, Node]:
-    """The distinct nodes of some modules. A field is declared as all that know of it agree."""
-    types, fields = (
-        run_tables(table.name)
-        .join(holders.lazy(), on="module_id", how="semi")
-        .with_columns(size=pl.when(pl.col("size_source") == "stated").then("size"))
-        for table in (spec.TYPES, spec.FIELDS)
-    )
-
-    def fingerprints(column: str, alias: str) -> pl.LazyFrame:
-        return types.select("module_id", pl.col("type_id").alias(column), **{alias: "fingerprint"})
-
-    members = (
-        fields.join(fingerprints("field_type_id", "type"), on=("module_id", "field_type_id"))
-        .join(fingerprints("type_id", "fingerprint"), on=("module_id", "type_id"))
-        .group_by("fingerprint", "position")
-        .agg(
-            pl.first("offset", "type", "size"),
-            declared=pl.when(pl.min("declared") == pl.max("declared")).then(pl.min("declared")),
-        )
-        .group_by("fingerprint")
-        .agg(members=pl.struct(Member._fields).sort_by("position"))
-    )
-    nodes = (
-        types.join(members, on="fingerprint", how="left")
-        .join(fingerprints("parent_id", "parent"), on=("module_id", "parent_id"), how="left")
-        .sort("kind")
-        .unique("fingerprint", keep="last")
-        .select("fingerprint", pl.col("name").fill_null(""), "format", "size", "parent", "members")
-    )
-    return {
-        fingerprint: Node._make([*head, tuple(Member(**member) for member in own or ())])
-        for fingerprint, *head, own in nodes.collect().iter_rows()
-    }
+    yield FINDINGS.name, rows.lazy()
+    yield CAUSES.name, rows.lazy()

@@ -25,6 +25,7 @@ class Extent(Row):
 class IrLayout(Struct):
     batch: Batch
     extents: Vector[Extent]  # By type.
+    offsets: Vector[I64]  # Of the members of sized structs, by edge of `batch.type_graph`.
     pointer_sizes: Vector[I32]  # By module.
     alignments: Vector[I32]  # By module, then by Primitive.
     module: int  # The one that is being laid out.
@@ -71,9 +72,18 @@ def place(layout: IrLayout, struct: int, member: int, end: int) -> int:
     return round_up(end, layout.extents[member].alignment)
 
 
+@kernel
+def member_offset(layout: IrLayout, struct: int, index: int) -> int:
+    """Where a member of a struct starts, or NONE if it has no such member or no size."""
+    if size_of(layout, struct) == NONE or sub_type(layout.batch, struct, index) == NONE:
+        return NONE
+    return layout.offsets[layout.batch.type_graph.offsets[struct] + index]
+
+
 @entry
 def _lay_out_types(layout: IrLayout) -> None:
     """One pass is enough: LLVM writes a type after those that it holds by value."""
+    layout.offsets.assign(len(layout.batch.type_graph.targets), 0)
     for module in range(len(layout.batch.modules)):
         layout.module = module
         for type_id in range(len(layout.extents), layout.batch.modules[module].types_end):
@@ -119,7 +129,9 @@ def _struct_extent(layout: IrLayout, struct: int) -> tuple[int, int]:
         member = sub_type(layout.batch, struct, index)
         if size_of(layout, member) == NONE or end > LARGEST:
             return NONE, 1
-        end = place(layout, struct, member, end) + size_of(layout, member)
+        offset = place(layout, struct, member, end)
+        layout.offsets[layout.batch.type_graph.offsets[struct] + index] = offset
+        end = offset + size_of(layout, member)
         alignment = max(alignment, place(layout, struct, member, 1))
     return end, alignment
 

@@ -4,7 +4,7 @@ A size-aware type node can look just like a tag, so only the way to a node says 
 """
 
 from bcsurvey.bitcode.access import element, is_integer, is_node, length
-from bcsurvey.bitcode.batch import Attachment, Batch
+from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import AttachmentKind, NamedKind, Opcode
 from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
@@ -58,7 +58,7 @@ def read_module(reader: TagReader, module: int, salt: int) -> None:
     for index in range(row.attachments_begin, row.attachments_end):
         attachment = batch.attachments[index]
         if attachment.kind == AttachmentKind.TBAA and attachment.instruction != NONE:
-            _read_use(reader, attachment)
+            _read_use(reader, index)
         elif attachment.kind == AttachmentKind.TBAA_STRUCT and attachment.instruction != NONE:
             summary.copies += 1
             _read_copy(reader, attachment.node, attachment.owner)
@@ -89,14 +89,15 @@ def _summarise(model: Model, summary: Summary, tag: Tag, is_from_text: bool) -> 
 
 
 @inlined
-def _read_use(reader: TagReader, attachment: Attachment) -> None:
+def _read_use(reader: TagReader, row: int) -> None:
+    attachment = reader.batch.attachments[row]
     index = _read_tag(reader, attachment.node)
     if index == NONE:
         return
     opcode = reader.batch.instructions[attachment.instruction].opcode
     use = reader.model.uses.push()
     use.function, use.instruction, use.tag = attachment.owner, attachment.instruction, index
-    use.is_access = is_access(opcode)
+    use.attachment, use.is_access = row, is_access(opcode)
     tag = reader.model.tags[index]
     tag.instructions += 1
     tag.accesses += int(use.is_access)

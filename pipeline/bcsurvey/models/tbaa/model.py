@@ -57,7 +57,10 @@ class Type(Row):
     accesses: I64
     member_names: I64  # A hash of them, as debug info shows them; 0 if it does not.
     declared: I64  # A hash of what its fields are declared as.
-    definition: I32  # The composite of debug info that describes it.
+    shape: I64  # A hash that leaves out what pointers point to.
+    outline: I64  # A hash of the offsets that every compiler lists.
+    line: I64  # Of its definition in debug info, or 0.
+    file: I32  # String.
     module: I32
     node: I32
     name: I32  # String.
@@ -115,6 +118,7 @@ class Use(Row):
     size: I64  # Bytes accessed, or NONE if the instruction does not show it. Set with the sizes.
     function: I32
     instruction: I32
+    attachment: I32
     tag: I32
     is_access: bool  # A load or a store.
 
@@ -148,6 +152,7 @@ class Summary(Row):
     may_be_upgraded: bool  # It is from text, with a tag that LLVM may have made of a scalar one.
     # The rest is known once sizes are inferred.
     has_debug_types: bool
+    has_pointers: bool  # It has a type for pointers.
     has_pointer_tbaa: bool  # It has a type such as `p1 int`.
     lacks_pointer_tbaa: bool  # Debug info shows a pointer that would have such a type.
 

@@ -118,7 +118,7 @@ def _add(reader: TypeReader, node: int, count: int) -> int:
     row = model.types.push()
     row.fingerprint, row.module, row.node, row.operands = fingerprint, reader.module, node, count
     row.name = string_of(batch, operand(batch, node, 2 if is_sized else 0))
-    row.root = row.definition = NONE
+    row.root = row.file = NONE
     row.is_distinct = batch.metadata[node].is_distinct
     row.format = (
         Format.SIZE_AWARE if is_sized else Format.SCALAR if count == 2 else Format.STRUCT_PATH

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from bcsurvey.reports.document import Block, Drawing, Edge, Node, Table
+from bcsurvey.reports.document import Block, Box, Drawing, Edge, Table
 from bcsurvey.reports.scope import Scope
 from bcsurvey.text.names import short_name
 
@@ -68,7 +68,7 @@ def _name(row: _Row) -> str:
     return short_name(row["name"] or "", _NAME_WIDTH)
 
 
-def _node(row: _Row, fields: list[str]) -> Node:
+def _node(row: _Row, fields: list[str]) -> Box:
     if len(fields) > _MOST_FIELDS:
         fields = [*fields[: _MOST_FIELDS - 1], f"[{len(fields) - _MOST_FIELDS + 1:,} more]"]
-    return Node([_name(row), *fields])
+    return Box([_name(row), *fields])

@@ -11,7 +11,7 @@ from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Opcode, TypeKind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, kernel
-from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_clear, map_get, map_put, mix
+from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_clear, map_get, map_put
 from bcsurvey.models.layout.ir_layout import LARGEST, IrLayout, round_up, size_of
 from bcsurvey.models.tbaa.formats import Format
 from bcsurvey.models.tbaa.model import (
@@ -23,6 +23,7 @@ from bcsurvey.models.tbaa.model import (
     Summary,
     Type,
     TypeClass,
+    Use,
 )
 from bcsurvey.models.tbaa.sizes.builtins import BUILTINS, builtin_sizes
 from bcsurvey.models.tbaa.sizes.evidence import offer, settle
@@ -40,11 +41,11 @@ from bcsurvey.models.tbaa.sizes.names import (
     UNNAMED,
     has_prefix,
     is_pointer_name,
-    is_typed_pointer,
     mangled_key,
     plain_key,
 )
 from bcsurvey.models.tbaa.sizes.records import Records, Shape, index_records, with_identifier
+from bcsurvey.models.tbaa.traits import note_traits
 
 _BUILTIN_COUNT = len(BUILTINS)
 _BUILTIN_NAMES = np.frombuffer("".join(f"{name}\0" for name in BUILTINS).encode(), np.uint8)
@@ -98,24 +99,11 @@ def _size_modules(sizer: Sizer) -> None:
     _index_builtins(sizer)
     for module in range(len(sizer.model.summaries)):
         summary = sizer.model.summaries[module]
+        for index in range(summary.uses_begin, summary.uses_end):
+            _measure_use(sizer, sizer.model.uses[index])
         if summary.types_end > summary.types_begin and summary.formats != 1 << Format.SIZE_AWARE:
             _size_module(sizer, module)
-        _note_declarations(sizer.model, summary)
-
-
-@kernel
-def _note_declarations(model: Model, summary: Summary) -> None:
-    batch = model.batch
-    for index in range(summary.types_begin, summary.types_end):
-        row = model.types[index]
-        summary.has_pointer_tbaa |= is_typed_pointer(batch, row.name)
-        for at in range(row.fields_begin, row.fields_end):
-            field = model.fields[at]
-            row.declared = mix(row.declared, field.declared)
-            if field.declared == Declared.POINTER:
-                name = model.types[field.type].name
-                is_vague = is_pointer_name(batch, name) and not is_typed_pointer(batch, name)
-                summary.lacks_pointer_tbaa |= is_vague
+        note_traits(sizer.model, summary)
 
 
 @kernel
@@ -138,7 +126,7 @@ def _size_module(sizer: Sizer, module: int) -> None:
     model, matcher, summary = sizer.model, sizer.matcher, sizer.model.summaries[module]
     _start(sizer, module, summary)
     for index in range(summary.uses_begin, summary.uses_end):
-        _measure_use(sizer, index)
+        _vote_on_width(sizer, model.uses[index])
     for index in range(summary.types_begin, summary.types_end):
         if needs_size(model.types[index]):
             _read_name(sizer, index)
@@ -171,13 +159,20 @@ def _start(sizer: Sizer, module: int, summary: Summary) -> None:
 
 
 @kernel
-def _measure_use(sizer: Sizer, index: int) -> None:
+def _measure_use(sizer: Sizer, use: Use) -> None:
+    use.size = size_of(sizer.layout, _accessed_type(sizer.batch, use))
+
+
+@kernel
+def _accessed_type(batch: Batch, use: Use) -> int:
+    instruction = batch.instructions[use.instruction]
+    return instruction.type if instruction.opcode == Opcode.VA_ARG else instruction.operand_type
+
+
+@kernel
+def _vote_on_width(sizer: Sizer, use: Use) -> None:
     """The optimiser widens and narrows accesses, so a type's width is put to a vote."""
-    use = sizer.model.uses[index]
-    instruction = sizer.batch.instructions[use.instruction]
-    accessed = instruction.type if instruction.opcode == Opcode.VA_ARG else instruction.operand_type
-    use.size = size_of(sizer.layout, accessed)
-    access = sizer.model.tags[use.tag].access
+    access, accessed = sizer.model.tags[use.tag].access, _accessed_type(sizer.batch, use)
     if use.size <= 0 or access == NONE or sizer.batch.types[accessed].kind == TypeKind.VECTOR:
         return
     clues = clues_of(sizer.matcher, access)

@@ -1,5 +1,8 @@
 """Takes the sizes of an aggregate from the records that have its name and its layout."""
 
+from bcsurvey.bitcode.access import file_of, scalar
+from bcsurvey.bitcode.batch import Batch
+from bcsurvey.bitcode.kinds import Field
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_get, map_put
 from bcsurvey.models.tbaa.model import Basis, Declared, Model, Source, Type, TypeClass
@@ -251,14 +254,15 @@ def _adopt(matcher: Matcher, index: int, record: int, basis: int) -> None:
         is_first = matcher.held[slot] in (NONE, member.record)
         matcher.held[slot] = member.record if is_first else _SEVERAL
     if source == Source.DEBUG_INFO:
-        _note_definition(row, matcher.records.rows[record])
+        _note_definition(model.batch, row, matcher.records.rows[record])
 
 
 @kernel
-def _note_definition(row: Type, record: Record) -> None:
+def _note_definition(batch: Batch, row: Type, record: Record) -> None:
     """One node may stand for several structs of the source, and then has no names of its own."""
-    if row.definition == NONE:
-        row.definition, row.member_names = record.item, record.member_names
+    if row.file == NONE:
+        row.file, row.line = file_of(batch, record.item), scalar(batch, record.item, Field.LINE)
+        row.member_names = record.member_names
     elif row.member_names != record.member_names:
         row.member_names = 0
 

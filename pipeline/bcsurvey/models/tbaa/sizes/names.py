@@ -23,6 +23,7 @@ def _word(text: str) -> int:
 
 
 CLANG_ROOT, CHAR, MANGLED = map(_word, ("Simple C", "omnipotent char", "_ZTS"))
+_BOOL, _OLD_BOOL = map(_word, ("bool", "_Bool"))
 _ANY_POINTER, _VTABLE_POINTER = map(_word, ("any p", "vtable p"))
 _STRUCT, _CLASS, _BASE = map(_word, ("struct.", "class.", ".base"))
 _COMPLEX, _BIT_INT, _UNSIGNED_BIT_INT = map(_word, ("complex", "_BitInt", "unsigned _BitInt"))
@@ -56,11 +57,17 @@ def is_typed_pointer(batch: Batch, string: int) -> bool:
 
 @kernel
 def is_pointer_name(batch: Batch, string: int) -> bool:
-    return (
-        has_prefix(batch, string, _ANY_POINTER)
-        or has_prefix(batch, string, _VTABLE_POINTER)
-        or is_typed_pointer(batch, string)
-    )
+    return is_data_pointer(batch, string) or has_prefix(batch, string, _VTABLE_POINTER)
+
+
+@kernel
+def is_data_pointer(batch: Batch, string: int) -> bool:
+    return has_prefix(batch, string, _ANY_POINTER) or is_typed_pointer(batch, string)
+
+
+@kernel
+def is_bool(batch: Batch, string: int) -> bool:
+    return has_prefix(batch, string, _BOOL) or has_prefix(batch, string, _OLD_BOOL)
 
 
 @kernel

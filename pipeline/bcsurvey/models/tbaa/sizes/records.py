@@ -22,7 +22,7 @@ from bcsurvey.bitcode.dwarf import Flag, Tag
 from bcsurvey.bitcode.kinds import Field, Kind, TypeKind
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, mix
-from bcsurvey.models.layout.ir_layout import LARGEST, IrLayout, place, size_of
+from bcsurvey.models.layout.ir_layout import LARGEST, IrLayout, member_offset, size_of
 from bcsurvey.models.tbaa.model import Declared, Model, Source, Summary
 from bcsurvey.models.tbaa.sizes.names import (
     ir_key,
@@ -253,11 +253,9 @@ def _has_named_pointee(batch: Batch, pointer: int) -> bool:
 @kernel
 def _read_ir_members(records: Records, record: int) -> None:
     batch, layout, struct = records.batch, records.layout, records.rows[record].item
-    end = 0
     for index in range(sub_type_count(batch, struct) if size_of(layout, struct) > 0 else 0):
         held = sub_type(batch, struct, index)
-        offset, size = place(layout, struct, held, end), size_of(layout, held)
-        end = offset + size
+        offset, size = member_offset(layout, struct, index), size_of(layout, held)
         if size == 0:
             continue
         member = _add_member(records, record, offset, size)

@@ -1,0 +1,173 @@
+"""What one batch stores for the search for conflicts: types, builds, and who accesses what."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.tbaa_conflicts import spec
+from bcsurvey.analyses.tbaa_conflicts.accesses import Accesses, accesses_of
+from bcsurvey.analyses.tbaa_conflicts.columns import (
+    kind_names,
+    node_ids,
+    optional_labels,
+    same_names,
+)
+from bcsurvey.analyses.tbaa_conflicts.dialects import predates_pointer_tbaa
+from bcsurvey.bitcode.access import string_of
+from bcsurvey.bitcode.keep import Keep
+from bcsurvey.bitcode.kinds import NamedKind
+from bcsurvey.bitcode.strings import string_column, string_text
+from bcsurvey.kernels import NONE
+from bcsurvey.models.layout.ir_layout import ir_layout
+from bcsurvey.models.tbaa.build import sized_tbaa_model
+from bcsurvey.models.tbaa.formats import Format, operand
+from bcsurvey.models.tbaa.model import Basis, Declared, Model, Source, TypeClass
+from bcsurvey.schema import Rows, labels, nullable
+
+KEEPS = Keep.OPERANDS
+
+_MOST_COMPILERS = 16  # Of one linked module.
+
+
+def analyse(context: Context) -> Iterator[Rows]:
+    model = context.shared(sized_tbaa_model)
+    if len(model.types) == 0:
+        return
+    accesses = accesses_of(model, context.shared(ir_layout))
+    yield _types(context, model)
+    yield _fields(context, model)
+    yield _builds(context, model, accesses)
+    yield _functions(context, accesses)
+    yield _globals(context, model, accesses)
+
+
+def _types(context: Context, model: Model) -> Rows:
+    rows = model.types.array
+    is_root = rows["kind"] == TypeClass.ROOT
+    has_parent = (rows["kind"] == TypeClass.SCALAR) | (rows["format"] == Format.SIZE_AWARE)
+    return spec.TYPES.rows(
+        module_id=context.module_ids[rows["module"]],
+        type_id=context.local_ids(rows["node"], rows["module"], "metadata_begin"),
+        kind=labels(rows["kind"], kind_names(TypeClass)),
+        format=optional_labels(np.where(is_root, Format.NONE, rows["format"]), Format),
+        name=string_column(context.batch, rows["name"]),
+        parent_id=node_ids(context, rows, np.where(has_parent, rows["parent"], NONE)),
+        root_id=node_ids(context, rows, rows["root"]),
+        file=string_column(context.batch, rows["file"]),
+        line=_line(rows["line"]),
+        member_names=pa.array(rows["member_names"].copy(), mask=rows["member_names"] == 0),
+        **same_names(rows, ("fingerprint", "depth", "accesses", "array_fields", "is_damaged")),
+        **same_names(rows, ("shape", "outline", "declared")),
+        **_sizes(model.type_sizes.array),
+    )
+
+
+def _fields(context: Context, model: Model) -> Rows:
+    types, every = model.types.array, model.fields.array
+    chosen = np.flatnonzero(types["kind"][every["owner"]] == TypeClass.AGGREGATE)
+    rows = every.take(chosen)
+    return spec.FIELDS.rows(
+        module_id=context.module_ids[types["module"][rows["owner"]]],
+        type_id=node_ids(context, types, rows["owner"]),
+        position=chosen - types["fields_begin"][rows["owner"]],
+        field_type_id=node_ids(context, types, rows["type"]),
+        offset=rows["offset"],
+        declared=optional_labels(rows["declared"], Declared),
+        **_sizes(model.field_sizes.array.take(chosen)),
+    )
+
+
+def _builds(context: Context, model: Model, accesses: Accesses) -> Rows:
+    summaries, linked = model.summaries.array, _linked_modules(context)
+    is_tagged = summaries["tagged_instructions"] + summaries["copies"] > 0
+    builds = [
+        (module, *build)
+        for module in np.flatnonzero(is_tagged & (summaries["invalid_tags"] == 0)).tolist()
+        for build in _builds_of(summaries[module], linked.get(module))
+    ]
+    modules = np.array([module for module, _, _ in builds], np.int64)
+    pointers = accesses.pointers.array[modules]
+    return spec.BUILDS.rows(
+        module_id=context.module_ids[modules],
+        compiler=[compiler for _, compiler, _ in builds],
+        format=labels(summaries["format"][modules], kind_names(Format)),
+        has_pointers=summaries["has_pointers"][modules],
+        pointer_tbaa=[pointer_tbaa for _, _, pointer_tbaa in builds],
+        untyped_id=node_ids(context, model.types.array, pointers["untyped"]),
+        typed_id=node_ids(context, model.types.array, pointers["typed"]),
+    )
+
+
+def _builds_of(summary: Any, compilers: list[str] | None) -> list[tuple[str | None, bool | None]]:
+    """A linked module does not say which compiler wrote which node, so each may have."""
+    has, lacks = summary["has_pointer_tbaa"], summary["lacks_pointer_tbaa"]
+    shown = True if has else False if lacks else None
+    if compilers is None:
+        return [(None, shown)]
+    old = [name for name in compilers if predates_pointer_tbaa(name)]
+    builds = [(name or None, False if name in old else shown) for name in compilers]
+    return [*builds, (builds[0][0], False)] if has and lacks and not old else builds
+
+
+def _linked_modules(context: Context) -> dict[int, list[str]]:
+    """The modules that list several compilers or compile units, with the compilers."""
+    batch, named = context.batch, context.batch.named.array
+    modules = batch.modules.array
+    is_linked = np.zeros(len(modules), bool)
+    for kind in (NamedKind.LLVM_IDENT, NamedKind.LLVM_DBG_CU):
+        before = np.append(0, np.cumsum(named["kind"] == kind))
+        is_linked |= before[modules["named_end"]] - before[modules["named_begin"]] > 1
+    linked = {}
+    for module in np.flatnonzero(is_linked).tolist():
+        own = named[modules["named_begin"][module] : modules["named_end"][module]]
+        idents = np.unique(own["node"][own["kind"] == NamedKind.LLVM_IDENT])[:_MOST_COMPILERS]
+        names = (string_of(batch, operand(batch, node, 0)) for node in idents.tolist())
+        linked[module] = sorted({string_text(batch, name) for name in names}) or [""]
+    return linked
+
+
+def _functions(context: Context, accesses: Accesses) -> Rows:
+    rows = accesses.functions.array
+    lists = {
+        name: pa.ListArray.from_arrays(np.append(np.int32(0), rows[end]), ids.array.copy())
+        for name, end, ids in (
+            ("type_ids", "types_end", accesses.type_ids),
+            ("parameter_type_ids", "parameter_types_end", accesses.parameter_type_ids),
+        )
+    }
+    return spec.FUNCTIONS.rows(
+        module_id=context.module_ids[rows["module"]],
+        name=string_column(context.batch, rows["name"]),
+        passes_pointer=rows["passes_pointer"],
+        **lists,
+    )
+
+
+def _globals(context: Context, model: Model, accesses: Accesses) -> Rows:
+    rows, types = accesses.globals.array, model.types.array
+    tags = model.tags.array[rows["tag"]]
+    return spec.GLOBALS.rows(
+        module_id=context.module_ids[tags["module"]],
+        base_id=node_ids(context, types, tags["base"]),
+        access_id=node_ids(context, types, tags["access"]),
+        tag_offset=tags["offset"],
+        line=_line(rows["line"]),
+        **{name: string_column(context.batch, rows[name]) for name in ("name", "function", "file")},
+        **same_names(rows, ("is_local", "is_plain", "offset", "is_store")),
+    )
+
+
+def _line(lines: npt.NDArray[Any]) -> pa.Array:
+    return nullable(np.where(lines > 0, lines, NONE))
+
+
+def _sizes(sizes: npt.NDArray[Any]) -> dict[str, pa.Array]:
+    return {
+        "size": nullable(np.where(sizes["basis"] == Basis.NONE, NONE, sizes["bytes"])),
+        "size_basis": optional_labels(sizes["basis"], Basis),
+        "size_source": optional_labels(sizes["source"], Source),
+    }

@@ -1,0 +1,67 @@
+"""A global that is stored and loaded through tags that cannot alias."""
+
+import pytest
+
+from support.tbaa import SIZE_AWARE
+from support.tbaa_links import build, concluded
+
+TYPES = """struct a { int x, y; }; struct b { int x, y; }; struct outer { long l; struct a a; };
+union u { int i; float f; };"""
+
+
+def pair(variable, store, load, *flags, version=22):
+    storing = f"{TYPES} {variable}; void put(void) {{ {store} = 1; }}"
+    loading = (
+        f"{TYPES} extern {variable}; void put(void);\nint main(void) {{ put(); return {load}; }}"
+    )
+    return [build(source, *flags, version=version) for source in (storing, loading)]
+
+
+def punned(*modules):
+    findings = concluded(*modules)["findings"].filter(code="link-tbaa-global")
+    return findings.select("module", "subject").rows()
+
+
+@pytest.mark.parametrize(("flags", "version"), [((), 22), (SIZE_AWARE, 22), ((), 14)])
+@pytest.mark.parametrize(
+    ("variable", "store", "load", "is_punned"),
+    [
+        ("int g", "g", "*(float *)&g", True),
+        ("int g[4]", "g[2]", "((float *)g)[2]", True),
+        ("int g[4]", "g[2]", "((float *)g)[1]", False),
+        ("struct a g", "g.y", "((struct b *)&g)->y", True),
+        ("struct outer g", "g.a.y", "((struct a *)((char *)&g + 8))->y", False),
+        ("struct a g", "g.y", "((int *)&g)[1]", False),
+        ("int g", "g", "*(char *)&g", False),
+        ("union u g", "g.i", "g.f", False),
+    ],
+)
+def test_tags_of_one_global(variable, store, load, is_punned, flags, version):
+    modules = pair(variable, store, load, *flags, version=version)
+    assert punned(*modules) == [(1, "g")] * is_punned
+
+
+def test_the_finding_and_its_cure():
+    storing, loading = pair("int g", "g", "*(float *)&g", "-g")
+    tables = concluded(storing, loading)
+    assert "loaded as float in main, and stored as int in put" in tables["findings"]["message"][0]
+    (row,) = tables["link_causes"].select("line", "other_line", "cure").rows()
+    assert row == (3, 2, "rebuild with `-fno-strict-aliasing`")
+    assert punned(storing, pair("int g", "g", "*(float *)&g", "-fno-strict-aliasing")[1]) == []
+
+
+def test_storage_may_hold_one_type_after_another():
+    uses = "".join(
+        f"void put_{t}({t} v) {{ *({t} *)g = v; }} {t} get_{t}(void) {{ return *({t} *)g; }}"
+        for t in ("int", "float")
+    )
+    assert punned(build("_Alignas(8) char g[8];" + uses)) == []
+    assert punned(build("int g[2];" + uses)) == [(0, "g")]
+
+
+def test_local_variables_of_one_name_are_two():
+    modules = [
+        build(f"static {t} g; void put_{t}({t} v) {{ g = v; }} {t} get_{t}(void) {{ return g; }}")
+        for t in ("int", "float")
+    ]
+    assert punned(*modules) == []
