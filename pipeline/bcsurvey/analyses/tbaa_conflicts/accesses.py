@@ -105,9 +105,7 @@ def _find_pointers(model: Model, summary: Summary, pointers: Pointers) -> None:
 @kernel
 def _add_use(accesses: Accesses, use: Use) -> None:
     batch, tag = accesses.model.batch, accesses.model.tags[use.tag]
-    pointer = (
-        operand_of(batch, use.instruction, 0) if use.is_access and len(batch.operations) else NONE
-    )
+    pointer = operand_of(batch, use.instruction, 0) if use.is_access else NONE
     for of_parameter in range(1 + int(is_from_parameter(batch, pointer))):
         if accesses.seen_tags[2 * use.tag + of_parameter] != use.function:
             accesses.seen_tags[2 * use.tag + of_parameter] = use.function

@@ -71,7 +71,9 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
         pl.coalesce(pl.when(~_IS_ROOT).then("first"), "key_other"), others, "other_compiler"
     )
     root = pl.when(pl.col("root") != "").then("root").otherwise(pl.lit("(nameless)"))
-    name = pl.when(pl.col("name") != "").then("name").otherwise("structure")
+    name = pl.when(pl.col("name") != "").then(ONE_NAME_FOR_BOOL).otherwise("structure")
+    either = pl.min_horizontal("structure", "other_structure")
+    one_name = pl.when(pl.col("name") != "").then(ONE_NAME_FOR_BOOL).otherwise(either)
     of_type = pl.format(
         "Under the root {}, this module has {} ({}), and others have {} ({})."
         " First difference: {}. Likely cause: {}.{}",
@@ -84,7 +86,7 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
     return verdicts.with_columns(
         code=_CODE,
         subject=pl.when(_IS_ROOT).then(root).otherwise(pl.format("{} ({})", name, root)),
-        type=_mapped(pl.when(_IS_ROOT).then(root).otherwise(name), demangled),
+        type=_mapped(pl.when(_IS_ROOT).then(root).otherwise(one_name), demangled),
         message=pl.when(_IS_ROOT).then(of_root).otherwise(of_type),
     )
 
@@ -110,7 +112,7 @@ def _findings(conflicts: Conflicts) -> pl.LazyFrame:
     pairs = conflicts.pairs.join(order, on="verdict")
     if pairs.select(pl.struct("module_id", "name").hash().is_duplicated().any()).item():
         pairs = pairs.sort("order", "type_id").unique(("module_id", "name"), keep="first")
-    message = pl.format("{} They meet in {}.{}", "message", "program", _IF_ASSUMED)
+    message = pl.concat_str("message", _IF_ASSUMED)
     return conflicts._replace(pairs=pairs.drop("name")).joined().with_columns(message=message)
 
 
