@@ -1,0 +1,1 @@
+"""The kernels that say how each module of a batch describes what it shares."""

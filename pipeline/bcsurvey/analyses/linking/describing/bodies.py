@@ -1,0 +1,130 @@
+"""Hashes what an inline function does, as far as one source always gives the same.
+
+Whole bodies will not do. Even unoptimised, a call is an `invoke`, with clean-ups, only until clang
+has seen that the callee cannot throw. So only arithmetic, stores and calls count, in any order, and
+none on the paths of exceptions.
+"""
+
+import numpy as np
+
+from bcsurvey.analyses.linking.describing.dictionary import starts_with, word
+from bcsurvey.bitcode.access import file_of, scalar, string_hash
+from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, AttributeKind
+from bcsurvey.bitcode.batch import Batch, Global, Module
+from bcsurvey.bitcode.dwarf import Flag
+from bcsurvey.bitcode.ir_access import find_attribute
+from bcsurvey.bitcode.kinds import Field, GlobalKind, Opcode, ValueKind
+from bcsurvey.bitcode.properties import Linkage
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
+from bcsurvey.kernels.hashing import hash_bytes, mix
+from bcsurvey.models.symbols import is_symbol
+
+_COUNTS = np.isin(
+    np.arange(256),
+    [
+        Opcode[name]
+        for name in "RET SWITCH INVOKE CALL UNARY BINARY STORE COMPARE PHI SELECT".split()
+    ],
+)
+_NUMBERS = (ValueKind.INTEGER, ValueKind.FLOAT, ValueKind.NULL)
+_SEPARATORS = (ord("/"), ord("\\"))
+_NESTED = word("_ZN")
+_POSITIVE = 2**63 - 1
+
+
+class Body(Row):
+    name_hash: I64
+    place_hash: I64
+    outline_hash: I64
+    constants_hash: I64
+    module: I32
+    is_optnone: bool
+
+
+class Bodies(Struct):
+    batch: Batch
+    rows: Vector[Body]
+
+    is_reached: Vector[U8]  # By block.
+    waiting: Vector[I32]
+
+
+@kernel
+def describe_bodies(found: Bodies, module: Module, number: int) -> None:
+    batch = found.batch
+    for global_id in range(module.globals_begin, module.globals_end):
+        function = batch.globals[global_id]
+        is_inline = function.linkage in (Linkage.LINKONCE_ODR, Linkage.WEAK_ODR)
+        has_body = (
+            function.kind == GlobalKind.FUNCTION and function.blocks_end > function.blocks_begin
+        )
+        if is_inline and has_body and is_symbol(function):
+            body = found.rows.push()
+            body.module = number
+            body.name_hash = string_hash(batch, function.name)
+            body.place_hash = _place_hash(batch, function.subprogram)
+            optnone = AttributeKind.OPTIMIZE_NONE
+            body.is_optnone = (
+                find_attribute(batch, function.attributes, FUNCTION_SLOT, optnone) != NONE
+            )
+            _walk(found, function, body)
+
+
+@kernel
+def _place_hash(batch: Batch, subprogram: int) -> int:
+    """Folders do not count, since each unit has its own way to a header."""
+    file, line = file_of(batch, subprogram), scalar(batch, subprogram, Field.LINE)
+    if file == NONE or line == 0 or scalar(batch, subprogram, Field.FLAGS) & Flag.ARTIFICIAL:
+        return NONE
+    begin = end = batch.string_offsets[file + 1]
+    first = max(batch.string_offsets[file], end - 256)
+    while begin > first and batch.text[begin - 1] not in _SEPARATORS:
+        begin -= 1
+    return mix(hash_bytes(batch.text, begin, end), line) & _POSITIVE
+
+
+@kernel
+def _walk(found: Bodies, function: Global, body: Body) -> None:
+    batch, flow = found.batch, found.batch.control_flow
+    found.is_reached[function.blocks_begin] = True
+    found.waiting.append(function.blocks_begin)
+    while len(found.waiting):
+        block = found.waiting.pop()
+        end, opcode = flow.offsets[block + 1], NONE
+        for instruction in range(
+            batch.blocks[block].instructions_begin, batch.blocks[block].instructions_end
+        ):
+            opcode = batch.instructions[instruction].opcode
+            if _COUNTS[opcode]:
+                _count(batch, instruction, body)
+        for edge in range(flow.offsets[block], end - (opcode == Opcode.INVOKE)):
+            if not found.is_reached[flow.targets[edge]]:
+                found.is_reached[flow.targets[edge]] = True
+                found.waiting.append(flow.targets[edge])
+
+
+@kernel
+def _count(batch: Batch, instruction: int, body: Body) -> None:
+    row, operation = batch.instructions[instruction], batch.operations[instruction]
+    outline = mix(row.opcode, operation.subcode << 8)
+    if row.opcode in (Opcode.CALL, Opcode.INVOKE):
+        outline = 0
+        if row.callee >= 0:
+            callee = batch.globals[row.callee]
+            if callee.is_intrinsic:
+                return
+            # A constructor or destructor may stand in for its twin, where the unit has both.
+            if is_symbol(callee) and not starts_with(batch, callee.name, _NESTED):
+                outline = string_hash(batch, callee.name)
+    constants = 0
+    for use in range(operation.operands_begin, operation.operands_end):
+        value = batch.values[batch.uses[use]]
+
+        if value.kind in _NUMBERS and value.type != NONE:
+            bits = batch.types[value.type].size
+            if bits == 1 and row.opcode == Opcode.STORE:  # The flag of a clean-up.
+                return
+            outline = mix(outline, bits << 16 | use - operation.operands_begin)
+            constants = mix(constants, 0 if value.kind == ValueKind.NULL else value.payload)
+    body.outline_hash += mix(outline, 1)
+    body.constants_hash += mix(outline, constants)

@@ -1,0 +1,200 @@
+"""The types that a module gives its symbols. A call speaks for itself, whatever was declared."""
+
+from enum import IntEnum, auto
+
+from bcsurvey.analyses.linking.describing.dictionary import Strings, starts_with, text_of, word
+from bcsurvey.analyses.linking.describing.ir_text import (
+    IrText,
+    function_signature,
+    variable_signature,
+)
+from bcsurvey.bitcode.access import file_of, kind_of, reference, scalar, string_hash, sub_type_count
+from bcsurvey.bitcode.batch import Batch, Global, Instruction, Module
+from bcsurvey.bitcode.ir_access import constant_part, global_of, operand_of, value_kind
+from bcsurvey.bitcode.kinds import (
+    AttachmentKind,
+    Field,
+    GlobalKind,
+    Kind,
+    Opcode,
+    TypeKind,
+    ValueKind,
+)
+from bcsurvey.bitcode.properties import Linkage
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
+from bcsurvey.models.symbols import is_defined, is_symbol
+
+_MOST_USERS = 8
+_MANGLED = word("_Z")
+_INTERPOSABLE = (Linkage.WEAK, Linkage.LINKONCE)
+_ACCESSES = (Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR, Opcode.ATOMICRMW, Opcode.CMPXCHG)
+
+
+class Role(IntEnum):
+    DEFINED = 0
+    DEFINED_WEAKLY = auto()
+    DECLARED = auto()
+    CALLED = auto()
+    NAMED = auto()
+
+
+class Signature(Row):
+    name_hash: I64
+    module: I32
+    signature: I32
+    file: I32
+    line: I32
+    last_user: I32
+    users: I32
+    role: U8
+    has_subprogram: bool
+    lacks_location: bool
+
+
+class Use(Row):
+    signature: I32  # A row.
+    user: I32  # A text of `user_names`.
+
+
+class Signatures(Struct):
+    batch: Batch
+    text: IrText
+    files: Strings
+    user_names: Strings
+    rows: Vector[Signature]
+    uses: Vector[Use]
+
+    module: int
+    row_of: IntMap  # By global, signature and lack of a location.
+    is_used: Vector[U8]  # By global.
+
+
+@kernel
+def describe_symbols(found: Signatures, module: Module) -> None:
+    batch = found.batch
+    map_clear(found.row_of)
+    for function in range(module.globals_begin, module.globals_end):
+        user = batch.globals[function]
+        for instruction in range(user.instructions_begin, user.instructions_end):
+            if batch.instructions[instruction].callee >= 0:
+                _describe_call(found, function, instruction)
+            elif batch.instructions[instruction].opcode in _ACCESSES:
+                _describe_access(found, function, instruction)
+    for global_id in range(module.globals_begin, module.globals_end):
+        if is_symbol(batch.globals[global_id]) and not found.is_used[global_id]:
+            _describe_global(found, global_id)
+
+
+@kernel
+def _describe_global(found: Signatures, global_id: int) -> None:
+    batch, symbol = found.batch, found.batch.globals[global_id]
+    aliasee = global_of(batch, symbol.initializer) if symbol.kind == GlobalKind.ALIAS else NONE
+    target = symbol if aliasee == NONE else batch.globals[aliasee]
+    role = Role.DEFINED if symbol.linkage == Linkage.EXTERNAL else Role.DEFINED_WEAKLY
+    if batch.types[symbol.value_type].kind != TypeKind.FUNCTION:
+        signature = variable_signature(found.text, symbol.value_type, symbol.thread_local != 0)
+        role = role if is_defined(symbol) else Role.DECLARED
+    elif target.kind == GlobalKind.FUNCTION and target.value_type == symbol.value_type:
+        lists, convention = (target.attributes, NONE), target.calling_convention
+        signature = function_signature(found.text, symbol.value_type, lists, convention)
+        role = role if is_defined(symbol) else Role.NAMED
+    else:
+        return  # Only a function has the attributes, and an ifunc or an odd alias names none.
+    if role != Role.NAMED or not starts_with(batch, symbol.name, _MANGLED):
+        row = _add(found, symbol, signature, role)
+        _locate(found, row, _debug_node(batch, target))
+        is_inlinable = is_defined(symbol) and symbol.linkage not in _INTERPOSABLE
+        row.has_subprogram = is_inlinable and symbol.subprogram != NONE
+
+
+@kernel
+def _describe_call(found: Signatures, function: int, instruction: int) -> None:
+    batch, call = found.batch, found.batch.instructions[instruction]
+    callee, operation = batch.globals[call.callee], batch.operations[instruction]
+    if is_defined(callee) or not is_symbol(callee) or call.operand_type == NONE:
+        return
+    is_as_declared = call.operand_type == callee.value_type
+    lists = (operation.attributes, callee.attributes if is_as_declared else NONE)
+    signature = function_signature(
+        found.text, call.operand_type, lists, operation.calling_convention
+    )
+    lacks_location = call.scope == NONE and batch.globals[function].subprogram != NONE
+    row = _use(found, function, call, (call.callee, signature, lacks_location))
+    if batch.types[callee.value_type].is_vararg and sub_type_count(batch, callee.value_type) == 1:
+        row.role = Role.CALLED
+
+
+@kernel
+def _describe_access(found: Signatures, function: int, instruction: int) -> None:
+    batch, address = found.batch, operand_of(found.batch, instruction, 0)
+    if value_kind(batch, address) == ValueKind.EXPRESSION:
+        address = constant_part(batch, address, 0)
+    if value_kind(batch, address) == ValueKind.GLOBAL:
+        global_id = batch.values[address].payload
+        symbol = batch.globals[global_id]
+        if symbol.kind == GlobalKind.VARIABLE and not is_defined(symbol) and is_symbol(symbol):
+            signature = variable_signature(found.text, symbol.value_type, symbol.thread_local != 0)
+            _use(found, function, batch.instructions[instruction], (global_id, signature, False))
+
+
+@kernel
+def _use(
+    found: Signatures, function: int, site: Instruction, what: tuple[int, int, bool]
+) -> Signature:
+    batch, (global_id, signature, lacks_location) = found.batch, what
+    symbol = batch.globals[global_id]
+    key = global_id << 32 | signature << 1 | lacks_location
+    number = map_setdefault(found.row_of, key, len(found.rows))
+    if number == len(found.rows):
+        found.is_used[global_id] = True
+        row = _add(found, symbol, signature, Role.DECLARED)
+        row.lacks_location = lacks_location
+        if lacks_location:
+            _locate(found, row, batch.globals[function].subprogram)
+        elif _debug_node(batch, symbol) != NONE:
+            _locate(found, row, _debug_node(batch, symbol))
+        elif site.scope != NONE:
+            _locate(found, row, site.scope)
+            row.line = site.line if site.line else NONE
+    row, name = found.rows[number], batch.globals[function].name
+    if row.last_user != function and name != NONE:
+        row.last_user = function
+        # A mangled name holds its parameters, so few differ, and their callers' names are long.
+        if row.users < (1 if starts_with(batch, symbol.name, _MANGLED) else _MOST_USERS):
+            row.users += 1
+            use = found.uses.push()
+            use.signature = number
+            use.user = text_of(found.user_names, batch, name)
+    return row
+
+
+@kernel
+def _add(found: Signatures, symbol: Global, signature: int, role: int) -> Signature:
+    row = found.rows.push()
+    row.name_hash = string_hash(found.batch, symbol.name)
+    row.module = found.module
+    row.signature = signature
+    row.role = role
+    row.file = row.line = row.last_user = NONE
+    return row
+
+
+@kernel
+def _locate(found: Signatures, row: Signature, node: int) -> None:
+    row.file = text_of(found.files, found.batch, file_of(found.batch, node))
+    line = scalar(found.batch, node, Field.LINE)
+    row.line = line if line else NONE
+
+
+@kernel
+def _debug_node(batch: Batch, symbol: Global) -> int:
+    """Its DISubprogram or DIGlobalVariable, or NONE."""
+    if symbol.subprogram != NONE or symbol.kind == GlobalKind.FUNCTION and symbol.is_definition:
+        return symbol.subprogram
+    for row in range(symbol.attachments_begin, symbol.attachments_end):
+        if batch.attachments[row].kind == AttachmentKind.DBG:
+            node = batch.attachments[row].node
+            is_wrapped = kind_of(batch, node) == Kind.GLOBAL_VARIABLE_EXPRESSION
+            return reference(batch, node, Field.VAR) if is_wrapped else node
+    return NONE
