@@ -1,22 +1,20 @@
 """Between polars frames and the vectors of kernels."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bcsurvey.kernels import Vector
 
-_T = TypeVar("_T")
 
-
-def fill(vector: Vector[_T], frame: pl.DataFrame) -> Vector[_T]:
-    """Makes a vector of rows hold a frame that has a column for each field."""
-    vector.resize(len(frame))
-    rows = vector.array
+def append(vector: Vector[Any], frame: pl.DataFrame) -> None:
+    """Adds the rows of a frame that has a column for each field."""
+    size = len(vector)
+    vector.resize(size + len(frame))
+    rows = vector.array[size:]
     for name in rows.dtype.names or ():
         rows[name] = frame[name].to_numpy()
-    return vector
 
 
 def frame_of(vector: Vector[Any]) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import polars as pl
 
-from bcsurvey.analyses.programs.columns import fill, frame_of
+from bcsurvey.analyses.programs.columns import append, frame_of
 from bcsurvey.analyses.programs.index import Index, Listing, Role, add_listings
 from bcsurvey.analyses.programs.links import Links, find_links
 from bcsurvey.analyses.programs.places import claims_on, places_of
@@ -109,7 +109,7 @@ def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
         paths=Vector.of(U8, np.frombuffer(places["source"].str.join().item().encode(), np.uint8)),
         path_offsets=Vector.of(I64, np.append(0, places["source"].str.len_bytes().cum_sum())),
     )
-    fill(
+    append(
         index.places,
         places.with_row_index("place").select(
             "module_id",
@@ -126,7 +126,9 @@ def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
     listings: Vector[Listing] = Vector(Listing)
     relevant = symbols.filter(~pl.col("linkage").is_in(_IGNORED_LINKAGES))
     for rows in relevant.select("module_id", "name_hash", role=_ROLE).collect_batches():
-        add_listings(index, fill(listings, rows))
+        listings.clear()
+        append(listings, rows)
+        add_listings(index, listings)
     return index
 
 

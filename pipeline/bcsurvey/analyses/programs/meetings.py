@@ -4,11 +4,15 @@ from collections.abc import Callable
 
 import polars as pl
 
-from bcsurvey.analyses.programs.columns import fill, frame_of
+from bcsurvey.analyses.programs.columns import append, frame_of
 from bcsurvey.analyses.programs.pairing import Pairing, pair_claims
 from bcsurvey.analyses.programs.spec import PROGRAMS
 
 ASSUMED = "The link is assumed: the symbols cannot tell whether these modules meet."
+
+_CLAIM = ("module_id", "key", "variant")
+_OTHER = tuple(f"other_{name}" for name in _CLAIM)
+_MEETING = pl.Schema({"program": pl.String, "programs": pl.Int32, "assumed": pl.Boolean})
 
 
 def disagreements(
@@ -16,62 +20,83 @@ def disagreements(
 ) -> pl.DataFrame:
     """The claims that differ from the leading one of a link, once for each variant that leads.
 
-    A claim has a `module_id`, a `key` for what it describes and a `variant` for how. The one with
-    the highest `rank` leads, if there is that column, and then the variant that most modules have.
+    A claim has a `module_id`, a `key` for what it describes and a `variant` for how. The variant
+    with the highest `rank` leads, if there is that column, and then the one that most modules have.
     With `everyone`, a claim is paired with each other variant in the link, up to eight.
 
     The result has the columns of both, the second with `other_`, and also a `program` in which
     they meet, how many `programs` there are, and whether it is only `assumed` that they do.
     """
-    contested = _contested(claims)
-    if contested.is_empty():
-        return _paired(contested, contested, pl.DataFrame(schema=_MEETING))
-    programs = run_tables(PROGRAMS.name)
-    modules = contested.select(pl.col("module_id").unique()).with_row_index("module")
-    seats = (
-        programs.join(modules.lazy(), on="module_id")
-        .select("module", link="program_id", is_assumed="assumed")
+    schema = claims.collect_schema()
+    rank = pl.col("rank") if "rank" in schema else pl.lit(0)
+    keys = _contested_keys(claims)
+    claims = claims.filter(pl.col("key").is_in(keys.implode()))
+    pairs = None if keys.is_empty() else _pairs(run_tables(PROGRAMS.name), claims, rank, everyone)
+    if pairs is None:
+        others = {f"other_{name}": kind for name, kind in schema.items()}
+        return pl.DataFrame(schema={**schema, **others, **_MEETING})
+
+    wanted = pl.concat(
+        [pairs.select(_CLAIM), pairs.select(_OTHER).rename(dict(zip(_OTHER, _CLAIM, strict=True)))]
+    )
+    rows = claims.join(wanted.unique().lazy(), on=_CLAIM, how="semi").collect(engine="streaming")
+    speakers = rows.sort(rank, descending=True, maintain_order=True) if "rank" in schema else rows
+    others = speakers.unique(_CLAIM, keep="first").select(pl.all().name.prefix("other_"))
+    paired = pairs.join(rows, on=_CLAIM).join(others, on=_OTHER)
+    return paired.select(*schema, *others.columns, *_MEETING).sort(*_CLAIM, *_OTHER)
+
+
+def _contested_keys(claims: pl.LazyFrame) -> pl.Series:
+    extremes = claims.group_by("key").agg(least=pl.min("variant"), most=pl.max("variant"))
+    return extremes.filter(pl.col("least") != pl.col("most")).collect(engine="streaming")["key"]
+
+
+def _pairs(
+    programs: pl.LazyFrame, claims: pl.LazyFrame, rank: pl.Expr, everyone: bool
+) -> pl.DataFrame | None:
+    """The kernel sees only small numbers, so that millions of claims take little memory."""
+    sides = (
+        claims.with_columns(rank=rank)
+        .group_by("key", "variant")
+        .agg(pl.max("rank"), pl.len(), pl.min("module_id"))
         .collect(engine="streaming")
-        .sort("link")
+        .sort(
+            "key",
+            "rank",
+            "len",
+            "module_id",
+            "variant",
+            descending=[False, True, True, False, False],
+        )
+        .select("key", "variant", key_number=pl.col("key").rle_id())
+        .with_row_index("side")
     )
-    numbered = contested.join(modules, on="module_id", maintain_order="left").select(
-        "module", key=pl.col("key").rle_id(), variant=pl.struct("key", "variant").rle_id()
-    )
-    pairing = Pairing(modules=len(modules), keys=numbered["key"][-1] + 1, is_mutual=everyone)
-    fill(pairing.claims, numbered)
-    fill(pairing.seats, seats)
+    modules = claims.select("module_id").unique().collect(engine="streaming")
+    modules = modules.sort("module_id").with_row_index("module")
+    pairing = Pairing(modules=len(modules), keys=sides["key_number"][-1] + 1, is_mutual=everyone)
+    numbered = claims.join(sides.lazy(), on=("key", "variant")).join(modules.lazy(), on="module_id")
+    for rows in numbered.select("module", key="key_number", variant="side").collect_batches():
+        append(pairing.claims, rows)
+    seats = programs.join(modules.lazy(), on="module_id")
+    seats = seats.select("module", link="program_id", is_assumed="assumed")
+    append(pairing.seats, seats.collect(engine="streaming").sort("link"))
     pair_claims(pairing)
-    pairs = frame_of(pairing.pairs).sort("claim", "other")
-    names = programs.filter(pl.col("program_id").is_in(pairs["link"].unique().implode()))
-    meetings = pairs.join(
-        names.group_by(link="program_id").agg(pl.first("program")).collect(engine="streaming"),
-        on="link",
-        maintain_order="left",
-    ).select("program", programs="links", assumed="is_assumed")
-    return _paired(contested[pairs["claim"]], contested[pairs["other"]], meetings)
+    pairs = frame_of(pairing.pairs)
+    if pairs.is_empty():
+        return None
 
+    def claim(column: str) -> pl.DataFrame:
+        rows = pairing.claims.array[pairs[column].to_numpy()]
+        return (
+            sides[rows["variant"]].with_columns(modules["module_id"][rows["module"]]).select(_CLAIM)
+        )
 
-_MEETING = pl.Schema({"program": pl.String, "programs": pl.Int32, "assumed": pl.Boolean})
-
-
-def _contested(claims: pl.LazyFrame) -> pl.DataFrame:
-    """The claims on keys that have several variants, with those that lead first."""
-    rank = pl.col("rank") if "rank" in claims.collect_schema() else pl.lit(0)
-    keys = (
-        claims.group_by("key")
-        .agg(least=pl.min("variant"), most=pl.max("variant"))
-        .filter(pl.col("least") != pl.col("most"))
-        .collect(engine="streaming")
+    named = programs.filter(pl.col("program_id").is_in(pairs["link"].unique().implode()))
+    names = named.group_by(link="program_id").agg(pl.first("program")).collect(engine="streaming")
+    return (
+        pairs.hstack(claim("claim"))
+        .hstack(claim("other").select(pl.all().name.prefix("other_")))
+        .unique((*_CLAIM, "other_variant"))
+        .join(names, on="link")
+        .select(*_CLAIM, *_OTHER, "program", programs="links", assumed="is_assumed")
     )
-    if keys.is_empty():
-        return pl.DataFrame(schema=claims.collect_schema())
-    rows = claims.filter(pl.col("key").is_in(keys["key"].implode())).collect(engine="streaming")
-    side = ("key", "variant")
-    return rows.sort(
-        *("key", rank.max().over(side), pl.len().over(side), "variant", rank, "module_id"),
-        descending=[False, True, True, False, True, False],
-    )
-
-
-def _paired(claims: pl.DataFrame, others: pl.DataFrame, meetings: pl.DataFrame) -> pl.DataFrame:
-    return claims.hstack(others.select(pl.all().name.prefix("other_"))).hstack(meetings)

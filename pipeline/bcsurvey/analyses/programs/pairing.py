@@ -9,7 +9,7 @@ MOST_VARIANTS = 8
 
 
 class Claim(Row):
-    """How one module describes one thing. Of one key, an earlier claim leads a later one."""
+    """How one module describes one thing. Of one key, a lower variant leads a higher one."""
 
     module: I32
     key: I32
@@ -89,23 +89,24 @@ def _pair_link(pairing: Pairing, begin: int, end: int) -> None:
 @kernel
 def _take_side(pairing: Pairing, claim: int, is_assumed: bool) -> None:
     """Keeps a key's sides in order. A module that is known to be there speaks for each."""
-    claims, sides = pairing.claims, pairing.sides
-    before, side = NONE, pairing.first_side[claims[claim].key]
+    claims, sides, own = pairing.claims, pairing.sides, pairing.claims[claim]
+    before, side = NONE, pairing.first_side[own.key]
     for _ in range(MOST_VARIANTS):
-        if side != NONE and claims[sides[side].claim].variant == claims[claim].variant:
-            if (is_assumed, claim) < (sides[side].is_assumed, sides[side].claim):
-                sides[side].claim = claim
-                sides[side].is_assumed = is_assumed
-            return
-        if side == NONE or sides[side].claim > claim:
+        if side == NONE or claims[sides[side].claim].variant > own.variant:
             added = sides.push()
             added.claim = claim
             added.is_assumed = is_assumed
             added.following = side
             if before == NONE:
-                pairing.first_side[claims[claim].key] = len(sides) - 1
+                pairing.first_side[own.key] = len(sides) - 1
             else:
                 sides[before].following = len(sides) - 1
+            return
+        speaker = claims[sides[side].claim]
+        if speaker.variant == own.variant:
+            if (is_assumed, own.module) < (sides[side].is_assumed, speaker.module):
+                sides[side].claim = claim
+                sides[side].is_assumed = is_assumed
             return
         before, side = side, sides[side].following
 

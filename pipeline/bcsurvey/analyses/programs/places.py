@@ -1,11 +1,11 @@
 """Where modules lie, which settles what their symbols leave open."""
 
-import fnmatch
 from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from bcsurvey.analyses.programs.targets import target_of
+from bcsurvey.sources.globs import matches
 
 _ARCHIVE = r"^(.*\.(?:a|lib|rlib))!"
 _FOLDER = r"^(.*[/!])"
@@ -33,12 +33,6 @@ def claims_on(places: pl.DataFrame, groups: Mapping[str, Sequence[str]]) -> pl.D
     """The places that `[tbaa.link_groups]` names, once for each `group` that does."""
     claims = [places.clear().with_columns(group=pl.lit(""))]
     for name, patterns in groups.items():
-        paths = {
-            path
-            for column in ("source", "key")
-            for pattern in patterns
-            for path in fnmatch.filter(places[column], pattern)
-        }
-        is_claimed = pl.any_horizontal(pl.col("source", "key").is_in(list(paths)))
+        is_claimed = matches(pl.col("source"), patterns) | matches(pl.col("key"), patterns)
         claims.append(places.filter(is_claimed).with_columns(group=pl.lit(name)))
     return pl.concat(claims)

@@ -1,0 +1,139 @@
+"""C++ classes and enums with two definitions, by the best evidence that both modules have."""
+
+import itertools
+import re
+
+import polars as pl
+
+from bcsurvey.analyses.linking import spec
+from bcsurvey.analyses.linking.checks.faults import FAULT, Corpus, each, faults, judged
+from bcsurvey.text.names import demangled, short_name
+
+_WEAKER = " (weaker evidence, from {}: build with -g)"
+_MOST_FUNCTIONS = 8
+_LONGEST_MEMBER = 120
+_SIDES = ("module_id", "other_module_id")
+
+
+def two_layouts(corpus: Corpus) -> pl.DataFrame:
+    claims = corpus.table(spec.LAYOUTS.name).with_columns(key="name_hash", variant="layout_hash")
+    found = pl.DataFrame(schema={**FAULT, "is_from_ir": pl.Boolean})
+    for check in (_by_debug_info, _by_tbaa, _by_ir):
+        if not (rows := check(corpus, claims)).is_empty():
+            known = found.unpivot(_SIDES, index="subject", value_name="known")
+            rows = faults(rows, code=pl.lit(spec.ODR_VIOLATION.code))
+            rows = rows.join(
+                known, left_on=("subject", "module_id"), right_on=("subject", "known"), how="anti"
+            )
+            found = pl.concat([found, rows.with_columns(is_from_ir=check is _by_ir)])
+    return faults(_with_functions(corpus, found) if len(found) else found)
+
+
+def _by_debug_info(corpus: Corpus, claims: pl.LazyFrame) -> pl.DataFrame:
+    rows = corpus.disputes(claims.filter(evidence="debug info"))
+    rows = judged(rows, ["layout", "other_layout"], lambda *both: ("error", _difference(*both)))
+    return rows.with_columns(subject="name")
+
+
+def _by_tbaa(corpus: Corpus, _claims: pl.LazyFrame) -> pl.DataFrame:
+    conflicts = corpus.table("tbaa_conflicts").filter(
+        cause="different-definitions", severity="warning"
+    )
+    columns = ("module_id", "name", "difference")
+    rows = corpus.disputes(
+        conflicts.select(
+            *columns, key=pl.col("name").hash(), variant="fingerprint", rival="other_fingerprint"
+        )
+    )
+    return rows.filter(pl.col("rival") == pl.col("other_variant")).with_columns(
+        subject=each("name", demangled),
+        severity=pl.lit("warning"),
+        difference=pl.format("has two layouts: {}" + _WEAKER.format("TBAA nodes"), "difference"),
+    )
+
+
+def _by_ir(corpus: Corpus, claims: pl.LazyFrame) -> pl.DataFrame:
+    def judge(
+        layout: str, other: str, compiler: str, other_compiler: str
+    ) -> tuple[str, str] | None:
+        """Releases of clang pad and pack the same class differently."""
+        if compiler != other_compiler and layout.split()[0] == other.split()[0]:
+            return None
+        return "warning", _difference(layout, other) + _WEAKER.format("IR types")
+
+    own = claims.filter(evidence="IR").remove(
+        pl.col("name").str.contains(r"^(std|__gnu_cxx)::|^anon$")
+    )
+    if (rows := corpus.disputes(own)).is_empty():
+        return rows
+    return judged(
+        rows, ["layout", "other_layout", "compiler", "other_compiler"], judge
+    ).with_columns(subject="name")
+
+
+def _difference(layout: str, other_layout: str) -> str:
+    (size, *members), (other_size, *others) = layout.split("\n"), other_layout.split("\n")
+    sizes = f"{size} against {other_size}, and " if size != other_size else ""
+    for number, pair in enumerate(itertools.zip_longest(members, others), 1):
+        if pair[0] != pair[1]:
+            own, other = (
+                f"`{short_name(line, _LONGEST_MEMBER)}`" if line else "missing" for line in pair
+            )
+            return f"has two definitions: {sizes}member {number} is {own} here and {other} there"
+    if sizes:
+        return f"has two definitions: {size} here and {other_size} there"
+    return "has two definitions, which differ in the type of a member or of a virtual function"
+
+
+def _with_functions(corpus: Corpus, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds the functions whose names mention the type.
+
+    The IR gives all instances of a template one name, and local classes no scope. So evidence from
+    there stands only if some symbol names the type as it is.
+    """
+    mentions = _mentions(corpus, rows)
+    functions = (
+        mentions.filter("defined", kind="function")
+        .group_by("module_id", "subject")
+        .agg(functions=pl.col("name").sort().head(_MOST_FUNCTIONS))
+    )
+    is_named = pl.any_horizontal(
+        pl.struct(module_id=side, subject="subject").is_in(
+            mentions.select(pl.struct("module_id", "subject")).to_series().implode()
+        )
+        for side in _SIDES
+    )
+    rows = rows.filter(is_named | ~pl.col("is_from_ir")).drop("functions")
+    return rows.join(functions, on=("module_id", "subject"), how="left")
+
+
+def _mentions(corpus: Corpus, rows: pl.DataFrame) -> pl.DataFrame:
+    """The symbols of each side's module that name the subject."""
+    sides = rows.unpivot(_SIDES, index="subject", value_name="module_id").drop("variable").unique()
+    sides = sides.with_columns(mangled=each("subject", _mangled))
+    needles = sides["mangled"].unique()
+    symbols = (
+        corpus.table("symbols")
+        .filter(pl.col("module_id").is_in(sides["module_id"].unique().implode()))
+        .filter(pl.col("name").str.contains_any(needles.implode()))
+        .with_columns(
+            mangled=pl.col("name")
+            .str.extract_many(needles.implode(), overlapping=True)
+            .list.unique()
+        )
+        .explode("mangled")
+        .join(sides.lazy(), on=("module_id", "mangled"))
+        .collect()
+    )
+    return judged(symbols, ["name", "subject"], lambda *pair: ("", "") if _names(*pair) else None)
+
+
+def _mangled(subject: str) -> str:
+    """Its own identifier, as an Itanium name holds it."""
+    name = subject.partition("<")[0].rpartition("::")[2]
+    return f"{len(name.encode())}{name}"
+
+
+def _names(symbol: str, subject: str) -> bool:
+    pattern = rf"(?<![\w:~]){re.escape(subject.replace(' >', '>'))}(?![\w<(])"
+    return re.search(pattern, demangled(symbol).replace(" >", ">")) is not None

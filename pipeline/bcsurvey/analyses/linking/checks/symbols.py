@@ -1,0 +1,110 @@
+"""Symbols that one module uses otherwise than another defines them."""
+
+import polars as pl
+
+from bcsurvey.analyses.linking import spec
+from bcsurvey.analyses.linking.checks.abi import Side, Target, Verdict, compare
+from bcsurvey.analyses.linking.checks.faults import (
+    SHORT_SUBJECT,
+    SUBJECT,
+    Corpus,
+    each,
+    faults,
+    judged,
+    no_faults,
+)
+from bcsurvey.models.layout.data_layout import parse_data_layout
+from bcsurvey.text.names import short_path
+
+_RANKS = {"defined": 3, "defined weakly": 2, "declared": 1}
+# Clang declares type_info objects and their vtables as one pointer, whatever they are.
+_PLACEHOLDERS = r"^_ZT[IS]|^_ZTVN10__cxxabiv1"
+_VTABLES = r"^_ZT[VTC]|^\?\?_[78]"
+_MISMATCH_CASE = ["role", "signature", "other_role", "other_signature", "data_layout", "is_mixed"]
+
+
+def type_mismatches(corpus: Corpus) -> pl.DataFrame:
+    """A vtable with two sizes is among them, under the code of the one-definition rule."""
+    rows = corpus.disputes(
+        corpus.table(spec.SIGNATURES.name).with_columns(
+            key="name_hash",
+            variant="signature_hash",
+            rank=pl.col("role").replace_strict(_RANKS, default=0, return_dtype=pl.Int8),
+        )
+    )
+    if rows.is_empty():
+        return no_faults()
+    layouts = corpus.table(spec.SETTINGS.name).filter(kind="data layout")
+    compiler = pl.col("compiler").fill_null("")
+    rows = rows.join(
+        layouts.select("module_id", data_layout="value").collect(), on="module_id", how="left"
+    ).with_columns(
+        is_mixed=(compiler != pl.col("other_compiler").fill_null(""))
+        | compiler.str.contains("rustc")
+    )
+    rows = corpus.with_symbols(judged(rows, _MISMATCH_CASE, _judge))
+    # Rust names its personality routine with any type.
+    is_idle = pl.col("symbol").str.contains(_PLACEHOLDERS) | pl.col("symbol").str.ends_with(
+        "_personality"
+    )
+    is_vtable = pl.col("symbol").str.contains(_VTABLES)
+    there = each(pl.coalesce("other_file", "other_source_filename", "other_path"), short_path)
+    verb = (
+        pl.when(pl.col("role").str.starts_with("defined"))
+        .then(pl.lit("define"))
+        .otherwise(pl.lit("declare"))
+    )
+    return faults(
+        rows.remove(is_idle).with_columns(subject=SUBJECT),
+        code=pl.when(is_vtable)
+        .then(pl.lit(spec.ODR_VIOLATION.code))
+        .otherwise(pl.lit(spec.TYPE_MISMATCH.code)),
+        cause=pl.format("`{}` has two types", SHORT_SUBJECT),
+        cure=pl.format("{} `{}` as {} does", verb, SHORT_SUBJECT, there),
+        functions="users",
+    )
+
+
+def _judge(
+    role: str,
+    signature: str,
+    other_role: str,
+    other_signature: str,
+    layout: str | None,
+    is_mixed: bool,
+) -> Verdict | None:
+    own, leader = Side(role, signature), Side(other_role, other_signature)
+    target = Target(f"i{8 * parse_data_layout(layout or '').pointer_size}", is_mixed)
+    found = compare(own, leader, target)
+    return found and (found[0], f"is {own.shown} here, and {leader.shown} there: {found[1]}")
+
+
+def calls_without_locations(corpus: Corpus) -> pl.DataFrame:
+    signatures = corpus.table(spec.SIGNATURES.name)
+    callees = signatures.filter("lacks_location").select("name_hash").collect(engine="streaming")
+    if callees.is_empty():
+        return no_faults()
+    # The verifier looks only at calls whose type is the callee's.
+    claims = signatures.filter(
+        pl.col("name_hash").is_in(callees.to_series().unique().implode()),
+        pl.col("has_subprogram") | pl.col("lacks_location"),
+    ).with_columns(
+        key="name_hash", variant=pl.col("has_subprogram").cast(pl.Int8), rank="has_subprogram"
+    )
+    rows = corpus.disputes(claims)
+    if rows.is_empty():
+        return no_faults()
+    function_type = pl.col("signature", "other_signature").str.replace_all(
+        r" (signext|zeroext|inreg)", ""
+    )
+    rows = rows.with_columns(function_type).filter(pl.col("signature") == pl.col("other_signature"))
+    return faults(
+        corpus.with_symbols(rows),
+        code=pl.lit(spec.CALL_WITHOUT_LOCATION.code),
+        severity=pl.lit("error"),
+        subject=SUBJECT,
+        cause=pl.lit("A call without a location reaches a function that has debug info"),
+        difference=pl.lit("is called without a location here, and has debug info there"),
+        cure=pl.lit("give each call a location, or strip the debug info with `opt --strip-debug`"),
+        functions="users",
+    )
