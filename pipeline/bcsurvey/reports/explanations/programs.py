@@ -1,0 +1,76 @@
+"""Why a module is thought to be in a link."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from bcsurvey.analyses.programs.spec import PROGRAMS
+from bcsurvey.reports.scope import Scope
+from bcsurvey.text.names import short_name, short_path
+
+_MOST_STEPS = 4
+_FIRST_REASONS = {
+    "main": "defines `main`",
+    "archive": "is in the archive",
+    "library": "is in no program, and belongs with the modules of its folder by its symbols",
+    "loose": "is in no program, and clashes with none of the others",
+    "configured": "is named by `[tbaa.link_groups]`",
+}
+
+
+class Links:
+    """Some links of a run, loaded at once."""
+
+    def __init__(self, scope: Scope, programs: Iterable[str]) -> None:
+        rows = scope.stored(PROGRAMS.name).filter(pl.col("program").is_in(list(programs)))
+        self._rows = rows.join(objects(scope), on="module_id").collect()
+
+    def why(self, program: str, module_id: int) -> str:
+        """The steps from the module back to the link's first, such as the one with `main`."""
+        steps = []
+        row = self._row(program, module_id)
+        while row and row["needed_by"] is not None and len(steps) < _MOST_STEPS:
+            asker = self._row(program, row["needed_by"])
+            steps.append(_step(row, asker))
+            row = asker
+        if row and row["needed_by"] is None:
+            steps.append(f"{short_path(row['path'])} {_FIRST_REASONS[row['reason']]}")
+        else:
+            steps.append("and so on")
+        return "; ".join(steps)
+
+    def why_both(self, program: str, one: int, other: int) -> str:
+        """If one needs the other, that says it all."""
+        rows = [self._row(program, module_id) for module_id in (one, other)]
+        for row, asker in (rows, rows[::-1]):
+            if row and asker and row["needed_by"] == asker["module_id"]:
+                return _step(row, asker)
+        return ". ".join(self.why(program, each) for each in dict.fromkeys((one, other)))
+
+    def _row(self, program: str, module_id: int) -> dict[str, Any]:
+        rows = self._rows.filter(program=program, module_id=module_id)
+        return rows.row(0, named=True) if len(rows) else {}
+
+
+def _step(row: dict[str, Any], asker: dict[str, Any]) -> str:
+    path, other = short_path(row["path"]), short_path(asker["path"])
+    if row["reason"] == "file":
+        return f"{path} is in one file with {other}"
+    remark = ", as others do" if row["assumed"] and not asker["assumed"] else ""
+    return f"{path} defines `{short_name(row['symbol'])}` for {other}{remark}"
+
+
+def objects(scope: Scope) -> pl.LazyFrame:
+    """Each counted module's `object` and its short `path`: a file, if it also lies in an archive."""
+    return (
+        scope.stored("modules")
+        .sort(pl.col("source").str.count_matches("!"), "source")
+        .select(
+            "source_filename",
+            module_id=pl.coalesce("duplicate_of", "module_id"),
+            object="source",
+            path="key",
+        )
+        .unique("module_id", keep="first")
+    )
