@@ -9,6 +9,7 @@ from bcsurvey.analyses.linking.checks.faults import (
     OTHER_OBJECT,
     SHORT_SUBJECT,
     Corpus,
+    demangling,
     each,
     with_both,
 )
@@ -76,7 +77,7 @@ def _by_root_cause(rows: pl.DataFrame) -> pl.DataFrame:
             pl.format("`{}` and {} more have two definitions", each("first", short_name), "more")
         )
     )
-    rename = "rename it here, or put it in an unnamed namespace"
+    rename = "rename what is defined here, or put it in an unnamed namespace"
     rebuild = pl.format("rebuild with the macros and options of {}", OTHER_OBJECT)
     cure = (
         pl.when(pl.col("is_one_place").is_null())
@@ -94,7 +95,7 @@ def _message() -> pl.Expr:
         line = pl.concat_str(file, f"{side}line", separator=":")
         return pl.coalesce(pl.format("{} in {}", pl.coalesce(line, file), path), path)
 
-    user = each(pl.col("functions").list.first(), short_name)
+    user = each(demangling(pl.col("functions").list.first()), short_name)
     return pl.concat_str(
         pl.format("`{}` {}.", SHORT_SUBJECT, "difference"),
         pl.format("Here is {}, and there is {}.", place(""), place("other_")),

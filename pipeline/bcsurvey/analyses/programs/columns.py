@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import polars as pl
 
 from bcsurvey.kernels import Vector
@@ -17,6 +18,5 @@ def append(vector: Vector[Any], frame: pl.DataFrame) -> None:
         rows[name] = frame[name].to_numpy()
 
 
-def frame_of(vector: Vector[Any]) -> pl.DataFrame:
-    rows = vector.array
+def frame_of(rows: npt.NDArray[Any]) -> pl.DataFrame:
     return pl.DataFrame({name: np.array(rows[name]) for name in rows.dtype.names or ()})

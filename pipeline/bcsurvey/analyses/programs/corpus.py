@@ -90,9 +90,9 @@ def _inferred(places: pl.DataFrame, symbols: pl.LazyFrame, first_id: int) -> pl.
 def _members(places: pl.DataFrame, symbols: pl.LazyFrame) -> pl.DataFrame:
     resolver = Resolver(index=_index(places, symbols))
     find_links(Links(resolver=resolver))
-    members = frame_of(resolver.members)
-    hashes = pl.Series(resolver.index.names.array["name_hash"])
-    twins = pl.Series(resolver.index.places.array["twin"])
+    members = frame_of(resolver.members.array)
+    hashes = pl.Series(resolver.index.names.array["name_hash"].copy())
+    twins = pl.Series(resolver.index.places.array["twin"].copy())
     return members.select(
         *("link", "place", "reason"),
         pl.col("needed_by").replace(NONE, None),

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
 from bcsurvey.analyses.programs.columns import append, frame_of
 from bcsurvey.analyses.programs.pairing import Pairing, pair_claims
 from bcsurvey.analyses.programs.spec import PROGRAMS
+
+RunTables = Callable[[str], pl.LazyFrame]
 
 ASSUMED = "The link is assumed: the symbols cannot tell whether these modules meet."
 
@@ -16,7 +19,7 @@ _MEETING = pl.Schema({"program": pl.String, "programs": pl.Int32, "assumed": pl.
 
 
 def disagreements(
-    run_tables: Callable[[str], pl.LazyFrame], claims: pl.LazyFrame, *, everyone: bool = False
+    run_tables: RunTables, claims: pl.LazyFrame, *, everyone: bool = False
 ) -> pl.DataFrame:
     """The claims that differ from the leading one of a link, once for each variant that leads.
 
@@ -31,7 +34,8 @@ def disagreements(
     rank = pl.col("rank") if "rank" in schema else pl.lit(0)
     keys = _contested_keys(claims)
     claims = claims.filter(pl.col("key").is_in(keys.implode()))
-    pairs = None if keys.is_empty() else _pairs(run_tables(PROGRAMS.name), claims, rank, everyone)
+    bare = claims.select(*_CLAIM, rank=rank)
+    pairs = None if keys.is_empty() else _pairs(run_tables, bare, everyone)
     if pairs is None:
         others = {f"other_{name}": kind for name, kind in schema.items()}
         return pl.DataFrame(schema={**schema, **others, **_MEETING})
@@ -51,42 +55,40 @@ def _contested_keys(claims: pl.LazyFrame) -> pl.Series:
     return extremes.filter(pl.col("least") != pl.col("most")).collect(engine="streaming")["key"]
 
 
-def _pairs(
-    programs: pl.LazyFrame, claims: pl.LazyFrame, rank: pl.Expr, everyone: bool
-) -> pl.DataFrame | None:
-    """The kernel sees only small numbers, so that millions of claims take little memory."""
+def _pairs(run_tables: RunTables, claims: pl.LazyFrame, everyone: bool) -> pl.DataFrame | None:
+    """The kernel sees only small numbers, so that millions of claims take little memory.
+
+    Ties go by `key`, which stays the same when a tree is scanned at another path.
+    """
+    programs = run_tables(PROGRAMS.name)
+    modules = run_tables("modules").sort("key", "source").select("module_id").collect()
+    modules = modules.with_row_index("module")
+    claims = claims.join(modules.lazy(), on="module_id")
     sides = (
-        claims.with_columns(rank=rank)
-        .group_by("key", "variant")
-        .agg(pl.max("rank"), pl.len(), pl.min("module_id"))
+        claims.group_by("key", "variant")
+        .agg(pl.max("rank"), pl.len(), pl.min("module"))
         .collect(engine="streaming")
         .sort(
-            "key",
-            "rank",
-            "len",
-            "module_id",
-            "variant",
-            descending=[False, True, True, False, False],
+            "key", "rank", "len", "module", "variant", descending=[False, True, True, False, False]
         )
         .select("key", "variant", key_number=pl.col("key").rle_id())
         .with_row_index("side")
     )
-    modules = claims.select("module_id").unique().collect(engine="streaming")
-    modules = modules.sort("module_id").with_row_index("module")
     pairing = Pairing(modules=len(modules), keys=sides["key_number"][-1] + 1, is_mutual=everyone)
-    numbered = claims.join(sides.lazy(), on=("key", "variant")).join(modules.lazy(), on="module_id")
+    numbered = claims.join(sides.lazy(), on=("key", "variant"))
     for rows in numbered.select("module", key="key_number", variant="side").collect_batches():
         append(pairing.claims, rows)
-    seats = programs.join(modules.lazy(), on="module_id")
+    claimants = modules[np.bincount(pairing.claims.array["module"]).nonzero()[0]]
+    seats = programs.join(claimants.lazy(), on="module_id")
     seats = seats.select("module", link="program_id", is_assumed="assumed")
     append(pairing.seats, seats.collect(engine="streaming").sort("link"))
     pair_claims(pairing)
-    pairs = frame_of(pairing.pairs)
+    pairs = frame_of(pairing.pairs.array)
     if pairs.is_empty():
         return None
 
     def claim(column: str) -> pl.DataFrame:
-        rows = pairing.claims.array[pairs[column].to_numpy()]
+        rows = frame_of(pairing.claims.array[pairs[column].to_numpy()])
         return (
             sides[rows["variant"]].with_columns(modules["module_id"][rows["module"]]).select(_CLAIM)
         )

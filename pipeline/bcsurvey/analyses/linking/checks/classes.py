@@ -6,8 +6,8 @@ import re
 import polars as pl
 
 from bcsurvey.analyses.linking import spec
-from bcsurvey.analyses.linking.checks.faults import FAULT, Corpus, each, faults, judged
-from bcsurvey.text.names import demangled, short_name
+from bcsurvey.analyses.linking.checks.faults import FAULT, Corpus, demangling, each, faults, judged
+from bcsurvey.text.names import short_name
 
 _WEAKER = " (weaker evidence, from {}: build with -g)"
 _MOST_FUNCTIONS = 8
@@ -20,11 +20,8 @@ def two_layouts(corpus: Corpus) -> pl.DataFrame:
     found = pl.DataFrame(schema={**FAULT, "is_from_ir": pl.Boolean})
     for check in (_by_debug_info, _by_tbaa, _by_ir):
         if not (rows := check(corpus, claims)).is_empty():
-            known = found.unpivot(_SIDES, index="subject", value_name="known")
             rows = faults(rows, code=pl.lit(spec.ODR_VIOLATION.code))
-            rows = rows.join(
-                known, left_on=("subject", "module_id"), right_on=("subject", "known"), how="anti"
-            )
+            rows = rows.join(_sides(found), on=("subject", "module_id"), how="anti")
             found = pl.concat([found, rows.with_columns(is_from_ir=check is _by_ir)])
     return faults(_with_functions(corpus, found) if len(found) else found)
 
@@ -46,7 +43,7 @@ def _by_tbaa(corpus: Corpus, _claims: pl.LazyFrame) -> pl.DataFrame:
         )
     )
     return rows.filter(pl.col("rival") == pl.col("other_variant")).with_columns(
-        subject=each("name", demangled),
+        subject=demangling(pl.col("name")),
         severity=pl.lit("warning"),
         difference=pl.format("has two layouts: {}" + _WEAKER.format("TBAA nodes"), "difference"),
     )
@@ -95,7 +92,7 @@ def _with_functions(corpus: Corpus, rows: pl.DataFrame) -> pl.DataFrame:
     functions = (
         mentions.filter("defined", kind="function")
         .group_by("module_id", "subject")
-        .agg(functions=pl.col("name").sort().head(_MOST_FUNCTIONS))
+        .agg(functions=pl.col("name").unique().sort().head(_MOST_FUNCTIONS))
     )
     is_named = pl.any_horizontal(
         pl.struct(module_id=side, subject="subject").is_in(
@@ -109,23 +106,23 @@ def _with_functions(corpus: Corpus, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _mentions(corpus: Corpus, rows: pl.DataFrame) -> pl.DataFrame:
     """The symbols of each side's module that name the subject."""
-    sides = rows.unpivot(_SIDES, index="subject", value_name="module_id").drop("variable").unique()
-    sides = sides.with_columns(mangled=each("subject", _mangled))
-    needles = sides["mangled"].unique()
+    sides = _sides(rows).with_columns(mangled=each("subject", _mangled))
+    needles = sides["mangled"].unique().to_list()
     symbols = (
         corpus.table("symbols")
         .filter(pl.col("module_id").is_in(sides["module_id"].unique().implode()))
-        .filter(pl.col("name").str.contains_any(needles.implode()))
-        .with_columns(
-            mangled=pl.col("name")
-            .str.extract_many(needles.implode(), overlapping=True)
-            .list.unique()
-        )
+        .filter(pl.col("name").str.contains_any(needles))
+        .collect(engine="streaming")
+        .with_columns(mangled=pl.col("name").str.extract_many(needles, overlapping=True))
         .explode("mangled")
-        .join(sides.lazy(), on=("module_id", "mangled"))
-        .collect()
+        .join(sides, on=("module_id", "mangled"))
+        .with_columns(text=demangling(pl.col("name")))
     )
-    return judged(symbols, ["name", "subject"], lambda *pair: ("", "") if _names(*pair) else None)
+    return judged(symbols, ["text", "subject"], lambda *pair: ("", "") if _names(*pair) else None)
+
+
+def _sides(rows: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(rows.select("subject", module_id=side) for side in _SIDES).unique()
 
 
 def _mangled(subject: str) -> str:
@@ -136,4 +133,4 @@ def _mangled(subject: str) -> str:
 
 def _names(symbol: str, subject: str) -> bool:
     pattern = rf"(?<![\w:~]){re.escape(subject.replace(' >', '>'))}(?![\w<(])"
-    return re.search(pattern, demangled(symbol).replace(" >", ">")) is not None
+    return re.search(pattern, symbol.replace(" >", ">")) is not None

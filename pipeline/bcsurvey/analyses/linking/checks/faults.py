@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.analyses.programs.meetings import disagreements
-from bcsurvey.text.names import demangled, short_name, short_path
+from bcsurvey.text.names import demangled_all, short_name, short_path
 
 FAULT = pl.Schema(
     {
@@ -85,6 +85,14 @@ def each(column: str | pl.Expr, change: Callable[[str], str]) -> pl.Expr:
     return texts.map_batches(changed, pl.String)
 
 
-SUBJECT = each("symbol", demangled)
+def demangling(names: pl.Expr) -> pl.Expr:
+    def changed(texts: pl.Series) -> pl.Series:
+        distinct = texts.unique().drop_nulls().to_list()
+        return texts.replace(dict(zip(distinct, demangled_all(distinct), strict=True)))
+
+    return names.map_batches(changed, pl.String)
+
+
+SUBJECT = demangling(pl.col("symbol"))
 SHORT_SUBJECT = each("subject", short_name)
 OTHER_OBJECT = each("other_path", short_path)

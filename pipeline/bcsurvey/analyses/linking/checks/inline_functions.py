@@ -14,7 +14,7 @@ def two_bodies(corpus: Corpus) -> pl.DataFrame:
     bodies = corpus.table(spec.INLINE_FUNCTIONS.name)
     compilers = corpus.table("modules").select("module_id", build=pl.col("compiler").hash())
     tests = {
-        "is defined at two places": bodies.drop_nulls("place_hash").with_columns(
+        "has two bodies, from two places": bodies.drop_nulls("place_hash").with_columns(
             key="name_hash", variant="place_hash"
         ),
         "has two bodies, which differ in a constant": bodies.with_columns(
@@ -47,7 +47,7 @@ def two_bodies(corpus: Corpus) -> pl.DataFrame:
     is_unplaced = pl.col("file").is_null() | pl.col("other_file").is_null()
     remark = (
         pl.when(is_alike)
-        .then(pl.lit(", with bodies that look alike"))
+        .then(pl.lit(", which look alike"))
         .when(is_unplaced)
         .then(pl.lit(" (weaker evidence, from the code alone: build with -g)"))
         .otherwise(pl.lit(""))
