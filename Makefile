@@ -15,6 +15,7 @@ lint: .venv/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.12 ci --line-width=100 --indent-style=space --error-on-warnings pipeline/bcsurvey/reports/formats/html/*.js
 
 docs: .venv/.installed
 	$(BIN)/python docs/generate.py

@@ -9,6 +9,11 @@ from .conversion.convert import convert_tbaa as convert_tbaa
 from .errors import SurveyError as SurveyError
 from .execution.read import read as read
 from .execution.scan import scan as scan
+from .extraction.extract import Extraction as Extraction
+from .extraction.extract import extract as extract
+from .extraction.fetching import Module as Module
+from .extraction.fetching import read_modules as read_modules
+from .extraction.selection import select as select
 from .gate.check import Check as Check
 from .gate.check import check as check
 from .gate.diff import Diff as Diff

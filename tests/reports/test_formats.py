@@ -25,8 +25,7 @@ from bcsurvey.reports.document import (
     Verbatim,
 )
 from bcsurvey.reports.explain import explain
-from bcsurvey.reports.formats import html, render, text
-from bcsurvey.reports.ranking import Ranking, tabulate
+from bcsurvey.reports.formats import render, text
 from bcsurvey.reports.report import report
 from bcsurvey.text.quantities import quantity
 from support.reports import HOSTILE
@@ -104,17 +103,6 @@ def test_text_fits_a_terminal(run, width):
             max(cell_len(line) for line in lines if "bcsurvey" not in line and run.path not in line)
             <= width
         )
-
-
-def test_a_page_gives_up_rows_to_stay_small(monkeypatch):
-    monkeypatch.setattr(html, "MOST_BYTES", 200_000)
-    rows = pl.LazyFrame({"name": [f"{n}{'<' * 900}" for n in range(500)], "n": [1] * 500})
-    rankings = [Ranking(name, name, rows, ["name"], ["n"]) for name in "ab"]
-    page = render(Document("", tabulate(rankings, None)), "html")
-    assert len(page.encode()) < 200_000
-    left_out = 500 - page.count('data-value="1"') // 2
-    assert 0 < left_out < 490
-    assert f'<td>[{left_out} more]</td><td class="number">{left_out}</td>' in page
 
 
 @pytest.mark.parametrize(

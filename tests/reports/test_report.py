@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import resource
 import shlex
 import subprocess
 import sys
@@ -16,7 +17,9 @@ from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.formats import FORMATS, render
 from bcsurvey.reports.report import report
-from bcsurvey.settings.report import DIMENSIONS, SECTIONS, ReportSettings
+from bcsurvey.reports.scope import Scope
+from bcsurvey.reports.sections import SECTIONS
+from bcsurvey.settings.report import DIMENSIONS, ReportSettings
 from bcsurvey.store.layout import PLAN
 from bcsurvey.store.run import Run
 from bcsurvey.store.storage import storage_at
@@ -45,16 +48,38 @@ def sql(run, query, *tables):
 def test_the_summary_is_one_screen_of_answers(run):
     text = render(report(run))
     assert len(text.splitlines()) <= 45
+    today, migrations = " ".join(text.split()).split("What blocks a migration")
     for words in (
-        "(night 1)",
+        f"(night 1), {run.manifest.finished:%Y-%m-%d}",
         "8 modules analysed",
+        "1 of them a copy",
         "1 input failed, 1 skipped",
-        "1 byte-identical",
-        "unsafe to link",
-        "What a migration costs\n",
-        "First, tbaa-link-conflict",
+        "tbaa-link-conflict",
     ):
-        assert words in text
+        assert words in today
+    assert "mlir-" not in today
+    assert "Where to begin" not in migrations
+    command = shlex.split(text.partition("Next: ")[2].splitlines()[0])
+    assert "pointer" in bcsurvey(*command[1:]).stdout
+
+
+def test_a_migration_that_was_asked_about_is_priced(run):
+    versions = {n: v for n, v in run.manifest.analysis_versions.items() if n != "spirv"}
+    text = render(report(altered(run, analysis_versions=versions)))
+    for words in ("Not analysed: spirv", "What it costs", "First, mlir-"):
+        assert words in " ".join(text.split())
+    assert "SPIR-V" not in text
+
+
+def test_a_location_comes_with_its_own_message(tmp_path):
+    cause = {"code": "tbaa-invalid-tag", "severity": "error", "subject": "s"}
+    findings = [
+        {"module_id": 1, "file": "a.c", "message": "Z is in a.c", **cause},
+        {"module_id": 2, "file": "z.c", "message": "A is in z.c", **cause},
+        {"module_id": 3, "message": "A is nowhere", **cause},
+    ]
+    run = run_of(tmp_path, {"findings": findings})
+    assert rows(run, "findings", "causes", "location", "message") == [("a.c:1", "Z is in a.c")]
 
 
 @pytest.mark.parametrize("by", [(), ("language", "folder"), ("module",)])
@@ -73,18 +98,20 @@ def test_top_rows_and_remainder_add_up_to_the_total(run, by):
 
 def test_figures_agree_with_sql(run):
     figures = dict(rows(run, "summary", "figures", "figure", "value"))
-    names = ("modules", "composites", "tbaa_tagged_accesses", "mlir_22_lossy", "identical_copies")
+    names = ("modules", "composites", "tbaa_tagged_accesses", "mlir_22_lossy")
+    assert figures["identical_copies"] == 1
     assert [tuple(figures[name] for name in names)] == sql(
         run,
         """SELECT count(*), sum(recursion.composites), sum(tagged_accesses),
-           count_if(verdict = 'lossy'), count(*) - count(DISTINCT content_hash)
+           count_if(verdict = 'lossy')
            FROM modules JOIN recursion USING (module_id) JOIN tbaa USING (module_id)
-           JOIN mlir USING (module_id)""",
+           JOIN mlir USING (module_id) WHERE duplicate_of IS NULL""",
         *("modules", "recursion", "tbaa", "mlir"),
     )
     columns = ("code", "subject", "modules", "findings")
     query = "SELECT code, subject, count(DISTINCT module_id), count(*) FROM findings"
-    expected = sql(run, f"{query} GROUP BY code, subject, severity", "findings")
+    query += " JOIN modules USING (module_id) WHERE duplicate_of IS NULL"
+    expected = sql(run, f"{query} GROUP BY code, subject, severity", "findings", "modules")
     assert sorted(rows(run, "findings", "causes", *columns, top=None)) == sorted(expected)
 
 
@@ -145,33 +172,36 @@ def test_cost_totals_say_what_they_are(tmp_path):
 @pytest.mark.parametrize("exact", [True, False])
 def test_a_caveat_is_shown_only_where_it_applies(tmp_path, exact):
     run = run_of(tmp_path, {"walks": [{"graph": "types", "mode": "visit-once", "exact": exact}]})
-    document = report(run, "recursion").only("walks")
+    document = report(run, "walk").only("walks")
     assert render(document).count("over budget") == (0 if exact else 2)
     assert "over_budget" in render(document, "csv")
 
 
 def test_the_demo_shows_every_analysis_and_names_no_folder_that_is_gone(tmp_path):
     text = bcsurvey("demo").stdout
-    for word in ("recursive", "visits", "unsafe", "export-error", "fails", "tbaa-struct-path"):
+    for word in ("recursive", "visits", "tbaa-link-conflict", "MLIR 22", "SPIR-V"):
         assert word in text
     assert tempfile.gettempdir() not in text
-    assert f"bcsurvey explain {tmp_path}" in bcsurvey("demo", "-o", tmp_path).stdout
+    assert f"bcsurvey report {tmp_path}" in bcsurvey("demo", "-o", tmp_path).stdout
 
 
 @pytest.mark.parametrize("name", DIMENSIONS)
 def test_each_dimension_groups_and_filters(run, name):
     table = report(run, "modules", by=name, config=TEAMS).tables["modules"]
-    value, size = table.rows.select(name, "size_bytes").row(0)
-    assert table.total["size_bytes"] == run.manifest.bitcode_bytes
-    for operator, expected in (("=", size), ("!=", run.manifest.bitcode_bytes - size)):
+    value = table.rows[name][0]
+    query = "SELECT sum(size_bytes) FROM (SELECT DISTINCT content_hash, size_bytes FROM modules)"
+    assert table.total["size_bytes"] == sql(run, query, "modules")[0][0]
+    places = Scope(run, TEAMS).places().with_columns(Scope(run, TEAMS).dimensions([name]))
+    for operator, test in (("=", pl.col(name) == value), ("!=", pl.col(name) != value)):
+        expected = places.filter(test).unique("content_hash").collect()["size_bytes"].sum()
         chosen = report(run, "modules", where=f"{name}{operator}{value}", config=TEAMS)
         assert (chosen.tables["modules"].total["size_bytes"] or 0) == expected
 
 
 def test_groups(run):
-    assert rows(run, "modules", "modules", "part", "modules") == [("library", 7), ("extra", 1)]
+    assert rows(run, "modules", "modules", "part", "modules") == [("library", 6), ("extra", 1)]
     by_team = rows(run, "modules", "modules", "group", "modules", config=TEAMS, sort="modules")
-    assert by_team == [("a", 5), ("loans", 2), ("[other]", 1)]
+    assert dict(by_team) == {"a": 5, "loans": 1, "[other]": 1}
     nested = rows(run, "modules", "modules", "language", by=["language", "module"])
     assert nested == sorted(nested, key=nested.index)
 
@@ -186,7 +216,7 @@ def test_row_filters_and_sorting(run):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"section": "tba"}, "summary, modules"),
+        ({"section": "tba"}, "recursion, spirv, summary"),
         ({"by": "colour"}, "producer, compiler"),
         ({"by": "group"}, r"\[report.groups\]"),
         ({"where": "language"}, "KEY=PATTERN"),
@@ -220,12 +250,28 @@ def test_failures_come_with_a_command(run):
     assert command[:3] == ["bcsurvey", "scan", f"{run.manifest.inputs[0]}/extra/cut short.bc"]
 
 
+def test_skipped_files_are_listed_by_name(run):
+    ((source, _),) = rows(run, "failures", "skipped_files", "source", "reason")
+    assert source.endswith("extra/notes.txt")
+
+
+def test_a_write_that_fails_keeps_the_previous_file(run, tmp_path):
+    (tmp_path / "out.json").write_text("yesterday")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    done = bcsurvey("report", run.path, "-o", tmp_path / "out.json", status=2, preexec_fn=limit)
+    assert "out.json: File too large" in done.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["yesterday"]
+
+
 def test_the_command_line(run, tmp_path):
     done = bcsurvey(
         "report", run.path, "modules", "--format", "csv", "--top", 1, "--by", "target,part"
     )
     table = list(csv.DictReader(io.StringIO(done.stdout)))
-    assert [(row["part"], row["modules"]) for row in table] == [("library", "7"), ("", "1")]
+    assert [(row["part"], row["modules"]) for row in table] == [("library", "6"), ("", "1")]
     assert "1 input failed" in done.stderr
 
     bcsurvey("report", run.path, "--table", "causes", "-o", tmp_path / "out.json")

@@ -31,16 +31,46 @@ class Page:
             self.events.append(reply)
         return reply["result"]
 
-    def open(self, path):
+    def open(self, path, address=""):
+        self.call("Page.navigate", url="about:blank")
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=path.as_uri() + address)
         while not self.seen("Page.loadEventFired") or self.evaluate("location.protocol") != "file:":
             self.events.append(self._next())
+        self.settle()
 
     def evaluate(self, script):
         reply = self.call("Runtime.evaluate", expression=script, returnByValue=True)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
+
+    def settle(self):
+        """Waits until the view that the address names is shown."""
+        wait = "new Promise(done => { const look = () => document.body.ariaBusy"
+        wait += " ? setTimeout(look, 10) : done(); setTimeout(look, 50); })"
+        self.call("Runtime.evaluate", expression=wait, awaitPromise=True)
+
+    def act(self, script):
+        self.evaluate(script)
+        self.settle()
+
+    def press(self, key):
+        text = "\r" if key == "Enter" else key if len(key) == 1 else ""
+        code = {"Enter": 13, "Tab": 9}.get(key, 0)
+        for kind in ("keyDown", "keyUp"):
+            self.call(
+                "Input.dispatchKeyEvent", type=kind, key=key, text=text, windowsVirtualKeyCode=code
+            )
+
+    def texts(self, selector):
+        """Of the elements that are on show."""
+        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        return self.evaluate(f"{found}.filter(e => e.checkVisibility()).map(e => e.textContent)")
+
+    def click(self, selector, text):
+        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        is_it = f"e.checkVisibility() && e.textContent.endsWith({json.dumps(text)})"
+        self.act(f"{found}.find(e => {is_it}).click()")
 
     def seen(self, method):
         return [event["params"] for event in self.events if event["method"] == method]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 _SUFFIXES = {"": "text", ".txt": "text", ".md": "markdown", ".htm": "html", ".gv": "dot"}
-_DEFAULT_ROWS = {"html": 200, "csv": 100_000, "json": 100_000}
+_DEFAULT_ROWS = dict.fromkeys(("html", "csv", "json"), 100_000)
 _SCREEN_ROWS = 10
 
 
@@ -104,7 +104,7 @@ def _options(formats: Sequence[str]) -> list[Callable[[Any], Any]]:
             "--top",
             type=click.IntRange(min=0),
             metavar="N",
-            help="Rows per table, or 0 for all. By default 10; 200 in HTML; 100,000 in CSV, JSON.",
+            help="Rows per table, or 0 for all. By default 10; 100,000 in HTML, CSV and JSON.",
         ),
     ]
 

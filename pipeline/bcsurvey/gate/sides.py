@@ -76,6 +76,6 @@ def differences(old: Run, new: Run) -> Iterator[str]:
 
 def unfitness(run: Run) -> str | None:
     """Why a run says nothing of its corpus as a whole, if it does not."""
-    if not run.manifest.complete:
+    if not run.manifest.complete or run.manifest.failed_steps:
         return "the run is incomplete"
     return None if run.manifest.modules else "the run holds no module"

@@ -24,6 +24,7 @@ class Fact(NamedTuple):
     value: str  # A few words, which the page sets large.
     detail: str = ""
     tone: Tone = "plain"
+    section: str = ""  # Where a report has more on it.
 
 
 class Headline(NamedTuple):

@@ -18,12 +18,12 @@ class Grid(NamedTuple):
     footer: list[list[str]]  # The remainder and the total.
 
 
-def grid(table: Table) -> Grid:
+def grid(table: Table, most_rows: int | None = None) -> Grid:
     hidden = {*table.data_only_columns, *(["unit"] if "by-row" in table.units.values() else [])}
     columns = [name for name in table.rows.columns if name not in hidden]
 
     def cells(row: Mapping[str, Any]) -> list[str]:
-        return [_cell(table, row, name) if name in row else "" for name in columns]
+        return [cell(table, row, name) if name in row else "" for name in columns]
 
     footer = [cells(row) for row in footer_rows(table, has_total=table.rows.height > 1)]
     is_number = [table.rows.schema[name].is_numeric() for name in columns]
@@ -35,7 +35,7 @@ def grid(table: Table) -> Grid:
         columns,
         list(map(printable, headings)),
         is_number,
-        [cells(row) for row in table.rows.to_dicts()],
+        [cells(row) for row in table.rows[:most_rows].to_dicts()],
         footer,
     )
 
@@ -53,7 +53,7 @@ def footer_rows(table: Table, *, has_total: bool) -> list[dict[str, Any]]:
     ]
 
 
-def _cell(table: Table, row: Mapping[str, Any], column: str) -> str:
+def cell(table: Table, row: Mapping[str, Any], column: str) -> str:
     value, unit = row[column], table.units.get(column)
     text = quantity(value, row.get("unit") if unit == "by-row" else unit)
     is_gain = column in table.signed and isinstance(value, int | float) and value > 0

@@ -23,6 +23,9 @@ def coverage(run: Run, copies: int) -> Paragraph:
         text += f" ({', '.join(f'{why}: {count:,}' for why, count in manifest.skipped.items())})"
     if absent := not_analysed(run):
         text += f". Not analysed: {', '.join(absent)}"
+    if manifest.failed_steps:
+        text += f". The corpus-wide step of {', '.join(manifest.failed_steps)} failed"
+        return Paragraph(f"{text}, so its findings are unknown.", "error")
     if not manifest.complete:
         text += ". The run is incomplete: link conflicts and costs are not yet worked out"
         return Paragraph(f"{text}. Repeat the scan to finish it.", "error")

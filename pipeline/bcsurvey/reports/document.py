@@ -5,7 +5,7 @@ Every string here is plain text, and may come from an input: the formats do all 
 
 import importlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -24,6 +24,7 @@ A `share` is a fraction, shown in percent. A `name` is demangled and shortened, 
 
 class Heading(NamedTuple):
     text: str
+    section: str = ""  # The section that it opens, which the page shows as a view of its own.
 
 
 class Paragraph(NamedTuple):
@@ -132,6 +133,7 @@ class Document:
     title: str
     blocks: Sequence[Block]
     about: Mapping[str, Any] = field(default_factory=dict)  # More top-level keys for JSON.
+    listings: Callable[[], Sequence[Table]] = tuple  # What the page lets a reader look up.
 
     def __str__(self) -> str:
         # The formats import this file, and are loaded by name like any that a user asks for.

@@ -1,5 +1,6 @@
 """Reports on a stored run."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,12 +12,12 @@ from bcsurvey.reports.coverage import about
 from bcsurvey.reports.document import (
     Block,
     Document,
-    Facts,
     Heading,
     Paragraph,
     Table,
     Verbatim,
 )
+from bcsurvey.reports.listings import listings
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections import EVERY_SECTION, SECTIONS
@@ -54,7 +55,8 @@ def report(
         title += f": {section_named(section).title}"
     else:
         title += f", {run.manifest.finished or run.manifest.started:%Y-%m-%d %H:%M} UTC"
-    return Document(title, [*scope.preamble(), *blocks], about(run, len(scope.copies)))
+    looked_up = functools.partial(listings, scope) if section == EVERY_SECTION else tuple
+    return Document(title, [*scope.preamble(), *blocks], about(run, len(scope.copies)), looked_up)
 
 
 def _section(name: str, scope: Scope) -> list[Block | Ranking]:
@@ -77,6 +79,5 @@ def _without_modules(blocks: list[Block], scope: Scope) -> list[Block]:
 def _every_section(scope: Scope) -> Iterator[Block | Ranking]:
     yield from (block for block in _section("summary", scope) if not isinstance(block, Verbatim))
     for section in sections_of(scope):
-        if section.name != "walk" or "recursion" not in scope.analyses:  # Which shows it too.
-            yield Heading(section.title)
-            yield from (block for block in section.blocks(scope) if not isinstance(block, Facts))
+        yield Heading(section.title, section.name)
+        yield from section.blocks(scope)

@@ -68,7 +68,8 @@ class Scope(View):
 
     @property
     def has_every_finding(self) -> bool:
-        return self.run.manifest.complete and all(c.key in DIMENSIONS for c in self._conditions)
+        is_whole = self.run.manifest.complete and not self.run.manifest.failed_steps
+        return is_whole and all(c.key in DIMENSIONS for c in self._conditions)
 
     def by_and(self, *names: str) -> list[str]:
         return list(dict.fromkeys([*self.by, *names]))

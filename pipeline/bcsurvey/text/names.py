@@ -77,10 +77,15 @@ def short_name(name: str, width: int = NAME_WIDTH) -> str:
     return name[: room // 2] + ELLIPSIS + name[-(room // 2) :]
 
 
+def tidy_path(path: str) -> str:
+    """Compilers reach their headers through many `..`."""
+    return posixpath.normpath(path) if "/." in path and "://" not in path else path
+
+
 def short_path(path: str, width: int = PATH_WIDTH) -> str:
     """The end of a path, from a folder's start if there is one."""
-    if len(path) > width and "://" not in path:
-        path = posixpath.normpath(path)  # Compilers reach their headers through many `..`.
+    if len(path) > width:
+        path = tidy_path(path)
     if len(path) <= width:
         return path
     end = path[len(ELLIPSIS) - width :]

@@ -15,7 +15,7 @@ _TBAA_ROOT = re.compile(r" \([^()]* TBAA[^()]*\)$")  # The subject of a link con
 def spellings(rows: pl.LazyFrame, column: str, subject: str) -> list[str]:
     """The values of a column that mean `subject`: those that say so most exactly."""
     name = pl.col(column)
-    words = re.findall(r"\w+", _family(_plain(subject)))
+    words = re.findall(r"\w+", _family(plain_name(demangled(subject))))
     word = max(words, key=len, default=subject)
     candidates = (
         rows.select(name.filter((name == subject) | name.str.contains(word, literal=True)))
@@ -31,7 +31,7 @@ def spellings(rows: pl.LazyFrame, column: str, subject: str) -> list[str]:
 
 def _distance(name: str, subject: str) -> int:
     """From 1 for the same name up; 0 if they are not one type."""
-    plain, wanted = _plain(name), _plain(subject)
+    plain, wanted = plain_name(demangled(name)), plain_name(demangled(subject))
     if _TBAA_POINTER.match(plain) and not _TBAA_POINTER.match(wanted):
         return 0
     tests = (
@@ -48,6 +48,6 @@ def _family(name: str) -> str:
     return name.partition("<")[0].rpartition("::")[2]
 
 
-def _plain(name: str) -> str:
-    """Without mangling, and without what IR adds: `%struct.node.3` is `node`."""
-    return _IR_AFFIX.sub("", demangled(_TBAA_ROOT.sub("", name)))
+def plain_name(name: str) -> str:
+    """Without what IR and TBAA add: `%struct.node.3` is `node`."""
+    return _IR_AFFIX.sub("", _TBAA_ROOT.sub("", name))

@@ -49,7 +49,7 @@ def _lines(block: Block) -> Iterator[str]:
             fence = "`" * max(map(len, ["``", *re.findall("`+", "\n".join(lines))])) + "`"
             yield from (fence, *map(printable, lines), fence)
         case Facts(facts):
-            for label, value, detail, _ in facts:
+            for label, value, detail, *_ in facts:
                 yield f"- **{_text(label)}:** {_text(f'{value}; {detail}' if detail else value)}"
         case Table(is_data_only=False):
             yield from _table(block)

@@ -16,10 +16,11 @@ from bcsurvey.reports.document import Box, Document, Drawing
 _FONT, _CHARACTER, _LINE = 12, 7.3, 16
 _PADDING, _MARGIN, _ARROW = 8, 12, 7
 _STEP_GAP, _RETURN_LANE, _ROW_GAP, _COLUMN_GAP = 28, 24, 12, 56
-_INK, _FAINT, _STROKE, _FIRST_FILL, _FILL = "#1c2430", "#586474", "#8793a3", "#dbe8fb", "#f5f7fa"
+_INK, _FAINT, _STROKE = "#1c2430", "#586474", "#8793a3"
+_FILLS = {"lead": "#dbe8fb", "box": "#f5f7fa"}  # By class, through which the page recolours them.
 
 
-class _Box(NamedTuple):
+class _Frame(NamedTuple):
     x: float
     y: float
     width: float
@@ -66,11 +67,11 @@ def image(drawing: Drawing) -> str:
     svg.attrib |= {"viewBox": f"0 0 {width} {height}", "width": str(width), "height": str(height)}
     svg.attrib |= {"font-family": "ui-monospace, Menlo, monospace", "font-size": str(_FONT)}
     SubElement(svg, "title").text = printable(drawing.title)
-    _add(svg, "rect", width=width, height=height, fill="white")
+    _add(svg, "rect", width=width, height=height, fill="white").set("class", "paper")
     for arrow in arrows:
         _add_arrow(svg, arrow)
     for number, (node, box) in enumerate(zip(drawing.nodes, boxes, strict=True)):
-        _add_node(svg, node, box, _FILL if number else _FIRST_FILL)
+        _add_node(svg, node, box, "box" if number else "lead")
     return tostring(svg, encoding="unicode")
 
 
@@ -78,20 +79,20 @@ def _width(text: str) -> float:
     return cell_len(printable(text)) * _CHARACTER
 
 
-def _stack(nodes: list[Box], x: float, gap: float) -> list[_Box]:
+def _stack(nodes: list[Box], x: float, gap: float) -> list[_Frame]:
     width = max(_width(line) for node in nodes for line in node.lines) + 2 * _PADDING
     boxes, y = [], float(_MARGIN)
     for node in nodes:
-        boxes.append(_Box(x, y, width, len(node.lines) * _LINE + _PADDING))
+        boxes.append(_Frame(x, y, width, len(node.lines) * _LINE + _PADDING))
         y = boxes[-1].bottom + gap
     return boxes
 
 
-def _column(drawing: Drawing) -> list[_Box]:
+def _column(drawing: Drawing) -> list[_Frame]:
     return _stack(list(drawing.nodes), _MARGIN + _RETURN_LANE, _STEP_GAP)
 
 
-def _cycle_arrows(drawing: Drawing, boxes: list[_Box]) -> Iterator[_Arrow]:
+def _cycle_arrows(drawing: Drawing, boxes: list[_Frame]) -> Iterator[_Arrow]:
     """Each step leads down, and the last returns along the left side."""
     for src, dst, label in drawing.edges:
         start, end = boxes[src], boxes[dst]
@@ -104,7 +105,7 @@ def _cycle_arrows(drawing: Drawing, boxes: list[_Box]) -> Iterator[_Arrow]:
             yield _Arrow(path, (end.x, end.middle), 0, label, label_at)
 
 
-def _tree(drawing: Drawing) -> tuple[list[_Box], list[_Arrow]]:
+def _tree(drawing: Drawing) -> tuple[list[_Frame], list[_Arrow]]:
     """Each node stands right of all that lead to it, and near their height.
 
     An edge that skips a column gets an empty slot in it, so that it never passes behind a node.
@@ -124,7 +125,7 @@ def _tree(drawing: Drawing) -> tuple[list[_Box], list[_Arrow]]:
             if before not in sources.setdefault(slot, []):
                 sources[slot].append(before)
 
-    boxes: dict[_Slot, _Box] = {}
+    boxes: dict[_Slot, _Frame] = {}
     x = float(_MARGIN)
     for column in range(max(columns.values()) + 1):
         slots = [slot for slot in sources if slot[0] == column]
@@ -142,7 +143,7 @@ def _tree(drawing: Drawing) -> tuple[list[_Box], list[_Arrow]]:
     return [boxes[columns[node], node] for node in sorted(columns)], arrows
 
 
-def _curve(start: _Box, end: _Box, *, is_last: bool) -> _Arrow:
+def _curve(start: _Frame, end: _Frame, *, is_last: bool) -> _Arrow:
     bend = (start.right + end.x) / 2
     path = f"M{start.right:g} {start.middle}C{bend:g} {start.middle} {bend:g} {end.middle} "
     path += f"{end.x:g} {end.middle}"
@@ -166,8 +167,8 @@ def _add_arrow(svg: Element, arrow: _Arrow) -> None:
         _add(svg, "text", x=x, y=y, fill=_FAINT).text = printable(arrow.label)
 
 
-def _add_node(svg: Element, node: Box, box: _Box, fill: str) -> None:
-    _add(svg, "rect", **box._asdict(), rx=5, fill=fill, stroke=_STROKE)
+def _add_node(svg: Element, node: Box, box: _Frame, kind: str) -> None:
+    _add(svg, "rect", **box._asdict(), rx=5, fill=_FILLS[kind], stroke=_STROKE).set("class", kind)
     for number, line in enumerate(node.lines, 1):
         text = _add(svg, "text", x=box.x + _PADDING, y=box.y + number * _LINE)
         text.attrib |= {"fill": _INK, "font-weight": "bold"} if number == 1 else {"fill": _FAINT}

@@ -69,7 +69,7 @@ def _wrap(text: str, width: int) -> list[str]:
 
 def _facts(block: Facts, width: int) -> Iterator[str]:
     indent = max((len(printable(fact.label)) for fact in block.facts), default=0) + len(_GAP)
-    for label, value, detail, tone in block.facts:
+    for label, value, detail, tone, _ in block.facts:
         lines = _wrap(f"{value}; {detail}" if detail else value, max(width - indent, 20))
         for number, line in enumerate(lines):
             margin = ("" if number else printable(label)).ljust(indent)

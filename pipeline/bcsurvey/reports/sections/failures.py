@@ -24,6 +24,11 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     skipped = scope.run.manifest.skipped.items()
     rows = pl.LazyFrame(list(skipped), {"reason": pl.String, "files": pl.Int64}, orient="row")
     yield Ranking("skipped", "Skipped, as holding no module", rows, ["files"], ["files"])
+    if scope.run.has("skipped"):
+        files = scope.table("skipped").select("source", "reason")
+        yield Ranking(
+            "skipped_files", "Skipped files", files, ["reason", "source"], is_optional=True
+        )
     if not scope.run.manifest.complete:
         yield Ranking(
             "unfinished",

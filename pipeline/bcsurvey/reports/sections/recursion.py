@@ -1,6 +1,7 @@
 """Where the recursion is, and of what kind."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -63,7 +64,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     )
     yield from pictures(scope)
     if "walk" in scope.analyses:
-        yield walk.walks(scope)
+        yield replace(walk.walks(scope), is_data_only=True)
     yield Paragraph(f"For a type's cycle: {scope.command('explain', 'NAME')}")
 
 

@@ -6,10 +6,10 @@ from textwrap import shorten
 
 import polars as pl
 
-from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME, FINDING_CODES, is_about_links
+from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME, FINDING_CODES
 from bcsurvey.analyses.summaries import migration_codes, summaries
 from bcsurvey.queries.findings import CAUSES, CODES
-from bcsurvey.queries.summary import Fact, Headline, Topic
+from bcsurvey.queries.summary import Headline, Topic
 from bcsurvey.reports.coverage import not_analysed
 from bcsurvey.reports.document import Block, Facts, Heading, Paragraph, Table, Verbatim
 from bcsurvey.reports.ranking import Ranking
@@ -31,6 +31,7 @@ def blocks(scope: Scope) -> _Blocks:
     figures = [pair for headline in said.values() for pair in headline.figures.items()]
     rows = pl.DataFrame(figures, {"figure": pl.String, "value": pl.Int64}, orient="row")
     yield Table("figures", "Headline figures", rows, is_data_only=True)
+    said = {name: _linked(headline, name, scope) for name, headline in said.items()}
     yield Facts(said.pop("census").facts)
     if scope.by:
         yield replace(modules.by_group(scope), name="groups")
@@ -73,7 +74,7 @@ def _faults(scope: Scope, said: Mapping[str, Headline]) -> _Blocks:
 def _migrations(scope: Scope, said: Mapping[str, Headline], wanted: list[str]) -> _Blocks:
     """One that nobody asked about gets a line. Programs get the tables of all."""
     if facts := [
-        fact if name in wanted else Fact(fact.label, fact.value)
+        fact if name in wanted else fact._replace(detail="", tone="plain")
         for name, headline in said.items()
         for fact in headline.facts
     ]:
@@ -122,7 +123,7 @@ def _next_commands(scope: Scope, wanted: list[str]) -> Verbatim:
     """The section of the gravest trouble, and the page."""
     worst = scope.fold(CODES).filter(_is_danger(scope)).sort("severity", -pl.col("modules"), "code")
     sections = [
-        *(_section_of(code, scope) for code in worst.head(1).collect()["code"]),
+        *(_section_of(ANALYSIS_OF[code], scope) for code in worst.head(1).collect()["code"]),
         *["failures"] * bool(scope.run.manifest.failures),
         *wanted,
     ]
@@ -132,7 +133,14 @@ def _next_commands(scope: Scope, wanted: list[str]) -> Verbatim:
     return Verbatim([f"Next: {scope.command('report', sections[0])}", f"Then: {page}"])
 
 
-def _section_of(code: str, scope: Scope) -> str:
-    if is_about_links(code) and "linking" in scope.analyses:
-        return "linking"
-    return ANALYSIS_OF[code] if ANALYSIS_OF[code] in SECTIONS else "findings"
+def _linked(headline: Headline, analysis: str, scope: Scope) -> Headline:
+    section = "modules" if analysis == "census" else _section_of(analysis, scope)
+    return headline._replace(facts=[fact._replace(section=section) for fact in headline.facts])
+
+
+def _section_of(analysis: str, scope: Scope) -> str:
+    """Where its findings are shown."""
+    if analysis in SECTIONS:
+        return analysis
+    is_about_links = "programs" in BY_NAME[analysis].needs
+    return "linking" if is_about_links and "linking" in scope.analyses else "findings"
