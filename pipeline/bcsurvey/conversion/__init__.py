@@ -1,1 +1,0 @@
-"""Rewrites modules from one TBAA format into another."""

@@ -1,0 +1,102 @@
+"""What modules know of their types. Most repeat each other, so each variant reaches Python once."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from bcsurvey.bitcode.strings import string_bytes
+from bcsurvey.fixing.tbaa.trees import Evidence, Node
+from bcsurvey.kernels import I64, NONE, Vector, entry, inlined
+from bcsurvey.kernels.hashing import mix
+from bcsurvey.models.tbaa.formats import Format, is_rewritten
+from bcsurvey.models.tbaa.model import Model, Size
+
+Variants = npt.NDArray[np.int64]
+
+
+class Types(NamedTuple):
+    """Those of one module that are converted together: its size-aware ones, or else the others."""
+
+    module: int
+    are_size_aware: bool
+    variants: Variants
+
+
+def families(formats: int, to: Format) -> set[bool]:
+    """The `are_size_aware` of what has to change, in a module with this set of formats."""
+    present = (each for each in Format if formats >> each & 1)
+    return {each == Format.SIZE_AWARE for each in present if is_rewritten(formats, each, to)}
+
+
+def gather(model: Model, wanted: Iterable[tuple[int, bool]]) -> tuple[list[Types], dict[int, Node]]:
+    """Takes a module and `are_size_aware` for each. Also gives the node of each variant."""
+    hashes: Vector[I64] = Vector(I64)
+    _hash_variants(model, hashes)
+    variants, rows, summaries = hashes.array, model.types.array, model.summaries.array
+    is_sound, is_wanted = ~rows["is_damaged"], np.zeros(len(rows), bool)
+    ends = summaries[["types_begin", "types_end"]].tolist()
+    found = []
+    for module, are_size_aware in wanted:
+        own = slice(*ends[module])
+        is_wanted[own] = is_sound[own]
+        found.append(Types(module, are_size_aware, variants[own][is_sound[own]]))
+    chosen = np.flatnonzero(is_wanted)
+    distinct, firsts = np.unique(variants[chosen], return_index=True)
+    return found, dict(zip(distinct.tolist(), _nodes(model, chosen[firsts]), strict=True))
+
+
+def _nodes(model: Model, chosen: npt.NDArray[Any]) -> Iterable[Node]:
+    types, fields = model.types.array, model.fields.array
+    keys, rows = types["fingerprint"], types[chosen]
+    counts = rows["fields_end"] - rows["fields_begin"]
+    ends = np.cumsum(counts)
+    own = np.repeat(rows["fields_end"] - ends, counts) + np.arange(counts.sum())
+    held = list(zip(keys[fields["type"][own]].tolist(), fields["offset"][own].tolist(), strict=True))
+    field_sizes = _evidence(model.field_sizes.array[own], fields["has_size_of_type"][own])
+    sizes = _evidence(model.type_sizes.array[chosen], np.zeros(len(chosen), bool))
+    has_root = (rows["root"] != NONE) & ~types["is_damaged"][rows["root"]]
+    parents = np.where(rows["parent"] == NONE, None, keys[rows["parent"]].astype(object))
+    roots = np.where(has_root, keys[rows["root"]].astype(object), None)
+    names = ["fingerprint", "depth", "name", "kind", "is_distinct", "is_accessed", "is_crossed"]
+    begins = [0, *ends.tolist()]
+    for index, row in enumerate(rows[names].tolist()):
+        key, depth, name, kind, is_distinct, is_accessed, is_crossed = row
+        part = slice(begins[index], begins[index + 1])
+        yield Node(
+            key=key,
+            depth=depth,
+            name=string_bytes(model.batch, name),
+            parent=parents[index],
+            fields=held[part],
+            is_distinct=is_distinct,
+            size=sizes[index],
+            field_sizes=field_sizes[part],
+            kinds=frozenset({kind}),
+            roots=frozenset({roots[index]} - {None}),
+            is_accessed=is_accessed,
+            is_crossed=is_crossed,
+        )
+
+
+def _evidence(sizes: npt.NDArray[Any], follow: npt.NDArray[Any]) -> list[Evidence]:
+    columns = (sizes["basis"], sizes["source"], sizes["bytes"], follow)
+    return list(map(Evidence, *(column.tolist() for column in columns)))
+
+
+@entry
+def _hash_variants(model: Model, hashes: Vector[I64]) -> None:
+    for index in range(len(model.types)):
+        row = model.types[index]
+        state = mix(row.fingerprint, 0 if row.root == NONE else model.types[row.root].fingerprint)
+        state = mix(state, row.kind << 2 | row.is_accessed << 1 | row.is_crossed)
+        state = _mix_size(state, model.type_sizes[index])
+        for at in range(row.fields_begin, row.fields_end):
+            state = _mix_size(mix(state, model.fields[at].has_size_of_type), model.field_sizes[at])
+        hashes.append(state)
+
+
+@inlined
+def _mix_size(state: int, size: Size) -> int:
+    return mix(mix(state, size.bytes), size.basis << 8 | size.source)

@@ -1,0 +1,1 @@
+"""Puts new modules into the files that held the old ones. `splicing.py` is the way in."""
