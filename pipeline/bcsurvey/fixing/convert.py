@@ -1,31 +1,50 @@
-"""`convert_tbaa`: plans for all inputs, then rewrites each module in a child process."""
+"""`convert_tbaa`: a first pass decides the types of all inputs, and a second rewrites them."""
 
+import functools
 import os
-import struct
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from bcsurvey.config import ConfigSource, load_config
-from bcsurvey.conversion.destinations import occupied, write_new
-from bcsurvey.conversion.edits import Editor
-from bcsurvey.conversion.modules import ModuleReader, RefusedError, digest_of
-from bcsurvey.conversion.planning import Job, Plan, plan_conversion
-from bcsurvey.conversion.rewriting import rewrite
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from msgspec.structs import replace
+
+from bcsurvey.analyses.census import spec as census
+from bcsurvey.analyses.programs.targets import target_of
+from bcsurvey.analyses.survey import Surveyor
+from bcsurvey.analyses.tbaa_conflicts import spec as conflicts
+from bcsurvey.analyses.tbaa_conflicts.separation import separate
+from bcsurvey.config import Config, ConfigSource, load_config
 from bcsurvey.errors import SurveyError
-from bcsurvey.kernels.warmup import compile_missing
-from bcsurvey.llvm.child import LlvmError, call
+from bcsurvey.fixing.pipeline import open_pipeline
+from bcsurvey.fixing.repair import Loaded, Repair, Rewrite
+from bcsurvey.fixing.tbaa.conversion import Converter, content_salts
+from bcsurvey.fixing.tbaa.evidence import Variants, families, gather
+from bcsurvey.fixing.tbaa.library import Packed, pack
+from bcsurvey.fixing.tbaa.trees import Node, Tree
+from bcsurvey.fixing.worker import chunks_of
+from bcsurvey.models.layout.ir_layout import lay_out
+from bcsurvey.models.tbaa.build import read_model, sized_tbaa_model
 from bcsurvey.models.tbaa.formats import Format
-from bcsurvey.printable import printable
-from bcsurvey.sources.corpus import fetch_all
-from bcsurvey.sources.formats.bitstream import WRAPPER_MAGIC
+from bcsurvey.models.tbaa.sizes.inference import infer_sizes
+from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.inputs import Input
-from bcsurvey.sources.items import Failure, ModuleBytes
-from bcsurvey.sources.limits import Limits
+from bcsurvey.sources.items import Item, ModuleBytes
+from bcsurvey.sources.units import Unit
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _FORMATS = {"size-aware": Format.SIZE_AWARE, "struct-path": Format.STRUCT_PATH}
+_ANALYSES = (census.ANALYSIS, conflicts.ANALYSIS)
+_TABLES = {table.name: table for table in (census.MODULES, *conflicts.ANALYSIS.tables)}
+
+_Family = tuple[int, bool]
+"""A module, by the `module_id` of its content hash, and whether its size-aware types are meant."""
 
 
 class Converted(NamedTuple):
@@ -42,6 +61,7 @@ def convert_tbaa(
     output: str | os.PathLike[str],
     *,
     to: Literal["size-aware", "struct-path"],
+    client: "Client | str | None" = None,
     workers: int | None = None,
     config: ConfigSource = None,
     progress: Callable[[int, int, float], object] = lambda *_: None,
@@ -53,94 +73,112 @@ def convert_tbaa(
     """
     if to not in _FORMATS:
         raise SurveyError(f"cannot convert to {to!r}: choose {' or '.join(_FORMATS)}")
-    if workers is not None and workers < 1:
-        raise SurveyError(f"workers must be at least 1, not {workers}")
-    if os.path.lexists(output) and not os.path.isdir(output):
-        raise SurveyError(f"{os.fspath(output)} is not a folder")
-    listed = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     settings = load_config(config)
-    compile_missing()
-    plan = plan_conversion(listed, Path(output), _FORMATS[to], settings)
-    if not plan.jobs and not plan.failures:
-        raise SurveyError("the inputs hold no bitcode")
-    writer = _Writer(plan, _FORMATS[to], settings.limits, workers or os.cpu_count() or 1)
-    results, size = [], 0
-    for result in writer.write_all():
-        results.append(result)
-        size += plan.jobs[result.source].size
-        progress(len(results), size, len(results) / len(plan.jobs))
-    results += [Converted(source, "failed", message=why) for source, why in plan.failures.items()]
-    results += [Converted(source, "skipped", message=why) for source, why in plan.skipped.items()]
-    results.sort(key=lambda result: result.source)
-    if not any(result.output for result in results):
-        causes = [printable(f"{r.source}: {r.message}") for r in results if r.status == "failed"]
-        raise SurveyError("\n".join(["no module could be converted.", *causes]))
-    return results
+    with open_pipeline(inputs, output, settings, client, workers) as pipeline:
+        with pipeline.open_workers(_ANALYSES) as pool:
+            survey = functools.partial(_survey, settings, _FORMATS[to])
+            parts = [part for _, part in pipeline.map(pool, survey) if isinstance(part, _Survey)]
+            repair = _plan(parts, _FORMATS[to])
+            outcomes = pipeline.stage(pool, repair, lambda done: progress(*done), loose=True)
+        pipeline.publish(outcomes)
+    return [
+        Converted(
+            each.source,
+            "converted" if each.status == "changed" else each.status,
+            pipeline.destination(each),
+            each.message,
+        )
+        for each in outcomes
+    ]
 
 
-class _Writer:
-    """The second pass of a conversion."""
+@dataclass
+class _Survey:
+    """What some files say of their types."""
 
-    def __init__(self, plan: Plan, to: Format, limits: Limits, workers: int) -> None:
-        self._plan, self._limits, self._workers = plan, limits, workers
-        self._reader = ModuleReader(to)
-
-    def write_all(self) -> Iterator[Converted]:
-        """Files that exist are compared first, so that a stale one stops it before any writing."""
-        jobs, destinations = self._plan.jobs, self._plan.destinations
-        existing = {source for source, path in destinations.items() if os.path.lexists(path)}
-        for source in sorted(existing - jobs.keys()):
-            raise occupied(destinations[source])
-        for result in self._write(source for source in jobs if source in existing):
-            if result.status == "failed":
-                raise occupied(destinations[result.source])
-            yield result
-        yield from self._write(source for source in jobs if source not in existing)
-
-    def _write(self, sources: Iterable[str]) -> Iterator[Converted]:
-        """Each thread waits on a child. Few modules are read ahead, to bound memory."""
-        running: deque[Future[Converted]] = deque()
-        pool = ThreadPoolExecutor(self._workers)
-        try:
-            for item in fetch_all(sources, self._limits):
-                running.append(pool.submit(self._convert, item))
-                if len(running) > 4 * self._workers:
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def _convert(self, item: ModuleBytes | Failure) -> Converted:
-        job, destination = self._plan.jobs[item.source], self._plan.destinations[item.source]
-        try:
-            if isinstance(item, Failure):
-                raise RefusedError(item.message)
-            if digest_of(item.data) != job.digest:
-                raise RefusedError("it changed during the conversion")
-            data = self._rewritten(item, job) if job.trees else item.data
-        except (RefusedError, LlvmError) as error:
-            return Converted(item.source, "failed", message=str(error))
-        write_new(destination, data)
-        return Converted(item.source, "converted" if job.trees else "copied", destination)
-
-    def _rewritten(self, item: ModuleBytes, job: Job) -> bytes:
-        module = self._reader.read(item.data, from_text=item.from_text)
-        edits, before = Editor(module, job.trees).edits(), module.contents()
-        seconds = self._limits.llvm_seconds
-        converted, warnings = call(rewrite, bytes(item.data), edits, seconds=seconds)
-        if warnings:  # It warns as it drops debug info, for one.
-            raise RefusedError(f"LLVM would change it: {warnings}")
-        module = self._reader.read(_unwrapped(converted))
-        module.check()
-        for what, count in module.contents().items():
-            if count != before[what]:
-                raise RefusedError(f"LLVM would keep {count} of its {before[what]} {what}")
-        return converted
+    tables: dict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
+    variants: dict[_Family, Variants] = field(default_factory=dict)
+    nodes: dict[int, Node] = field(default_factory=dict)  # By variant.
 
 
-def _unwrapped(bitcode: bytes) -> bytes:
-    """For Apple's targets, LLVM puts a header before the bitcode and pads it."""
-    if not bitcode.startswith(WRAPPER_MAGIC):
-        return bitcode
-    start, size = struct.unpack_from("<8xII", bitcode)
-    return bitcode[start : start + size]
+def _survey(config: Config, to: Format, units: Sequence[Unit]) -> _Survey:
+    survey, surveyor = _Survey(), Surveyor(config, graphs=False, analyses=_ANALYSES)
+    for chunk in chunks_of(units, config.limits):
+        by_content: dict[str, Item] = {
+            item.content_hash: replace(item, source=item.content_hash)
+            for _, item in chunk
+            if isinstance(item, ModuleBytes)
+        }
+        result, context = surveyor.with_context(list(by_content.values()))
+        if context is None:
+            continue
+        for name in _TABLES.keys() & result.tables.keys():
+            survey.tables[name].append(result.tables[name])
+        model, ids = context.shared(sized_tbaa_model), context.module_ids.tolist()
+        formats = model.summaries.array["formats"].tolist()
+        wanted = [(row, each) for row, own in enumerate(formats) for each in families(own, to)]
+        variants, nodes = gather(model, [row for row, _ in wanted], survey.nodes.keys())
+        survey.variants.update(((ids[row], each), variants[row]) for row, each in wanted)
+        survey.nodes.update(nodes)
+    return survey
+
+
+def _plan(parts: Sequence[_Survey], to: Format) -> "_Conversion":
+    """Modules share a tree unless their targets, formats or sides of a conflict differ."""
+    variants = {family: own for part in parts for family, own in part.variants.items()}
+    if not variants:
+        return _Conversion(to, {}, [])
+    nodes = {variant: node for part in parts for variant, node in part.nodes.items()}
+    tables = {name: _table(name, parts) for name in _TABLES}
+    triples = dict(tables["modules"].select("module_id", "triple").collect().iter_rows())
+    targets = {triple: target_of(triple or "") for triple in set(triples.values())}
+    moving = separate(tables.__getitem__, assume_linked=True)
+    sides = dict(moving.select("module_id", "side").iter_rows())
+    groups: dict[object, list[_Family]] = defaultdict(list)
+    for module, are_size_aware in variants:
+        label = targets[triples[module]], are_size_aware, sides.get(module)
+        groups[label].append((module, are_size_aware))
+    trees, libraries = {}, list[Packed]()
+    for shared, members in groups.items():
+        distinct = np.unique(np.concatenate([variants[each] for each in members]))
+        tree = Tree(to, (nodes[variant] for variant in distinct.tolist()))
+        trees.update(dict.fromkeys(members, len(libraries)))
+        libraries.append(pack(tree, f"converted {tree.identity(shared)}"))
+    return _Conversion(to, trees, libraries)
+
+
+def _table(name: str, parts: Sequence[_Survey]) -> pl.LazyFrame:
+    """Each module's rows once, though several parts may have it."""
+    frames, seen = [pl.DataFrame(_TABLES[name].schema.empty_table())], set[int]()
+    for table in (table for part in parts for table in part.tables.get(name, ())):
+        frame = pl.DataFrame(table)
+        ids = set(frame["module_id"].unique())
+        frames.append(frame.filter(~pl.col("module_id").is_in(ids & seen)))
+        seen |= ids
+    return pl.concat(frame.cast({pl.Categorical: pl.String}) for frame in frames).lazy()
+
+
+@dataclass(frozen=True)
+class _Conversion(Repair):
+    to: Format
+    trees: Mapping[_Family, int]  # Which of the libraries.
+    libraries: Sequence[Packed]
+
+    def rewriter(self, loaded: Loaded) -> Callable[[int], Rewrite]:
+        salts = content_salts(loaded)
+        model = read_model(loaded.batch, salts)
+        if self.to == Format.SIZE_AWARE:
+            infer_sizes(model, lay_out(loaded.batch))  # For those of the accesses.
+        converter, formats = Converter(loaded, model), model.summaries.array["formats"].tolist()
+        library = functools.cache(lambda tree: self.libraries[tree].unpacked())
+
+        def rewrite(index: int) -> Rewrite:
+            libraries = {}
+            for each in sorted(families(formats[index], self.to)):
+                if (tree := self.trees.get((int(salts[index]), each))) is None:
+                    raise RefusedError("it changed during the conversion")
+                libraries[each] = library(tree)
+            converter.convert(index, libraries)
+            return Rewrite(loaded.write(index) if libraries else None)
+
+        return rewrite

@@ -17,6 +17,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
 from bcsurvey.models.tbaa.build import read_model
 from bcsurvey.models.tbaa.model import Model
 from bcsurvey.rewriting.edits import Edits, add_string, add_text, add_tuple, set_operand
+from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.store.run import Run
 
@@ -31,20 +32,21 @@ class _Move(Struct):
 
 @dataclass(frozen=True)
 class LinkRepair(Repair):
-    sides: Mapping[str, str]  # From the content hash of each module that moves to its side's name.
+    sides: Mapping[str, str | None]  # By content hash: the name of a module's side, if it moves.
 
     @classmethod
     def planned(cls, run: Run) -> "LinkRepair":
         """A side is named after its modules, so that no other call makes the same root."""
         modules = run.table("modules").select("module_id", "content_hash").collect()
         moving = separate(run.table).join(modules, on="module_id")
-        sides = {}
+        sides: dict[str, str | None] = dict.fromkeys(modules["content_hash"])
         for (hashes,) in moving.group_by("side").agg(pl.col("content_hash").unique().sort()).drop("side").rows():
             sides.update(dict.fromkeys(hashes, xxhash.xxh3_64_hexdigest("".join(hashes).encode())))
         return cls(sides)
 
     def wants(self, module: ModuleBytes) -> bool:
-        return module.content_hash in self.sides
+        """One that the scan could not read is read again, to say why."""
+        return self.sides.get(module.content_hash, "") is not None
 
     def rewriter(self, loaded: Loaded) -> Callable[[int], Rewrite]:
         model = read_model(loaded.batch, np.arange(len(loaded.modules)))
@@ -55,7 +57,9 @@ class LinkRepair(Repair):
         types = move.model.types.array[summary.types_begin : summary.types_end]
         # No link merges a distinct root with another module's.
         is_root = (types["root"] == np.arange(summary.types_begin, summary.types_end)) & ~types["is_distinct"]
-        suffix = f" (side {self.sides[loaded.modules[index].content_hash]})".encode()
+        if not (side := self.sides.get(loaded.modules[index].content_hash)):
+            raise RefusedError("it was not there, or not the same, when the inputs were scanned")
+        suffix = f" (side {side})".encode()
         move.names.assign(len(types), NONE)
         for row in np.flatnonzero(is_root).tolist():
             name = string_bytes(batch, int(types["name"][row])) or b"anonymous"

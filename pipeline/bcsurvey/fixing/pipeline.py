@@ -6,6 +6,7 @@ anything, and a dry run does all that a real one does but the last step.
 
 import contextlib
 import filecmp
+import functools
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,15 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from bcsurvey.analyses.survey import prepare
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.faults import failure_of
 from bcsurvey.execution.progress import Listener, Progress
-from bcsurvey.execution.workers import Workers, open_workers
+from bcsurvey.execution.workers import Workers, check_choice, open_workers
 from bcsurvey.fixing.repair import Repair
 from bcsurvey.fixing.worker import Job, Outcome
-from bcsurvey.kernels.warmup import compile_missing
 from bcsurvey.processes.pool import CrashError
+from bcsurvey.schema import Analysis
 from bcsurvey.sources.destinations import check_destinations, occupied
 from bcsurvey.sources.inputs import HOW_TO_EMIT, Input, expand
 from bcsurvey.sources.listing import walk
@@ -51,9 +53,15 @@ class Pipeline:
     def staging(self) -> Path:
         return self.scratch / "files"
 
-    def open_workers(self) -> contextlib.AbstractContextManager[Workers]:
-        compile_missing()
-        return open_workers(self.client, self.workers, weight=_weight(self.units))
+    def destination(self, outcome: Outcome) -> Path | None:
+        return self.output / outcome.path if outcome.path and outcome.status != "failed" else None
+
+    def open_workers(
+        self, analyses: Sequence[Analysis] = ()
+    ) -> contextlib.AbstractContextManager[Workers]:
+        """The kernels that have been imported, and those of the analyses, are compiled first."""
+        setup = functools.partial(prepare, analyses)
+        return open_workers(self.client, self.workers, weight=_weight(self.units), setup=setup)
 
     def map(
         self, pool: Workers, function: Callable[[Sequence[Unit]], T]
@@ -73,10 +81,10 @@ class Pipeline:
             tasks = again
 
     def stage(
-        self, pool: Workers, repair: Repair, progress: Listener, *, keeps_containers: bool
+        self, pool: Workers, repair: Repair, progress: Listener, *, loose: bool = False
     ) -> list[Outcome]:
         """Writes everything, and checks that it could be published. Sorted by source."""
-        job = Job(repair, self.config.limits, self.staging, keeps_containers)
+        job = Job(repair, self.config.limits, self.staging, loose)
         outcomes: list[Outcome] = []
         modules = size = done = 0
         total = _weight(self.units)
@@ -93,7 +101,7 @@ class Pipeline:
         return outcomes
 
     def _check_paths(self, outcomes: Sequence[Outcome]) -> None:
-        files = {each.source.removesuffix(each.member): each for each in outcomes if each.path}
+        files = {each.file: each for each in outcomes if each.path}
         destinations = {source: self.output / each.path for source, each in files.items() if each.path}
         check_destinations(destinations, (unit.source for unit in self.units))
         for source, path in destinations.items():
@@ -122,8 +130,7 @@ def open_pipeline(
     client: "Client | str | None",
     workers: int | None,
 ) -> Iterator[Pipeline]:
-    if workers is not None and (workers < 1 or client is not None):
-        raise SurveyError("`workers` must be 1 or more, and cannot go with a client or scheduler")
+    check_choice(client, workers)
     if "://" in os.fspath(output):
         raise SurveyError("the output must be a local folder, not a URL")
     if os.path.lexists(output) and not os.path.isdir(output):

@@ -39,6 +39,11 @@ class Outcome(NamedTuple):
     member: str = ""  # What follows that path in its new source.
     size: int = 0  # Of a module's bitcode.
 
+    @property
+    def file(self) -> str:
+        """The source of what is written to `path`."""
+        return self.source.removesuffix(self.member)
+
 
 class _Result(NamedTuple):
     unit: Unit
@@ -52,15 +57,15 @@ class Job:
     repair: Repair
     limits: Limits
     staging: Path
-    keeps_containers: bool  # Or else each module becomes a `.bc` file.
+    is_loose: bool  # Each module becomes a `.bc` file, whatever held it.
 
     def __call__(self, units: Sequence[Unit]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for unit, results in itertools.groupby(self._repaired(units), lambda each: each.unit):
-            if self.keeps_containers and not unit.selection:
-                outcomes += self._stage_file(unit, results)
-            else:
+            if self.is_loose or unit.selection:
                 outcomes += map(self._stage_module, results)
+            else:
+                outcomes += self._stage_file(unit, results)
         return outcomes
 
     def _repaired(self, units: Sequence[Unit]) -> Iterator[_Result]:

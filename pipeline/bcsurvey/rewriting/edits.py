@@ -4,12 +4,15 @@ New metadata is appended to the batch, outside of any module's range, and belong
 that is written. The batch's graphs are not brought up to date.
 """
 
+import bisect
+from collections.abc import Callable
+
 import numpy as np
 
 from bcsurvey.bitcode.access import element, length, position_of
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Kind, ValueKind
-from bcsurvey.bitcode.layouts import ABSENT, FIRST_LAYOUT
+from bcsurvey.bitcode.layouts import ABSENT, choose_layout
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, inlined, kernel
 
 _LARGEST_NARROW = 0x7FFFFFFF
@@ -44,25 +47,22 @@ def add_text(batch: Batch, text: bytes) -> int:
     return len(batch.string_offsets) - 2
 
 
-@inlined
-def first_added(edits: Edits) -> int:
-    return len(edits.changed_metadata)
-
-
-@kernel
-def home_of(edits: Edits, module: int, item: int) -> int:
-    """The function that some metadata is local to, or NONE.
+def homes_in(edits: Edits, module: int) -> Callable[[int], int]:
+    """Tells the function that a module's metadata is local to, or NONE.
 
     Only that function and its own metadata may refer to it.
     """
-    if item >= first_added(edits):
-        return edits.homes[item - first_added(edits)]
-    row, functions = edits.batch.modules[module], edits.batch.globals
-    if item >= row.shared_metadata_end:
-        for index in range(row.globals_begin, row.globals_end):
-            if functions[index].metadata_begin <= item < functions[index].metadata_end:
-                return index
-    return NONE
+    row = edits.batch.modules[module]
+    symbols = edits.batch.globals.array[row.globals_begin : row.globals_end]
+    functions = np.flatnonzero(symbols["metadata_end"] > symbols["metadata_begin"])
+    begins = symbols["metadata_begin"][functions].tolist()
+    homes = [NONE, *(row.globals_begin + functions).tolist()]
+    return lambda item: homes[bisect.bisect_right(begins, item)]
+
+
+@inlined
+def first_added(edits: Edits) -> int:
+    return len(edits.changed_metadata)
 
 
 @kernel
@@ -79,14 +79,19 @@ def add_integer(edits: Edits, number: int) -> int:
 
 
 @kernel
-def add_tuple(edits: Edits, elements: Vector[I32]) -> int:
-    """It belongs to the whole module, and so must its elements."""
+def add_node(edits: Edits, kind: int, operands: Vector[I32]) -> int:
+    """It belongs to the whole module, and so must all that it refers to."""
     batch = edits.batch
-    node = _add(edits, Kind.TUPLE, len(batch.operands), NONE)
-    batch.operands.extend(elements, 0, len(elements))
-    batch.metadata[node].count = len(elements)
-    batch.metadata[node].layout = FIRST_LAYOUT[Kind.TUPLE]
+    node = _add(edits, kind, len(batch.operands), NONE)
+    batch.operands.extend(operands, 0, len(operands))
+    batch.metadata[node].count = len(operands)
+    batch.metadata[node].layout = choose_layout(kind, operands[0] if len(operands) else 0, len(operands))
     return node
+
+
+@kernel
+def add_tuple(edits: Edits, elements: Vector[I32]) -> int:
+    return add_node(edits, Kind.TUPLE, elements)
 
 
 @kernel
@@ -145,12 +150,12 @@ def set_text(edits: Edits, item: int, string: int) -> None:
 
 
 @kernel
-def remove_elements(edits: Edits, node: int, is_removed: Vector[U8]) -> None:
-    """Shortens a tuple. `is_removed` has a flag for all metadata that was read."""
+def remove_elements(edits: Edits, node: int, is_removed: Vector[U8], base: int) -> None:
+    """Shortens a tuple. The flags are for the metadata from `base` on."""
     batch, kept = edits.batch, 0
     for index in range(length(batch, node)):
         item = element(batch, node, index)
-        if not (0 <= item < len(is_removed) and is_removed[item]):
+        if not (0 <= item - base < len(is_removed) and is_removed[item - base]):
             batch.operands[batch.metadata[node].first + kept] = item
             kept += 1
     if kept < length(batch, node):

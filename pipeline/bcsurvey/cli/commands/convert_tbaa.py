@@ -5,6 +5,7 @@ from typing import Literal
 
 import click
 
+from bcsurvey.cli.workers import worker_options
 from bcsurvey.printable import printable
 
 
@@ -14,29 +15,31 @@ from bcsurvey.printable import printable
     "--to", type=click.Choice(["size-aware", "struct-path"]), required=True, help="The new format."
 )
 @click.option("-o", "--output", metavar="DIR", required=True, help="Where the .bc files go.")
-@click.option("--workers", type=click.IntRange(1), help="Child processes; by default one a core.")
+@worker_options
 @click.option("--config", metavar="FILE", help="A TOML configuration, for its limits.")
 def command(
     inputs: tuple[str, ...],
     to: Literal["size-aware", "struct-path"],
     output: str,
     workers: int | None,
+    scheduler: str | None,
     config: str | None,
 ) -> None:
     """Convert modules to another TBAA format.
 
     Give all the modules of a program at once, so that they share their converted types.
-    No file is ever overwritten. The output is bitcode of the LLVM in llvmlite.
+    No file is ever overwritten. The exit status is 1 if any module failed.
     """
     from bcsurvey.cli.progress import shown_progress
-    from bcsurvey.conversion.convert import convert_tbaa
     from bcsurvey.execution.progress import Progress
+    from bcsurvey.fixing.convert import convert_tbaa
 
     with shown_progress() as show:
         results = convert_tbaa(
             inputs,
             output,
             to=to,
+            client=scheduler,
             workers=workers,
             config=config,
             progress=lambda *figures: show(Progress(*figures)),
@@ -48,7 +51,10 @@ def command(
     skipped = Counter(result.message for result in results if result.status == "skipped")
     for reason, count in sorted(skipped.items()):
         click.echo(f"{count} left out: {reason}", err=True)
+    is_written = any(result.output for result in results)
     click.echo(
         f"{counts['converted']} converted to {to}, {counts['copied']} copied with nothing to"
-        f" convert, {counts['failed']} failed. Written to {printable(output)}"
+        f" convert, {counts['failed']} failed." + f" Written to {printable(output)}" * is_written
     )
+    if counts["failed"]:
+        raise SystemExit(1)

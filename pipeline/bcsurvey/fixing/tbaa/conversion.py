@@ -4,6 +4,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow.compute as pc
 
+from bcsurvey.analyses.survey import module_id
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.fixing.repair import Loaded
 from bcsurvey.fixing.tbaa.library import Library
@@ -19,7 +20,7 @@ _SANITIZER_TYPES = "llvm.tysan.globals"
 
 def content_salts(loaded: Loaded) -> npt.NDArray[np.int64]:
     """With these, the output does not depend on where the input lay."""
-    return np.array([int(module.content_hash[:15], 16) for module in loaded.modules], np.int64)
+    return np.array([module_id(module.content_hash) for module in loaded.modules], np.int64)
 
 
 class Converter:

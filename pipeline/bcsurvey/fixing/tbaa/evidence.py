@@ -1,7 +1,7 @@
 """What modules know of their types. Most repeat each other, so each variant reaches Python once."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Container, Iterable
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -16,35 +16,31 @@ from bcsurvey.models.tbaa.model import Model, Size
 Variants = npt.NDArray[np.int64]
 
 
-class Types(NamedTuple):
-    """Those of one module that are converted together: its size-aware ones, or else the others."""
-
-    module: int
-    are_size_aware: bool
-    variants: Variants
-
-
 def families(formats: int, to: Format) -> set[bool]:
-    """The `are_size_aware` of what has to change, in a module with this set of formats."""
+    """What has to change in a module with this set of formats: True for its size-aware types, and
+    False for the others, which share their nodes.
+    """
     present = (each for each in Format if formats >> each & 1)
     return {each == Format.SIZE_AWARE for each in present if is_rewritten(formats, each, to)}
 
 
-def gather(model: Model, wanted: Iterable[tuple[int, bool]]) -> tuple[list[Types], dict[int, Node]]:
-    """Takes a module and `are_size_aware` for each. Also gives the node of each variant."""
+def gather(
+    model: Model, modules: Iterable[int], known: Container[int]
+) -> tuple[dict[int, Variants], dict[int, Node]]:
+    """The variants of each module's sound types, and the node of each that is not yet known."""
     hashes: Vector[I64] = Vector(I64)
     _hash_variants(model, hashes)
-    variants, rows, summaries = hashes.array, model.types.array, model.summaries.array
+    variants, rows = hashes.array, model.types.array
     is_sound, is_wanted = ~rows["is_damaged"], np.zeros(len(rows), bool)
-    ends = summaries[["types_begin", "types_end"]].tolist()
-    found = []
-    for module, are_size_aware in wanted:
-        own = slice(*ends[module])
+    bounds = model.summaries.array[["types_begin", "types_end"]].tolist()
+    found = {}
+    for module in modules:
+        own = slice(*bounds[module])
         is_wanted[own] = is_sound[own]
-        found.append(Types(module, are_size_aware, variants[own][is_sound[own]]))
-    chosen = np.flatnonzero(is_wanted)
-    distinct, firsts = np.unique(variants[chosen], return_index=True)
-    return found, dict(zip(distinct.tolist(), _nodes(model, chosen[firsts]), strict=True))
+        found[module] = variants[own][is_sound[own]]
+    firsts = dict(zip(variants[is_wanted].tolist(), np.flatnonzero(is_wanted).tolist(), strict=True))
+    new = {variant: row for variant, row in firsts.items() if variant not in known}
+    return found, dict(zip(new, _nodes(model, np.fromiter(new.values(), int)), strict=True))
 
 
 def _nodes(model: Model, chosen: npt.NDArray[Any]) -> Iterable[Node]:

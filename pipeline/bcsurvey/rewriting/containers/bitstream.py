@@ -10,6 +10,7 @@ from bcsurvey.rewriting.containers.splices import (
     spliced,
     within,
 )
+from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.formats.bitstream import MAGIC
 
 _BLOCK_HEADER = struct.Struct("<II")  # Abbreviation (2 bits) and block id (8); length in words.
@@ -25,6 +26,8 @@ def module_splice(file: bytes, offset: int, old: bytes | memoryview, new: bytes)
         return Splice(offset, offset + len(old) - start, new[start:])
     # Its string table is shared. One that has grown comes along, and serves those before it too.
     old_end, new_end = _module_end(old), _module_end(new)
+    if not file.startswith(old[start:old_end], offset):
+        raise RefusedError("it changed while it was being read")
     is_table_same = old[old_end:] == new[new_end:]
     return Splice(offset, offset + old_end - start, new[start : new_end if is_table_same else None])
 

@@ -1,0 +1,147 @@
+"""`fix`: repairs the inputs for a goal, and scans the result to see what still stands in its way."""
+
+import contextlib
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+
+import polars as pl
+from msgspec.structs import replace
+
+from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.config import ConfigSource, load_config
+from bcsurvey.errors import SurveyError
+from bcsurvey.execution.progress import Listener
+from bcsurvey.execution.scan import scan
+from bcsurvey.fixing.pipeline import Pipeline, open_pipeline
+from bcsurvey.fixing.repair import Edit, Repair
+from bcsurvey.fixing.worker import Outcome
+from bcsurvey.sources.inputs import Input
+from bcsurvey.sources.names import possible_files, unspell
+from bcsurvey.store.run import Run
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Goal = Literal["link", "mlir-22", "mlir-19"]
+
+_PASSING = ("clean", "lossy")
+
+
+class Fixed(NamedTuple):
+    """What became of one module, or of a file that holds none."""
+
+    source: str
+    status: Literal["fixed", "copied", "blocked", "failed", "skipped"]  # Copied: it needed nothing.
+    output: Path | None = None  # The file that holds it, or in a dry run would.
+    message: str | None = None  # Why it is blocked, failed or was skipped.
+    edits: tuple[Edit, ...] = ()
+
+
+def fix(
+    inputs: Input | Iterable[Input],
+    output: str | os.PathLike[str],
+    *,
+    goal: Goal,
+    dry_run: bool = False,
+    client: "Client | str | None" = None,
+    workers: int | None = None,
+    config: ConfigSource = None,
+    progress: Listener = lambda _: None,
+) -> list[Fixed]:
+    """Writes each file of `inputs` into the folder `output`, with its metadata repaired for `goal`.
+
+    Give all the files of a link in one call. No file is overwritten, and a dry run leaves none.
+    `client`, `workers` and `progress` are as for `scan`.
+    """
+    if goal not in get_args(Goal):
+        raise SurveyError(f"cannot fix for {goal!r}: choose one of {', '.join(get_args(Goal))}")
+    settings = load_config(config)
+    if goal != "link":
+        profiles = (goal.removeprefix("mlir-"),)
+        settings = replace(settings, mlir=replace(settings.of(MlirSettings), profiles=profiles))
+    with open_pipeline(inputs, output, settings, client, workers) as pipeline:
+        repair = _plan(pipeline, goal)
+        with pipeline.open_workers() as pool:
+            outcomes = pipeline.stage(pool, repair, progress)
+        outcomes, obstacles = rescan(pipeline, goal, outcomes)
+        if not dry_run:
+            pipeline.publish(outcomes)
+    return [_result(pipeline, each, obstacles.get(each.source)) for each in outcomes]
+
+
+def _plan(pipeline: Pipeline, goal: Goal) -> Repair:
+    """Each goal's kernels are imported, and so compiled, only when it is asked for."""
+    if goal != "link":
+        from bcsurvey.fixing.mlir.repair import MlirRepair
+
+        return MlirRepair(pipeline.config.of(MlirSettings))
+    from bcsurvey.fixing.link import LinkRepair
+
+    # It is an error if no input can be read. Staging them will then say why, for each.
+    run = None
+    with contextlib.suppress(SurveyError):
+        run = _scan(pipeline, pipeline.inputs, "before", goal)
+    return LinkRepair({}) if run is None else LinkRepair.planned(run)
+
+
+def _scan(pipeline: Pipeline, inputs: Sequence[Input], name: str, goal: Goal) -> Run:
+    only = "linking" if goal == "link" else "mlir"
+    location, config = pipeline.scratch / name, pipeline.config
+    run = scan(inputs, location, pipeline.client, workers=pipeline.workers, config=config, only=only)
+    if run.manifest.failed_steps:
+        raise SurveyError(f"the scan {name} the repair failed: {run.manifest.failed_steps}")
+    return run
+
+
+def rescan(
+    pipeline: Pipeline, goal: Goal, outcomes: list[Outcome]
+) -> tuple[list[Outcome], dict[str, str]]:
+    """The outcomes less any file that cannot be read again, and by source what blocks a module."""
+    if not any(each.size for each in outcomes):
+        return outcomes, {}
+    run = _scan(pipeline, [pipeline.staging], "after", goal)
+    files = {str(pipeline.staging / each.path): each.file for each in outcomes if each.path}
+
+    def by_source(rows: pl.LazyFrame) -> Iterator[tuple[str, str, str]]:
+        for staged, message in rows.select("source", "message").collect().iter_rows():
+            prefix = next(each for each in possible_files(staged) if unspell(each) in files)
+            file = files[unspell(prefix)]
+            yield file, file + staged.removeprefix(prefix), message.replace(f"{pipeline.staging}/", "")
+
+    obstacles = defaultdict(list)
+    for _, source, message in by_source(_obstacles(run, goal)):
+        obstacles[source].append(message)
+    broken = {
+        file: Outcome(file, "failed", message=f"what was written cannot be read: {message}")
+        for file, _, message in by_source(run.table("failures"))
+    }
+    sound = [each for each in outcomes if each.file not in broken]
+    return [*sound, *broken.values()], {key: "\n".join(each) for key, each in obstacles.items()}
+
+
+def _obstacles(run: Run, goal: Goal) -> pl.LazyFrame:
+    """A `source` and a `message` for each."""
+    message = pl.format("{}: {}", "code", "message")
+    findings = run.table("findings").sort("code", "message")
+    if goal == "link":
+        rows = findings.filter(pl.col("severity") != "note").select("module_id", message=message)
+    else:
+        codes = [each.code for each in FINDING_CODES.values() if each.blocks]
+        is_cause = (pl.col("severity") == "error") | pl.col("code").is_in(codes)
+        causes = findings.filter(is_cause).select("module_id", message=message)
+        blocked = run.table("mlir").filter(~pl.col("verdict").is_in(_PASSING))
+        rows = blocked.join(causes, on="module_id", how="left", maintain_order="right").select(
+            "module_id", message=pl.coalesce("message", pl.col("verdict").cast(pl.String))
+        )
+    sources = run.table("modules").select("module_id", "source")
+    return rows.join(sources, on="module_id", maintain_order="left")
+
+
+def _result(pipeline: Pipeline, outcome: Outcome, obstacles: str | None) -> Fixed:
+    status = "blocked" if obstacles else "fixed" if outcome.status == "changed" else outcome.status
+    message = obstacles or outcome.message
+    return Fixed(outcome.source, status, pipeline.destination(outcome), message, outcome.edits)
