@@ -57,4 +57,4 @@ def command(
         f" convert, {counts['failed']} failed." + f" Written to {printable(output)}" * is_written
     )
     if counts["failed"]:
-        raise SystemExit(1)
+        raise click.exceptions.Exit(1)

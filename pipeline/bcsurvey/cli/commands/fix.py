@@ -71,7 +71,7 @@ def command(
         + (f"Written to {printable(output)}" if is_written else "Nothing was written.")
     )
     if counts["blocked"] or counts["failed"]:
-        raise SystemExit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _edits(results: Sequence["Fixed"]) -> Iterator[str]:

@@ -85,7 +85,8 @@ def _evidence(sizes: npt.NDArray[Any], follow: npt.NDArray[Any]) -> list[Evidenc
 def _hash_variants(model: Model, hashes: Vector[I64]) -> None:
     for index in range(len(model.types)):
         row = model.types[index]
-        state = mix(row.fingerprint, 0 if row.root == NONE else model.types[row.root].fingerprint)
+        root = 0 if row.root == NONE else model.types[row.root].fingerprint
+        state = mix(mix(0, row.fingerprint), root)
         state = mix(state, row.kind << 2 | row.is_accessed << 1 | row.is_crossed)
         state = _mix_size(state, model.type_sizes[index])
         for at in range(row.fields_begin, row.fields_end):

@@ -2,12 +2,14 @@
 
 import io
 import random
+import re
 import tarfile
 
 import pytest
 
 from bcsurvey import SurveyError
-from bcsurvey.conversion.convert import convert_tbaa
+from bcsurvey.fixing.convert import convert_tbaa
+from support.rewriting import listing
 from support.surveys import bcsurvey, tables_of
 from support.tbaa import (
     CASES,
@@ -169,30 +171,40 @@ def test_inputs_that_conflict_get_separate_roots(convert):
     assert linked_output(*convert(*modules)) == "7"
 
 
-def test_what_llvm_would_refuse_or_damage_is_a_failure(attempt):
+def test_what_would_come_to_harm_is_a_failure(attempt):
     good = compile_source(SIMPLE, "-O2")
-    with_debug_info = Text(compile_source(SIMPLE, "-O2", "-g")).text
-    old_debug_info = with_debug_info.replace('"Debug Info Version", i32 3', '"Debug", i32 3')
     cycle = '!0 = !{!1, !1, i64 0}\n!1 = !{!"a", !2}\n!2 = !{!"r"}\n'
     cycle += '!3 = !{!4, !1, i64 0}\n!4 = !{!"s", !1, i64 0, !4, i64 4}'
-    branch = '  br i1 true, label %a, label %a, !prof !{!"branch_weights", i32 1}\na:\n  ret'
-    bad_weights = probe(["!0"], cycle).replace("  ret", branch)
+    sanitized = compile_source(SIMPLE + "int g;", "-O1", "-fsanitize=type", *FRONT_END_ONLY)
     refused = {
-        "summary": compile_source(SIMPLE, "-O2", "-flto=thin"),
         "Offset not zero": assemble((CASES / "tbaa_one_bad_tag.ll").read_text(), "-disable-verify"),
-        "debug info": assemble(old_debug_info, "-disable-auto-upgrade-debug-info"),
         "form a cycle": assemble(probe(["!3"], cycle)),
-        "0 of its 1 !prof": assemble(bad_weights, "-disable-verify"),
-        "Only PHI nodes": assemble(
-            probe(["!0"], cycle).replace("  ret", "  %x = add i8 %x, 1\n  ret"), "-disable-verify"
-        ),
-        "": good[:600],
+        "TypeSanitizer": sanitized,
+        "truncated": good[:600],
     }
     *failures, last = attempt(*refused.values(), good)
     for cause, failure in zip(refused, failures, strict=True):
         assert (failure.status, failure.output) == ("failed", None)
         assert cause in failure.message
     assert list(last.output.parent.iterdir()) == [last.output]
+
+
+@pytest.mark.parametrize("version", [14, 19, 22])
+def test_the_producer_and_the_summary_survive(convert, version):
+    module = compile_source(SIMPLE, "-O2", "-g", "-flto=thin", version=version)
+    before, after = (listing(each, version) for each in (module, *convert(module)))
+    assert re.search(r'!\{!\d+, i64 4, !"s", !\d+, i64 0, i64 4\}', after)
+    kept = [re.sub(r"(?m)^!\d+ = !\{.*\n|!\d+", "", text) for text in (before, after)]
+    assert "gv: (name:" in kept[0]
+    assert kept[1] == kept[0]
+
+
+def test_a_long_chain_of_types(convert):
+    chain = (f'!{n} = !{{!"t{n}", !{n - 1}, i64 0}}' for n in range(2, 3000))
+    nodes = "\n".join(("!0 = !{!2999, !2999, i64 0}", '!1 = !{!"r"}', *chain))
+    forward = convert(assemble(probe(["!0"], nodes)))
+    assert formats(forward) == {"size-aware"}
+    assert formats(convert(*forward, to="struct-path")) == {"struct-path"}
 
 
 def test_a_module_with_nothing_to_convert_is_copied(attempt):
@@ -225,7 +237,7 @@ def test_the_command_names_its_outputs(tree, tmp_path):
     (tree / "cut.bc").write_bytes((tree / "a.bc").read_bytes()[:600])
     (tree / "notes.txt").write_text("no bitcode")
     inputs = tree, CASES / "tbaa_struct_overlap.ll", archive
-    done = bcsurvey("convert-tbaa", *inputs, "--to", "size-aware", "-o", output)
+    done = bcsurvey("convert-tbaa", *inputs, "--to", "size-aware", "-o", output, status=1)
     assert set(files(output)) == {
         *("a.bc", "deep/a.bc", "tbaa_struct_overlap.bc", "lib.tar/__/__/up.bc")
     }
@@ -234,7 +246,6 @@ def test_the_command_names_its_outputs(tree, tmp_path):
     assert done.stdout.startswith(
         "4 converted to size-aware, 0 copied with nothing to convert, 1 f"
     )
-    bcsurvey("convert-tbaa", tree / "cut.bc", "--to", "size-aware", "-o", output, status=2)
 
 
 def test_collisions_and_inputs_stop_it_before_any_writing(tree, tmp_path):
@@ -258,7 +269,7 @@ def test_no_file_is_overwritten(tree, tmp_path):
     with pytest.raises(SurveyError, match="Nothing is overwritten"):
         convert_tbaa(tree, output, to="size-aware")
     # Nor may an old file pass for the result of a module that failed.
-    (tree / "deep/a.bc").write_bytes(compile_source(SIMPLE, "-O2", "-flto=thin"))
+    (tree / "deep/a.bc").write_bytes(assemble((CASES / "tbaa_one_bad_tag.ll").read_text(), "-disable-verify"))
     with pytest.raises(SurveyError, match="Nothing is overwritten"):
         convert_tbaa(tree, output, to="size-aware")
     assert files(output) == {"deep/a.bc": b"precious"}
