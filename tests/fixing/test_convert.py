@@ -269,7 +269,9 @@ def test_no_file_is_overwritten(tree, tmp_path):
     with pytest.raises(SurveyError, match="Nothing is overwritten"):
         convert_tbaa(tree, output, to="size-aware")
     # Nor may an old file pass for the result of a module that failed.
-    (tree / "deep/a.bc").write_bytes(assemble((CASES / "tbaa_one_bad_tag.ll").read_text(), "-disable-verify"))
+    (tree / "deep/a.bc").write_bytes(
+        assemble((CASES / "tbaa_one_bad_tag.ll").read_text(), "-disable-verify")
+    )
     with pytest.raises(SurveyError, match="Nothing is overwritten"):
         convert_tbaa(tree, output, to="size-aware")
     assert files(output) == {"deep/a.bc": b"precious"}

@@ -87,11 +87,15 @@ def test_random_edits_differ_only_where_intended(version, how, seed):
     kinds, attachments = batch.metadata.array["kind"].copy(), batch.attachments.array.copy()
 
     variables = np.flatnonzero(kinds == Kind.LOCAL_VARIABLE).tolist()
-    moved = chance.sample(variables, 3)
+    moved = chance.sample([each for each in variables if scalar(batch, each, Field.LINE) > 9], 3)
     for node in moved:
-        edits.set_number(loaded.edits, node, Field.LINE, scalar(batch, node, Field.LINE) + 3_000_000_000)
+        edits.set_number(
+            loaded.edits, node, Field.LINE, scalar(batch, node, Field.LINE) + 3_000_000_000
+        )
     strings = np.flatnonzero(kinds == Kind.STRING).tolist()
-    (string,) = (each for each in strings if string_bytes(batch, batch.metadata[each].first) == b"scratch")
+    (string,) = (
+        each for each in strings if string_bytes(batch, batch.metadata[each].first) == b"scratch"
+    )
     name = "edge" * chance.randrange(1, 40)
     edits.set_text(loaded.edits, string, edits.add_text(batch, name.encode()))
     tagged = np.flatnonzero(attachments["kind"] == AttachmentKind.TBAA).tolist()
@@ -107,15 +111,17 @@ def test_random_edits_differ_only_where_intended(version, how, seed):
     written = loaded.write(0)
     run_tool(f"opt-{version}", "-passes=verify", "-disable-output", stdin=written)
     after = listing(written, version)
-    assert after.count("line: 3000000") <= len(moved)
+    assert 0 < after.count("line: 30000000") <= len(moved)
     assert f'name: "{name}"' in after
     assert '!{!"someone"}' in after
     assert after.count(", !tbaa !") == before.count(", !tbaa !") - len(dropped)
     record = r"^ +(tail )?(#dbg_|call void @llvm.dbg).*\n"
     assert len(re.findall(record, before, re.M)) - len(re.findall(record, after, re.M)) == 6
-    assert code_of(re.sub(record, "", after, flags=re.M)) == code_of(re.sub(record, "", before, flags=re.M))
-    restored = after.replace("line: 30000000", "line: ").replace("line: 0", "line: ")
-    gained = unnumbered(restored.replace(name, "scratch")) - unnumbered(before.replace("line: 0", "line: "))
+    assert code_of(re.sub(record, "", after, flags=re.M)) == code_of(
+        re.sub(record, "", before, flags=re.M)
+    )
+    restored = after.replace("line: 30000000", "line: ")
+    gained = unnumbered(restored.replace(name, "scratch")) - unnumbered(before)
     assert [line for line in gained if line.startswith("! ")] == ['! = !{!"someone"}']
 
 
@@ -141,7 +147,9 @@ def test_missing_blocks_and_types_are_made(text):
 
 
 def test_a_flag_and_a_local_copy():
-    text = 'define void @f() {\n  ret void, !note !0\n}\ndefine void @g() {\n  ret void, !note !1\n}\n'
+    text = (
+        "define void @f() {\n  ret void, !note !0\n}\ndefine void @g() {\n  ret void, !note !1\n}\n"
+    )
     loaded = load(assemble(text + '!0 = !{!"f"}\n!1 = !{!"g"}'))
     first, second = loaded.batch.attachments.array["node"].tolist()
     edits.set_distinct(loaded.edits, first, True)
@@ -169,7 +177,9 @@ def test_thin_lto_finds_single_functions_and_nodes(version, tmp_path):
     )
     main = "struct s; int f7(struct s *); int g(struct s *p) { return f7(p); }"
     files = tmp_path / "main.o", tmp_path / "lib.o"
-    modules = [compile_source(each, "-O2", "-g", "-flto=thin", version=version) for each in (main, lib)]
+    modules = [
+        compile_source(each, "-O2", "-g", "-flto=thin", version=version) for each in (main, lib)
+    ]
     assert b"INDEX_OFFSET" in run_tool("llvm-bcanalyzer-22", "-dump", stdin=modules[1])
     files[0].write_bytes(modules[0])
     results = []

@@ -91,7 +91,9 @@ def _plan(pipeline: Pipeline, goal: Goal) -> Repair:
 def _scan(pipeline: Pipeline, inputs: Sequence[Input], name: str, goal: Goal) -> Run:
     only = "linking" if goal == "link" else "mlir"
     location, config = pipeline.scratch / name, pipeline.config
-    run = scan(inputs, location, pipeline.client, workers=pipeline.workers, config=config, only=only)
+    run = scan(
+        inputs, location, pipeline.client, workers=pipeline.workers, config=config, only=only
+    )
     if run.manifest.failed_steps:
         raise SurveyError(f"the scan {name} the repair failed: {run.manifest.failed_steps}")
     return run
@@ -110,7 +112,11 @@ def rescan(
         for staged, message in rows.select("source", "message").collect().iter_rows():
             prefix = next(each for each in possible_files(staged) if unspell(each) in files)
             file = files[unspell(prefix)]
-            yield file, file + staged.removeprefix(prefix), message.replace(f"{pipeline.staging}/", "")
+            yield (
+                file,
+                file + staged.removeprefix(prefix),
+                message.replace(f"{pipeline.staging}/", ""),
+            )
 
     obstacles = defaultdict(list)
     for _, source, message in by_source(_obstacles(run, goal)):

@@ -40,7 +40,9 @@ class LinkRepair(Repair):
         modules = run.table("modules").select("module_id", "content_hash").collect()
         moving = separate(run.table).join(modules, on="module_id")
         sides: dict[str, str | None] = dict.fromkeys(modules["content_hash"])
-        for (hashes,) in moving.group_by("side").agg(pl.col("content_hash").unique().sort()).drop("side").rows():
+        for (hashes,) in (
+            moving.group_by("side").agg(pl.col("content_hash").unique().sort()).drop("side").rows()
+        ):
             sides.update(dict.fromkeys(hashes, xxhash.xxh3_64_hexdigest("".join(hashes).encode())))
         return cls(sides)
 
@@ -56,7 +58,9 @@ class LinkRepair(Repair):
         summary, batch = move.model.summaries[index], loaded.batch
         types = move.model.types.array[summary.types_begin : summary.types_end]
         # No link merges a distinct root with another module's.
-        is_root = (types["root"] == np.arange(summary.types_begin, summary.types_end)) & ~types["is_distinct"]
+        is_root = (types["root"] == np.arange(summary.types_begin, summary.types_end)) & ~types[
+            "is_distinct"
+        ]
         if not (side := self.sides.get(loaded.modules[index].content_hash)):
             raise RefusedError("it was not there, or not the same, when the inputs were scanned")
         suffix = f" (side {side})".encode()

@@ -102,7 +102,9 @@ class Pipeline:
 
     def _check_paths(self, outcomes: Sequence[Outcome]) -> None:
         files = {each.file: each for each in outcomes if each.path}
-        destinations = {source: self.output / each.path for source, each in files.items() if each.path}
+        destinations = {
+            source: self.output / each.path for source, each in files.items() if each.path
+        }
         check_destinations(destinations, (unit.source for unit in self.units))
         for source, path in destinations.items():
             # Nor may an old file pass for the result of an input that failed.

@@ -86,7 +86,9 @@ def add_node(edits: Edits, kind: int, operands: Vector[I32]) -> int:
     node = _add(edits, kind, len(batch.operands), NONE)
     batch.operands.extend(operands, 0, len(operands))
     batch.metadata[node].count = len(operands)
-    batch.metadata[node].layout = choose_layout(kind, operands[0] if len(operands) else 0, len(operands))
+    batch.metadata[node].layout = choose_layout(
+        kind, operands[0] if len(operands) else 0, len(operands)
+    )
     return node
 
 

@@ -104,7 +104,9 @@ def _take_instruction(writer: Writer) -> bool:
     place, is_dropped = writer.places.push(), False
     if writer.next_debug_record < writer.debug_records_end:
         coming = writer.batch.records[writer.next_debug_record]
-        place.is_debug_intrinsic = coming.is_intrinsic and coming.instruction == writer.next_instruction
+        place.is_debug_intrinsic = (
+            coming.is_intrinsic and coming.instruction == writer.next_instruction
+        )
     if place.is_debug_intrinsic:
         is_dropped = _take_debug_record(writer)
     else:

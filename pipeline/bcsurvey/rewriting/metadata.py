@@ -154,7 +154,9 @@ def _record_of(writer: Writer, item: int, value: int, record: Vector[I64]) -> in
     for position in range(row.count):
         role = ROLE_AT[row.layout, min(position, WIDTH - 1)]
         if role >= Role.REFERENCE:
-            record.append(number_of(writer, element(batch, item, position)) + (role == Role.REFERENCE))
+            record.append(
+                number_of(writer, element(batch, item, position)) + (role == Role.REFERENCE)
+            )
         else:
             number = scalar_at(batch, item, position)
             record.append(rotate_sign(number) if role == Role.SIGNED else number)

@@ -132,7 +132,9 @@ def renumber_mentions(writer: Writer) -> bool:
         else:
             back = mention.next_value + writer.values.size - number
             distance = back - (mention.next_value - mention.number)
-            written = rotate_sign(back) if mention.writing == Writing.SIGNED else back & _LOW_32_BITS
+            written = (
+                rotate_sign(back) if mention.writing == Writing.SIGNED else back & _LOW_32_BITS
+            )
         if distance != 0:
             cursor.record[mention.position] = written
         distances |= distance

@@ -30,7 +30,9 @@ def _cuts(references: References) -> Iterator[Reference]:
     """One reference on each cycle: the last to a base type, so that lists keep their members."""
     is_distinct = references.editor.batch.metadata.array["is_distinct"]
     done = references.records | {
-        node for node, kind in references.kinds.items() if kind == Kind.SUBPROGRAM and is_distinct[node]
+        node
+        for node, kind in references.kinds.items()
+        if kind == Kind.SUBPROGRAM and is_distinct[node]
     }
     for start in list(references.reached(references.roots, lambda _: True)):
         depths, path = {start: 0}, list[Reference]()  # Of the nodes on the path, and its steps.
@@ -43,7 +45,9 @@ def _cuts(references: References) -> Iterator[Reference]:
                 done.add(node)
                 del depths[node], stack[-1], base_steps[-1], path[len(stack) - 1 :]
             elif step.target in depths:
-                is_on_cycle = step.field != Field.BASE_TYPE and base_steps[-1] >= depths[step.target]
+                is_on_cycle = (
+                    step.field != Field.BASE_TYPE and base_steps[-1] >= depths[step.target]
+                )
                 yield path[base_steps[-1]] if is_on_cycle else step
             elif step.target not in done:
                 base_steps.append(len(path) if step.field == Field.BASE_TYPE else base_steps[-1])

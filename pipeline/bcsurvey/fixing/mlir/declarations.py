@@ -127,7 +127,9 @@ class Cuts:
                     on_path.remove(stack.pop()[0])
                     if knots[-1] == places[record]:
                         knot = [unfinished.pop() for _ in range(len(unfinished) - knots.pop())]
-                        groups = [back[each] for each in knot if places.pop(each) >= 0 and back[each]]
+                        groups = [
+                            back[each] for each in knot if places.pop(each) >= 0 and back[each]
+                        ]
                         yield from groups if len(groups) > _HARMLESS_TYPES else ()
                 elif link.record in places:
                     if link.record in on_path:

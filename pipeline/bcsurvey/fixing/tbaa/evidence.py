@@ -38,7 +38,9 @@ def gather(
         own = slice(*bounds[module])
         is_wanted[own] = is_sound[own]
         found[module] = variants[own][is_sound[own]]
-    firsts = dict(zip(variants[is_wanted].tolist(), np.flatnonzero(is_wanted).tolist(), strict=True))
+    firsts = dict(
+        zip(variants[is_wanted].tolist(), np.flatnonzero(is_wanted).tolist(), strict=True)
+    )
     new = {variant: row for variant, row in firsts.items() if variant not in known}
     return found, dict(zip(new, _nodes(model, np.fromiter(new.values(), int)), strict=True))
 
@@ -49,7 +51,9 @@ def _nodes(model: Model, chosen: npt.NDArray[Any]) -> Iterable[Node]:
     counts = rows["fields_end"] - rows["fields_begin"]
     ends = np.cumsum(counts)
     own = np.repeat(rows["fields_end"] - ends, counts) + np.arange(counts.sum())
-    held = list(zip(keys[fields["type"][own]].tolist(), fields["offset"][own].tolist(), strict=True))
+    held = list(
+        zip(keys[fields["type"][own]].tolist(), fields["offset"][own].tolist(), strict=True)
+    )
     field_sizes = _evidence(model.field_sizes.array[own], fields["has_size_of_type"][own])
     sizes = _evidence(model.type_sizes.array[chosen], np.zeros(len(chosen), bool))
     has_root = (rows["root"] != NONE) & ~types["is_damaged"][rows["root"]]

@@ -85,10 +85,16 @@ def _copy(retagger: Retagger, node: int) -> int:
     has_converted, is_sound = False, length(batch, node) % 3 == 0
     ranges.clear()
     for at in range(0, length(batch, node) - 2, 3):
-        offset, size, tag = element(batch, node, at), element(batch, node, at + 1), element(batch, node, at + 2)
+        offset, size, tag = (
+            element(batch, node, at),
+            element(batch, node, at + 1),
+            element(batch, node, at + 2),
+        )
         row = map_get(retagger.rows, tag)
         has_converted |= row != NONE
-        is_sound &= is_integer(batch, offset) and is_integer(batch, size) and (tag == NONE or row != NONE)
+        is_sound &= (
+            is_integer(batch, offset) and is_integer(batch, size) and (tag == NONE or row != NONE)
+        )
         if has_converted or tag == NONE:
             ranges.append(_integer(retagger, unsigned(batch, offset)))
             ranges.append(_integer(retagger, unsigned(batch, size)))

@@ -45,7 +45,9 @@ def _member(head: bytes, content: bytes) -> bytes:
     return b"".join((fields, content, b"\n" * (size % 2)))
 
 
-def _with_offsets(table: bytes, header: ar.Header, is_second: bool, moved: Mapping[int, int]) -> bytes:
+def _with_offsets(
+    table: bytes, header: ar.Header, is_second: bool, moved: Mapping[int, int]
+) -> bytes:
     changed = bytearray(table)
     content = memoryview(changed)[header.start - header.position :][: header.size]
     try:

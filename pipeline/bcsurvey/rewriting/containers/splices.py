@@ -33,7 +33,9 @@ def within(splices: Splices, begin: int, size: int) -> Splices:
     first, last = (
         bisect.bisect_left(splices, at, key=lambda each: each.begin) for at in (begin, begin + size)
     )
-    return [Splice(each.begin - begin, each.end - begin, each.content) for each in splices[first:last]]
+    return [
+        Splice(each.begin - begin, each.end - begin, each.content) for each in splices[first:last]
+    ]
 
 
 def check_all_placed(placed: int, splices: Splices) -> None:

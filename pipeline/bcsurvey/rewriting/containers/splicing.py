@@ -19,7 +19,9 @@ _NOT_WRITTEN = (
 )
 
 
-def with_modules(data: bytes, modules: Iterable[tuple[ModuleBytes, bytes]], limits: Limits) -> bytes:
+def with_modules(
+    data: bytes, modules: Iterable[tuple[ModuleBytes, bytes]], limits: Limits
+) -> bytes:
     """A file with new bitcode for some of the modules that were read from it."""
     splices = []
     for module, new in modules:
