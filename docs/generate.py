@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from bcsurvey.analyses.recursion.spec import CAUSES
-from bcsurvey.analyses.registry import FINDING_CODES, TABLES
+from bcsurvey.analyses.registry import CHOICES, FINDING_CODES, TABLES, chosen
 from bcsurvey.schema import LABEL
 
 DOCS = Path(__file__).parent
@@ -25,20 +25,27 @@ def type_name(stored):
     return "string" if stored == LABEL else str(stored)
 
 
+def needs(declared):
+    choices = [c for c in CHOICES if any(declared in each.tables for each in chosen(c))]
+    if len(choices) in (0, len(CHOICES)):
+        return ""
+    graph = ", with `graphs`" if declared.is_graph and choices != ["graphs"] else ""
+    return f" From {' or '.join(f'`{name}`' for name in choices)}{graph}."
+
+
 def data_model():
     for declared in TABLES.values():
-        graph = " `--no-graphs` leaves it out." if declared.is_graph else ""
         rows = [
             (f"`{name}`", type_name(stored), meaning)
             for name, stored, meaning, _ in declared.columns
         ]
-        yield f"### `{declared.name}`\n\nOne row per {declared.row}.{graph}\n"
+        yield f"### `{declared.name}`\n\nOne row per {declared.row}.{needs(declared)}\n"
         yield table(("Column", "Type", "Meaning"), rows)
 
 
 def findings():
-    rows = [(f"`{kind.code}`", *kind[1:4]) for kind in FINDING_CODES.values()]
-    yield table(("Code", "Severity", "Meaning", "Remedy"), rows)
+    rows = [(f"`{kind.code}`", *kind[1:4], ", ".join(kind.fixed_by)) for kind in FINDING_CODES.values()]
+    yield table(("Code", "Severity", "Meaning", "Remedy", "`fix --for`"), rows)
 
 
 def causes():
