@@ -25,7 +25,7 @@ def open_remote(unit: Unit, url: str, allowance: Allowance) -> Iterator[Region]:
     def fetch(offset: int, size: int) -> bytes:
         with _reaching(url):
             data, version = remote.retried(lambda: _range(fs, unit.path, offset, size))
-        if unit.version and version != unit.version:
+        if remote.has_changed(unit.version, version):
             raise _replaced()
         return data
 

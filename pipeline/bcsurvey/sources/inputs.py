@@ -1,13 +1,14 @@
 """From what the user names (paths, URLs, globs and `@lists`) to files and folders."""
 
 import contextlib
+import functools
 import itertools
 import json
 import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -179,7 +180,8 @@ def _local_matches(name: str) -> Iterator[_Found]:
     folder = _fixed_folder(name)
     base = os.path.abspath(folder)
     # Unlike the `glob` module, pathlib follows no links under `**`, so loops cannot trap it.
-    for path in sorted(Path(folder).glob(name.removeprefix(folder).lstrip("/"))):
+    paths = Path(folder).glob(name.removeprefix(folder).lstrip("/"))
+    for path in sorted(paths, key=lambda path: path.parts):
         if os.path.isfile(path) or os.path.isdir(path):
             yield _local(str(path))._replace(origin=name, base=base)
 
@@ -230,21 +232,22 @@ def _real(name: str) -> str:
     return remote.redact(name).rstrip("/") if remote.is_url(name) else os.path.realpath(name)
 
 
-def _place(match: _Found) -> str:
-    if match.url and remote.is_http(match.url):  # Its query may be all that tells two files apart.
-        return match.path
-    if not match.url and names_text(match.name):  # Its target would not be read.
-        folder, name = os.path.split(match.path)
-        return os.path.join(os.path.realpath(folder), name)
-    return _real(match.name)
+def _place(match: _Found, real_folder: Callable[[str], str]) -> str:
+    if match.url:  # The query of an HTTP URL may be all that tells two files apart.
+        return match.path if remote.is_http(match.url) else _real(match.name)
+    if os.path.islink(match.path) and not names_text(match.path):  # Else its target is not read.
+        return os.path.realpath(match.path)
+    folder, name = os.path.split(match.path)
+    return os.path.join(real_folder(folder), name)
 
 
 def _without_overlap(found: list[_Found], excluded: frozenset[str]) -> dict[str, _Found]:
     """The first name for each place, less what lies in a folder that is named too."""
+    real_folder = functools.cache(os.path.realpath)  # A list may name a million files in a few.
     by_place: dict[str, _Found] = {}
     members: defaultdict[str, list[tuple[str, ...]]] = defaultdict(list)
     for match in found:
-        by_place.setdefault(place := _place(match), match)
+        by_place.setdefault(place := _place(match, real_folder), match)
         members[place].append(match.members)
     for place, named in members.items():
         if len(named) > 1:  # To name the file itself is to name all of its members.

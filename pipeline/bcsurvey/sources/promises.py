@@ -55,6 +55,7 @@ def reason_to_skip(name: str, head: bytes, is_module: bool) -> str:
     """For content of no known format. Raises `InputError` if better was promised."""
     if head.startswith(_APPLE_DOUBLE_MAGIC):
         return UNRELATED
+    name = name.rpartition("/")[2]
     is_bitcode, is_container = is_module or _BITCODE.search(name), _CONTAINER.search(name)
     if (is_bitcode or is_container or _PERHAPS_CONTAINER.search(name)) and (
         cause := stand_in(head)

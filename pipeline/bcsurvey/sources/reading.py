@@ -70,6 +70,7 @@ def _items(region: Region, place: Place) -> Iterable[Item]:
             return []
         place = replace(place, deal=None)
     if head.startswith(bitstream.MAGIC) and (module := bitstream.plain_module(region)):
+        region.allowance.spend_module(len(module.data))
         return [place.module(*module)]
     if head.startswith((bitstream.MAGIC, bitstream.WRAPPER_MAGIC)):
         return _modules(bitstream.modules(region), place, UniqueNames())
@@ -158,7 +159,8 @@ def _object(found: Iterable[sections.Section], place: Place) -> Iterator[Item]:
         nonlocal reason
         for section in found:
             if section.name in sections.BITCODE:
-                yield from bitstream.modules(section.content)
+                plain = bitstream.plain_module(section.content)
+                yield from [plain] if plain else bitstream.modules(section.content)
             elif section.name == sections.BITCODE_PATHS:
                 reason = _BITCODE_ELSEWHERE
             else:
@@ -177,13 +179,13 @@ def _modules(found: Iterator[bitstream.Module], place: Place, names: UniqueNames
     module, number = next(found, None), 1
     while module is not None:
         place.allowance.spend_module(len(module.data))
-        numbered = place.numbered(names.claim(str(number)))
+        name = names.claim(str(number))
         try:
             following = next(found, None)
         except (InputError, FileLimitError):
-            yield numbered.module(*module)
+            yield place.numbered(name).module(*module)
             raise
-        host = place if number == 1 and following is None else numbered
+        host = place if number == 1 and following is None else place.numbered(name)
         yield host.module(*module)
         yield from _embedded(module.data, host, names if host is place else UniqueNames())
         module, number = following, number + 1

@@ -126,9 +126,15 @@ def completed(fs: Any, listed: dict[str, Any]) -> dict[str, Any]:
 
 
 def version(details: Mapping[str, Any]) -> str:
-    """What tells this content of a file from others, such as its ETag; empty if nothing does."""
+    """What tells this content of a file from others, such as `etag=...`; empty if nothing does."""
     fields = {re.sub("[-_]", "", field.lower()): value for field, value in details.items()}
-    return next((str(fields[name]).strip('"') for name in _VERSION_FIELDS if fields.get(name)), "")
+    versions = (f"{name}={fields[name]}" for name in _VERSION_FIELDS if fields.get(name))
+    return next(versions, "").replace('"', "")
+
+
+def has_changed(listed: str, found: str) -> bool:
+    """A driver's listing may tell a version by another field than its reply about one file."""
+    return listed != found and listed.partition("=")[0] == found.partition("=")[0]
 
 
 def stamp(details: Mapping[str, Any]) -> str:

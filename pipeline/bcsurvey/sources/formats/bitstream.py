@@ -50,7 +50,6 @@ def plain_module(region: Region) -> Module | None:
     if not is_plain_module(data := region.peek(0, region.size), limits) or len(data) < region.size:
         return None
     region.allowance.spend_member()
-    region.allowance.spend_module(len(data))
     return Module(data, region.in_file(len(MAGIC)))
 
 

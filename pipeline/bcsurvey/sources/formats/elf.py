@@ -38,8 +38,12 @@ class Layout(NamedTuple):
 
     @property
     def headers(self) -> Iterator[SectionHeader]:
-        section = self.byte_order + _LAYOUTS[self.elf_class][1]
-        return map(SectionHeader._make, struct.iter_unpack(section, self.table))
+        return map(SectionHeader._make, self.rows)
+
+    @property
+    def rows(self) -> Iterator[tuple[int, ...]]:
+        """The same as plain tuples, which are far quicker to pass over."""
+        return struct.iter_unpack(self.byte_order + _LAYOUTS[self.elf_class][1], self.table)
 
 
 def layout(file: Region) -> Layout:
@@ -67,8 +71,9 @@ def layout(file: Region) -> Layout:
 def sections(file: Region) -> Iterator[Section]:
     elf = layout(file)
     wanted = {match.start(): match[1].decode() for match in NAME.finditer(elf.names)}
-    for header in elf.headers if wanted else ():
-        if header.sh_name in wanted and header.sh_type != SHT_NOBITS:
+    rows = [row for row in elf.rows if row[0] in wanted] if wanted else []
+    for header in map(SectionHeader._make, rows):
+        if header.sh_type != SHT_NOBITS:
             file.allowance.spend_member()
             if header.sh_flags & _SHF_COMPRESSED:
                 remedy = "undo that with `llvm-objcopy --compress-sections=.llvm*=none`"

@@ -41,12 +41,12 @@ _AR = Archive(ar.members, True, lambda file: ar.members(file, WHOLE))
 _ZIP = Archive(zip_.members, False, lambda file: zip_.members(file, WHOLE), most_parts=32)
 _PARQUET = Archive(shards.members, False, shards.row_groups, nothing=shards.NO_MODULES)
 _UNIVERSAL = Archive(lambda file, _: macho.slices(file))
-_BY_MAGIC = (
-    (shards.MAGIC, _PARQUET),
-    (offload.MAGICS, Archive(lambda file, _: offload.members(file))),
-    (metal.MAGIC, Archive(lambda file, _: metal.members(file))),
-    (aix.MAGIC, Archive(lambda file, _: aix.members(file))),
-)
+_BY_MAGIC = {
+    shards.MAGIC: _PARQUET,
+    metal.MAGIC: Archive(lambda file, _: metal.members(file)),
+    aix.MAGIC: Archive(lambda file, _: aix.members(file)),
+} | dict.fromkeys(offload.MAGICS, Archive(lambda file, _: offload.members(file)))
+_MAGICS = tuple(_BY_MAGIC)
 
 
 def archive_format(head: bytes) -> Archive | None:
@@ -56,9 +56,8 @@ def archive_format(head: bytes) -> Archive | None:
         return _ZIP
     if tar.is_tar(head):  # It starts with a name, which may look like a magic number.
         return _TAR
-    for magic, archive in _BY_MAGIC:
-        if head.startswith(magic):
-            return archive
+    if head.startswith(_MAGICS):
+        return next(archive for magic, archive in _BY_MAGIC.items() if head.startswith(magic))
     return _UNIVERSAL if macho.is_universal(head) else None
 
 

@@ -65,10 +65,11 @@ def members(file: Region, part: Part) -> Iterator[Member]:
 
 
 def _is_header(block: bytes) -> bool:
+    if len(block) != BLOCK or (checksum := _number(block[_CHECKSUM])) < 0:
+        return False
     counted = block[: _CHECKSUM.start] + b" " * 8 + block[_CHECKSUM.stop :]
     # Half of Adler-32 is the sum of the bytes, modulo a prime, and far quicker than `sum`.
-    total, checksum = zlib.adler32(counted, 0) & 0xFFFF, _number(block[_CHECKSUM])
-    return len(block) == BLOCK and checksum >= 0 and checksum % _ADLER_PRIME == total
+    return checksum % _ADLER_PRIME == zlib.adler32(counted, 0) & 0xFFFF
 
 
 def _number(field: bytes) -> int:

@@ -20,7 +20,7 @@ _OUT_OF_MEMORY = re.compile(
 _LONGEST_MESSAGE = 1000
 _START = "__CLANG_OFFLOAD_BUNDLE____START__"
 _BUNDLE_LINE = re.compile(
-    r"^; __CLANG_OFFLOAD_BUNDLE____(?P<mark>START|END)__ (?P<target>\S{1,256})", re.MULTILINE
+    r"(?<![^\r\n]); __CLANG_OFFLOAD_BUNDLE____(?P<mark>START|END)__ (?P<target>\S{1,256})"
 )
 
 
