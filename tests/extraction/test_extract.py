@@ -1,4 +1,5 @@
 import os
+import re
 import tarfile
 from pathlib import Path
 
@@ -207,3 +208,16 @@ def test_a_corpus_that_has_moved(tmp_path, monkeypatch):
     assert [module.data for module in read_modules(run, rows)] == [DATA[0]]
     os.rename("old", "new")
     assert [module.data for module in read_modules(run, directory="new")] == [DATA[0]]
+
+
+def test_the_manual_s_examples(run, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/extract.md").read_text()
+    (conditions,), (program,) = (
+        re.findall(f"(?s)```{kind}\n(.*?)```", page) for kind in ("sql", "python")
+    )
+    counts = [len(select(run, condition)) for condition in conditions.split("\n\n")]
+    assert counts[0] == 0 < counts[1]
+    monkeypatch.chdir(tmp_path)
+    os.symlink(run.path, "run")
+    exec(program, {})
+    assert pq.read_metadata("small.parquet").num_rows == sum(len(data) < 50000 for data in DATA)
