@@ -155,7 +155,7 @@ def _thin_archive(region: Region, place: Place) -> Iterator[Item]:
 def _object(found: Iterable[sections.Section], place: Place) -> Iterator[Item]:
     offloaded, reason = [], promises.WITHOUT_BITCODE
 
-    def own_modules() -> Iterator[bitstream.Module]:
+    def own_modules() -> Iterator[bitstream.CutModule]:
         nonlocal reason
         for section in found:
             if section.name in sections.BITCODE:
@@ -174,7 +174,9 @@ def _object(found: Iterable[sections.Section], place: Place) -> Iterator[Item]:
         yield Skipped(place.source, reason)
 
 
-def _modules(found: Iterator[bitstream.Module], place: Place, names: UniqueNames) -> Iterator[Item]:
+def _modules(
+    found: Iterator[bitstream.CutModule], place: Place, names: UniqueNames
+) -> Iterator[Item]:
     """Numbers the modules from 1, unless one is all that the file holds."""
     module, number = next(found, None), 1
     while module is not None:

@@ -26,7 +26,7 @@ _MOST_AT_ONCE = 32 << 20  # More may be many modules joined, which need not be i
 _Blocks = tuple[bytes, bytes, int | None]  # Identification, module, and their offset in the file.
 
 
-class Module(NamedTuple):
+class CutModule(NamedTuple):
     data: bytes  # A bitcode file of its own.
     offset: int | None  # As in `ModuleBytes`.
 
@@ -42,7 +42,7 @@ def is_plain_module(data: bytes, limits: Limits) -> bool:
     return end == len(data) and blocks in _AS_WRITTEN and data.find(_EMBEDDED_OBJECT, last) < 0
 
 
-def plain_module(region: Region) -> Module | None:
+def plain_module(region: Region) -> CutModule | None:
     """The region itself, if it is such a module."""
     limits = region.allowance.limits
     if region.size > min(_MOST_AT_ONCE, limits.module_bytes):
@@ -50,7 +50,7 @@ def plain_module(region: Region) -> Module | None:
     if not is_plain_module(data := region.peek(0, region.size), limits) or len(data) < region.size:
         return None
     region.allowance.spend_member()
-    return Module(data, region.in_file(len(MAGIC)))
+    return CutModule(data, region.in_file(len(MAGIC)))
 
 
 def embeds_objects(module: bytes) -> bool:
@@ -71,7 +71,7 @@ def _top_blocks(data: bytes) -> tuple[list[int], int, int]:
     return blocks, last, end
 
 
-def modules(region: Region, is_wrapped: bool = False) -> Iterator[Module]:
+def modules(region: Region, is_wrapped: bool = False) -> Iterator[CutModule]:
     offset = 0
     while head := region.peek(offset, _TRAILING_BYTES + 1):
         if head.startswith(MAGIC):
@@ -90,7 +90,7 @@ def modules(region: Region, is_wrapped: bool = False) -> Iterator[Module]:
             raise _damaged(f"what lies at byte {offset} is neither a block nor a bitcode file")
 
 
-def _file(region: Region, offset: int) -> Generator[Module, None, int]:
+def _file(region: Region, offset: int) -> Generator[CutModule, None, int]:
     """The modules that follow one magic number, and then the offset at which they end."""
     waiting: list[_Blocks] = []  # A string table serves all earlier modules that lack one.
     identification = symtab = b""
@@ -133,12 +133,12 @@ def _block(region: Region, offset: int, size: int, held: int) -> bytes:
     raise _damaged(f"the block at byte {offset} has no end: the bitcode is truncated or corrupt")
 
 
-def _completed(waiting: list[_Blocks], tables: bytes) -> Iterator[Module]:
+def _completed(waiting: list[_Blocks], tables: bytes) -> Iterator[CutModule]:
     """Empties the list, so that none is held twice."""
     waiting.reverse()
     while waiting:
         offset = waiting[-1][2]
-        yield Module(b"".join((MAGIC, *waiting.pop()[:2], tables)), offset)
+        yield CutModule(b"".join((MAGIC, *waiting.pop()[:2], tables)), offset)
 
 
 def _damaged(message: str) -> InputError:

@@ -21,6 +21,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["CHUNK", "DECODING_ERRORS", "decompressed", "metered", "method_of", "zstd"]
+
 CHUNK = 256 << 10
 # LZMA reserves whatever size of dictionary a header claims, which may be more than there is.
 DECODING_ERRORS = (EOFError, MemoryError, OSError, IsalError, LZMAError, zlib.error, zstd.ZstdError)
