@@ -48,7 +48,7 @@ def test_compile_as_it_is_published(dataset, tmp_path):
 
 def test_a_selection_is_extracted_on_a_cluster(dataset, scheduler, tmp_path):
     run = scan(dataset, tmp_path / "run", workers=1, only=["recursion"])
-    options = ("-o", tmp_path / "out", "--where", "size_bytes < 20000", "--shard-bytes", 30_000)
+    options = ("-o", tmp_path / "out", "--where", "size_bytes < 20000", "--shard-bytes", 5000)
     environment = faulty_environment(ONLY_GUARD_SOCKETS=1)
     run_job("extract_selection.py", scheduler, run.path, *options, env=environment)
     assert len(list((tmp_path / "out").iterdir())) > 1

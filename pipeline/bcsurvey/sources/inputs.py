@@ -106,13 +106,9 @@ def file_of(source: str, folder: Input) -> Unit:
     causes = []
     for prefix in possible_files(source):  # A longer name that would be ambiguous is escaped.
         path = unspell(prefix)
+        path = path if remote.is_url(path) else str(Path(folder).absolute() / path)
         try:
-            return _unit(
-                _file(path if remote.is_url(path) else str(Path(folder).absolute() / path)),
-                prefix,
-                "",
-                prefix,
-            )
+            return _unit(_file(path), prefix, "", prefix)
         except SurveyError as error:
             causes.append(str(error))
     raise SurveyError(causes[0])
