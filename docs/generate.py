@@ -44,7 +44,9 @@ def data_model():
 
 
 def findings():
-    rows = [(f"`{kind.code}`", *kind[1:4], ", ".join(kind.fixed_by)) for kind in FINDING_CODES.values()]
+    rows = [
+        (f"`{kind.code}`", *kind[1:4], ", ".join(kind.fixed_by)) for kind in FINDING_CODES.values()
+    ]
     yield table(("Code", "Severity", "Meaning", "Remedy", "`fix --for`"), rows)
 
 

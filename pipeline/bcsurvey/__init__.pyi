@@ -4,8 +4,6 @@ from .analyses.spirv.vocabulary import Stage as Stage
 from .bundled.scan import demo as demo
 from .config import Config as Config
 from .config import load_config as load_config
-from .conversion.convert import Converted as Converted
-from .conversion.convert import convert_tbaa as convert_tbaa
 from .errors import SurveyError as SurveyError
 from .execution.read import read as read
 from .execution.scan import scan as scan
@@ -14,6 +12,11 @@ from .extraction.extract import extract as extract
 from .extraction.fetching import Module as Module
 from .extraction.fetching import read_modules as read_modules
 from .extraction.selection import select as select
+from .fixing.convert import Converted as Converted
+from .fixing.convert import convert_tbaa as convert_tbaa
+from .fixing.fix import Fixed as Fixed
+from .fixing.fix import fix as fix
+from .fixing.repair import Edit as Edit
 from .gate.check import Check as Check
 from .gate.check import check as check
 from .gate.diff import Diff as Diff
