@@ -76,7 +76,11 @@ def roll_up(job: Job, manifest: Manifest) -> str | None:
     """Stores the totals over the corpus, or says why that failed."""
 
     def write(parts: Parts) -> None:
-        for name, frame in rollups(View(run.table, job.config, run.analyses)).items():
+        frames = rollups(View(run.table, job.config, run.analyses))
+        if manifest.bitcode_bytes < _IN_MEMORY_BYTES:  # Together, they share their reading.
+            collected = pl.collect_all(frames.values())
+            frames = {name: rows.lazy() for name, rows in zip(frames, collected, strict=True)}
+        for name, frame in frames.items():
             parts.sink(layout.rollup_table(name), frame)
 
     run = Run(job.storage, manifest)

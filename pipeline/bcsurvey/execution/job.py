@@ -1,5 +1,6 @@
 """What every task of one scan needs to know."""
 
+import functools
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Job:
     def analyses(self) -> list[Analysis]:
         return [analysis for name, analysis in BY_NAME.items() if name in self.names]
 
-    @property
+    @functools.cached_property
     def tables(self) -> list[str]:
         own = [table for analysis in self.analyses for table in analysis.tables]
         kept = [table for table in own if "graphs" in self.names or not table.is_graph]

@@ -3,14 +3,17 @@
 import contextlib
 import logging
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from bcsurvey.analyses.census.spec import FAILURES
 from bcsurvey.errors import SurveyError
 from bcsurvey.printable import printable
 from bcsurvey.sources.inputs import HOW_TO_EMIT
 from bcsurvey.store.manifest import Manifest
-from bcsurvey.store.run import Run
 from bcsurvey.store.storage import Storage
+
+if TYPE_CHECKING:
+    from bcsurvey.store.run import Run
 
 _QUOTED = 5
 _RESUME = "The run is unfinished; the same command resumes it."
@@ -40,7 +43,7 @@ def resumable(storage: Storage) -> Iterator[None]:
 
 
 def announce(
-    run: Run, previous: Manifest | None, barren: list[str], reused: Storage | None
+    run: "Run", previous: Manifest | None, barren: list[str], reused: Storage | None
 ) -> None:
     """`barren` are the inputs that gave nothing. It is an error if no input gave a module."""
     manifest = run.manifest
@@ -56,7 +59,7 @@ def announce(
         _log.info("Reused nothing of %s. It takes the same content and settings.", reused.name)
 
 
-def no_module(run: Run, *, is_stored: bool) -> str:
+def no_module(run: "Run", *, is_stored: bool) -> str:
     manifest = run.manifest
     if not manifest.failures:
         return no_bitcode(manifest.inputs, manifest.skipped)

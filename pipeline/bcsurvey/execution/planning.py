@@ -84,15 +84,16 @@ class ScanPlan:
 
     def store(self) -> None:
         """Writes down what is to be done, so that an unfinished run can say what it lacks."""
-        with self._job.storage.staging() as folder:
-            writer = PartWriter(folder / PLAN, _PLAN_SCHEMA)
+        with self._job.storage.staging() as new_file:
+            staged = new_file()
+            writer = PartWriter(staged, _PLAN_SCHEMA)
             for units in (page.units for _, pages in self._to_do() for page in pages):
                 sources, sizes = [unit.source for unit in units], [unit.size for unit in units]
                 writer.write(
                     pa.table([sources, sizes, list(map(stamp_of, units))], schema=_PLAN_SCHEMA)
                 )
             writer.close()
-            self._job.storage.publish(folder / PLAN, PLAN)
+            self._job.storage.publish(staged, PLAN)
 
     def store_index(self) -> None:
         write_index(self._job.storage, self._history.keys())

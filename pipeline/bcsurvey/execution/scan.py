@@ -2,13 +2,16 @@
 
 import contextlib
 import functools
+import importlib
 import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from bcsurvey.analyses.registry import part_of
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.errors import SurveyError
-from bcsurvey.execution import finishing, lifecycle, outcome
+from bcsurvey.execution import lifecycle, outcome
 from bcsurvey.execution.job import Job, recipe_of
 from bcsurvey.execution.planning import ScanPlan
 from bcsurvey.execution.progress import Listener, Progress
@@ -20,11 +23,12 @@ from bcsurvey.store.layout import new_scan_id
 from bcsurvey.store.lock import busy, locked
 from bcsurvey.store.manifest import counted_batches, read_manifest
 from bcsurvey.store.receipts import Tally
-from bcsurvey.store.run import Run
 from bcsurvey.store.storage import Storage, storage_at
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from bcsurvey.store.run import Run
 
 _LANDMARKS = 20  # Inputs enough to tell whether a worker sees the same files.
 
@@ -39,9 +43,9 @@ def scan(
     label: str | None = None,
     only: str | Iterable[str] | None = None,
     graphs: bool = True,
-    reuse: Run | Input | None = None,
+    reuse: "Run | Input | None" = None,
     progress: Listener = lambda _: None,
-) -> Run:
+) -> "Run":
     """Analyses every module of the inputs into the run `output`, or brings that run up to date.
 
     `client` is a Dask client or a scheduler's address. Without one, `workers` processes are used:
@@ -56,7 +60,7 @@ def scan(
     if not given:
         raise SurveyError("there are no inputs")
     names = [input_name(name) for name in given]
-    reuse = reuse.location if isinstance(reuse, Run) else reuse
+    reuse = reuse if isinstance(reuse, str | os.PathLike | None) else reuse.location
     settings, storage, reused = load_config(config), storage_at(output), _run_to_reuse(reuse)
     runs = [output] if reuse is None else [output, reuse]
     entries = expand(given, exclude=runs)
@@ -85,7 +89,13 @@ def scan(
             plan.split_large(pool)
             manifest = lifecycle.new_manifest(job, names, label, previous, plan)
             replaced = lifecycle.begin(job, manifest, plan)
-            added, tally = _execute(job, plan, pool, progress)
+            with ThreadPoolExecutor(1) as meanwhile:  # Only now, since workers may be forks.
+                loaded = meanwhile.submit(_load_finishing, job)
+                added, tally = _execute(job, plan, pool, progress)
+        loaded.result()
+        from bcsurvey.execution import finishing
+        from bcsurvey.store.run import Run
+
         manifest, batches = manifest.with_counts(tally), {*manifest.kept_batches, *added}
         if is_update and not manifest.modules:
             complaint = outcome.no_module(Run(storage, manifest, batches), is_stored=False)
@@ -114,6 +124,14 @@ def _local_workers(
     if not weight:
         return contextlib.nullcontext(InProcess())
     return open_workers(None, count, weight=weight, setup=job.prepare)
+
+
+def _load_finishing(job: Job) -> None:
+    """polars and the code that uses it take longer to import than a small batch takes to scan."""
+    importlib.import_module("bcsurvey.execution.finishing")
+    for analysis in job.analyses:
+        part_of(analysis, "corpus")
+        part_of(analysis, "summary")
 
 
 def _execute(

@@ -1,7 +1,11 @@
 """Settings for a process that is wholly ours: the command, or a child. The API changes none."""
 
+import atexit
+import gc
 import os
 import sys
+
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 class _WithoutPandas:
@@ -17,3 +21,6 @@ def tune_process() -> None:
     # Nothing here multiplies matrices, and OpenBLAS would start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.meta_path.insert(0, _WithoutPandas())
+    # Imports and receipts make many objects that live long, and hardly a cycle.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Collecting them all at the end would take a tenth of a short scan.

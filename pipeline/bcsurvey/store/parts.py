@@ -12,7 +12,7 @@ from bcsurvey.store.integrity import checksum_of
 from bcsurvey.store.layout import ROLLUPS, part_name, part_path, receipt_path, rollup_table
 from bcsurvey.store.parquet import PartWriter
 from bcsurvey.store.receipts import committed_batches
-from bcsurvey.store.storage import Storage
+from bcsurvey.store.storage import NewFile, Storage
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 class Parts:
     """Files of one name in several tables. None is in the run until `publish`."""
 
-    def __init__(self, storage: Storage, name: str, folder: Path) -> None:
+    def __init__(self, storage: Storage, name: str, new_file: NewFile) -> None:
         self._storage = storage
         self._name = name
-        self._folder = folder
+        self._new_file = new_file
         self._files: dict[str, Path] = {}
         self._writers: dict[str, PartWriter] = {}
 
@@ -79,12 +79,14 @@ class Parts:
         return sizes
 
     def _file(self, table: str) -> Path:
-        return self._files.setdefault(table, self._folder / str(len(self._files)))
+        if table not in self._files:
+            self._files[table] = self._new_file()
+        return self._files[table]
 
 
 @contextlib.contextmanager
 def staged_parts(storage: Storage, name: str) -> Iterator[Parts]:
-    with storage.staging() as folder, contextlib.closing(Parts(storage, name, folder)) as parts:
+    with storage.staging() as new_file, contextlib.closing(Parts(storage, name, new_file)) as parts:
         yield parts
 
 

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 STAGING = ".staging"
+
+NewFile = Callable[[], Path]
 
 
 class LocalStorage:
@@ -52,15 +54,20 @@ class LocalStorage:
             (self.root / folder).rmdir()
 
     @contextlib.contextmanager
-    def staging(self) -> Iterator[Path]:
-        """A local folder in which to prepare files for `publish`."""
-        folder = self.root / STAGING / secrets.token_hex(8)
-        folder.parent.mkdir(exist_ok=True)
-        folder.mkdir()
+    def staging(self) -> Iterator[NewFile]:
+        """Gives local paths at which to prepare files for `publish`. What is left is removed."""
+        (self.root / STAGING).mkdir(exist_ok=True)
+        paths = []
+
+        def new_file() -> Path:
+            paths.append(self.root / STAGING / secrets.token_hex(8))
+            return paths[-1]
+
         try:
-            yield folder
+            yield new_file
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            for path in paths:
+                path.unlink(missing_ok=True)
 
     def clear_staging(self) -> None:
         shutil.rmtree(self.root / STAGING, ignore_errors=True)
@@ -109,9 +116,9 @@ class RemoteStorage:
         """An object store has no empty folders."""
 
     @contextlib.contextmanager
-    def staging(self) -> Iterator[Path]:
+    def staging(self) -> Iterator[NewFile]:
         with tempfile.TemporaryDirectory(prefix="bcsurvey-") as folder:
-            yield Path(folder)
+            yield lambda: Path(folder, secrets.token_hex(8))
 
     def clear_staging(self) -> None:
         """Nothing is staged in the run itself."""
@@ -157,9 +164,10 @@ def storage_at(location: Input) -> Storage:
 
 
 def write_file(storage: Storage, name: str, content: bytes) -> None:
-    with storage.staging() as folder:
-        (folder / "file").write_bytes(content)
-        storage.publish(folder / "file", name)
+    with storage.staging() as new_file:
+        staged = new_file()
+        staged.write_bytes(content)
+        storage.publish(staged, name)
 
 
 def _is_object_store(fs: Any) -> bool:

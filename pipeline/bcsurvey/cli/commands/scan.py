@@ -39,10 +39,8 @@ def command(
     if workers and scheduler:
         raise click.UsageError("--workers is for a local scan, so it cannot go with --scheduler.")
 
-    from bcsurvey.cli.output import Output
     from bcsurvey.cli.progress import shown_progress
     from bcsurvey.execution.scan import scan
-    from bcsurvey.reports.report import report
 
     with shown_progress() as progress:
         run = scan(
@@ -57,4 +55,8 @@ def command(
             reuse=reuse,
             progress=progress,
         )
+    # Not before: a scan imports polars while its workers are busy.
+    from bcsurvey.cli.output import Output
+    from bcsurvey.reports.report import report
+
     Output().write(report(run))
