@@ -5,7 +5,7 @@
 From the `.bc` files under the first folder it builds three inputs in the second, each also at a
 tenth of its size: 5 GB of shards in ComPile's layout, 100,000 small files, and one module of
 200 MB. They take 7 GB and are kept for the next time. Run it on a quiet machine. It prints the
-table of docs/clusters.md.
+table of docs/speed.md.
 """
 
 import argparse
@@ -58,15 +58,20 @@ class Row(NamedTuple):
     report_bytes: int
 
 
+def distinct(content: bytes, number: int) -> bytes:
+    """With other padding after its last block, since identical modules are analysed once."""
+    return content[:-3] + number.to_bytes(3)
+
+
 def build_shards(modules: list[Path], size: int, folder: Path) -> None:
     """Uncompressed, with one row group in each. Ten at least, so that two workers can share."""
     count = max(10, size // SHARD_BYTES)
-    supply = itertools.cycle(modules)
+    supply = enumerate(itertools.cycle(modules))
     for number in range(count):
         rows, filled = [], 0
         while filled < size // count:
-            module = next(supply)
-            content, package = module.read_bytes(), module.parent.name
+            serial, module = next(supply)
+            content, package = distinct(module.read_bytes(), serial), module.parent.name
             rows.append({"content": content, "package_source": package, "language": "c"})
             filled += len(content)
         (folder / "c").mkdir(exist_ok=True)
@@ -80,7 +85,7 @@ def build_files(modules: list[Path], count: int, folder: Path) -> None:
     for number, module in zip(range(count), supply, strict=False):
         place = folder / str(number // FILES_PER_FOLDER)
         place.mkdir(exist_ok=True)
-        shutil.copy(module, place / f"{number}.bc")
+        (place / f"{number}.bc").write_bytes(distinct(module.read_bytes(), number))
 
 
 def build_module(modules: list[Path], size: int, folder: Path) -> None:

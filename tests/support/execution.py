@@ -32,11 +32,8 @@ def make_corpus(folder, copies=1):
 
 
 def variant(module, number):
-    """A module's bytes with other text at the end of its string table."""
-    data = bytearray(module.read_bytes())
-    end = len(data.rstrip(b"\0"))
-    data[end - 4 : end] = b"%04d" % number
-    return bytes(data)
+    """A module's bytes, with other padding after the end of its last block."""
+    return module.read_bytes()[:-3] + (number + 1).to_bytes(3)
 
 
 def faulty_environment(**variables):

@@ -19,7 +19,7 @@ from bcsurvey.execution.batches import Earlier, stamp_of
 from bcsurvey.execution.faults import may_pass
 from bcsurvey.execution.index import Index, read_index
 from bcsurvey.execution.job import Job
-from bcsurvey.execution.relabelling import Move, moved
+from bcsurvey.execution.relabelling import Move, Relabeller
 from bcsurvey.processes.server import renew_deadline
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.sources.units import Unit
@@ -53,6 +53,12 @@ class _Lender:
     @functools.cached_property
     def identities(self) -> dict[int, str]:
         return {id_: key for each in self.receipt.entries for key, id_ in each.identified()}
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether each of its modules is taken once, under the id that it has."""
+        is_in_place = all(move.old_id == move.new_id for move in self.moves)
+        return is_in_place and len(self.moves) == len(self.identities)
 
 
 class Loans:
@@ -113,23 +119,23 @@ class Loans:
     def copy_rows(self, parts: Parts) -> None:
         lenders = [lender for lender in self._lenders.values() if lender.moves]
         for lender in lenders:
-            storage = lender.earlier.storage(self._job)
-            unwanted = lender.receipt.analyses - self._job.names
-            staying = {move.old_id for move in lender.moves if move.old_id == move.new_id}
-            is_whole = len(staying) == len(lender.moves) == len(lender.identities)
-            for table in self._tables_of(lender):
-                renew_deadline()
-                path = part_path(table, lender.receipt.batch)
-                is_shared = table in (FINDINGS.name, COSTS.name)
-                may_differ = table == MODULES.name or (is_shared and unwanted)
-                if is_whole and len(lenders) == 1 and not may_differ and table not in parts:
-                    parts.copy(table, storage, path)
-                    continue
-                with storage.open(path) as file:
-                    for rows in read_row_groups(file, TABLES[table].schema):
-                        wanted = _without(unwanted, table, rows) if is_shared else rows
-                        for piece in moved(table, wanted, lender.moves):
-                            parts.write(table, piece)
+            self._copy_from(lender, parts, can_copy_files=len(lenders) == 1 and lender.is_whole)
+
+    def _copy_from(self, lender: _Lender, parts: Parts, *, can_copy_files: bool) -> None:
+        job, receipt = self._job, lender.receipt
+        storage, relabel = lender.earlier.storage(job), Relabeller(lender.moves)
+        for table in (receipt.parts.keys() & job.tables) - {FAILURES.name, SKIPPED.name}:
+            renew_deadline()
+            path = part_path(table, receipt.batch)
+            is_shared = table in (FINDINGS.name, COSTS.name)
+            unwanted = receipt.analyses - job.names if is_shared else frozenset()
+            if can_copy_files and not (unwanted or table in parts or table == MODULES.name):
+                parts.copy(table, storage, path)
+                continue
+            with storage.open(path) as file:
+                for rows in read_row_groups(file, TABLES[table].schema):
+                    for piece in relabel(table, _without(unwanted, table, rows)):
+                        parts.write(table, piece)
 
     @functools.cached_property
     def _index(self) -> Index:
@@ -141,9 +147,6 @@ class Loans:
                 return None
             self._lenders[earlier] = _Lender(earlier, receipt)
         return self._lenders[earlier]
-
-    def _tables_of(self, lender: _Lender) -> set[str]:
-        return (lender.receipt.parts.keys() & self._job.tables) - {FAILURES.name, SKIPPED.name}
 
 
 def _is_unchanged(unit: Unit, record: UnitRecord) -> bool:

@@ -12,7 +12,7 @@ from bcsurvey.execution.batches import PlannedBatch, place_of, stamp_of
 from bcsurvey.execution.faults import failure_of
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.loans import Loans, identity_of
-from bcsurvey.execution.relabelling import Move, moved
+from bcsurvey.execution.relabelling import Move, Relabeller
 from bcsurvey.processes.server import renew_deadline
 from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
 from bcsurvey.sources.limits import Limits
@@ -145,15 +145,15 @@ class _BatchScan:
             del group, chunk  # Or they would take up memory beside the next.
 
     def _write(self, chunk: Chunk, sound: Sequence[_Twins]) -> None:
-        copies = [
+        for_copies = Relabeller(
             Move.of(module_id(twins.modules[0].source), copy)
             for twins in sound
             for copy in twins.modules[1:]
-        ]
+        )
         for table, rows in chunk.tables.items():
             renew_deadline()
             self._parts.write(table, rows)
-            for piece in moved(table, rows, copies) if copies else ():
+            for piece in for_copies(table, rows):
                 self._parts.write(table, piece)
 
     def _credit(self, twins: _Twins) -> None:

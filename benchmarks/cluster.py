@@ -1,0 +1,82 @@
+"""Scans many small modules on a real Dask cluster on loopback, and kills a worker on the way.
+
+    python benchmarks/cluster.py BITCODE_FOLDER SCRATCH_FOLDER [--modules 1000000] [--only NAMES]
+
+It prints the client's peak memory, which must not grow with the number of modules. The input is
+shards of the smallest `.bc` file under the first folder, each row made distinct.
+"""
+
+import argparse
+import contextlib
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import distributed
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import bcsurvey
+from bcsurvey.execution.progress import Progress
+from scale import MB, distinct, peak_bytes
+
+ROWS_PER_SHARD = 10_000
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+def build_shards(content: bytes, modules: int, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for first in range(0, modules, ROWS_PER_SHARD):
+        numbers = range(first, min(first + ROWS_PER_SHARD, modules))
+        rows = pa.table({"content": [distinct(content, number) for number in numbers]})
+        pq.write_table(rows, folder / f"{first}.parquet", compression="none", use_dictionary=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("bitcode", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--modules", type=int, default=1_000_000)
+    parser.add_argument("--only")
+    options = parser.parse_args()
+    folder = options.scratch.resolve() / "cluster"
+    shutil.rmtree(folder, ignore_errors=True)
+    smallest = min(options.bitcode.rglob("*.bc"), key=lambda path: path.stat().st_size)
+    build_shards(smallest.read_bytes(), options.modules, folder / "shards")
+    address = folder / "scheduler.json"
+
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments: str) -> subprocess.Popen[bytes]:
+            command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", str(address)]
+            process = subprocess.Popen([*command, *LOOPBACK], cwd=folder, stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        def kill_one(progress: Progress) -> None:
+            if progress.fraction > 1 / 2:
+                workers[0].kill()
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        client = stack.enter_context(distributed.Client(scheduler_file=address))
+        client.wait_for_workers(len(workers))
+        for case in ("First scan", "Repeated"):
+            began = time.perf_counter()
+            manifest = bcsurvey.scan(
+                folder / "shards", folder / "run", client, only=options.only, progress=kill_one
+            ).manifest
+            print(
+                f"{case}: {manifest.modules:,} modules, {manifest.failures} failures, "
+                f"{time.perf_counter() - began:.0f} s, {len(client.nthreads())} of 2 workers left, "
+                f"client {peak_bytes(psutil.Process()) / MB:.0f} MB"
+            )
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
