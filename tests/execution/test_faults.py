@@ -175,6 +175,15 @@ def test_an_input_that_ends_a_process_is_the_only_loss(tmp_path, out):
     assert scan(corpus, out).manifest.modules == 4  # Such failures are tried again.
 
 
+def test_a_corpus_wide_step_that_ends_its_process_is_survived_the_second_time(corpus, out):
+    environment = faulty_environment(CRASH_IN_STEP="cost")
+    bcsurvey("scan", corpus, "-o", out, env=environment, status=-signal.SIGSEGV)
+    bcsurvey("scan", corpus, "-o", out, env=environment)
+    manifest = open_run(out).manifest
+    assert (manifest.complete, manifest.reused_modules) == (True, len(MODULES))
+    assert "Segmentation fault" in manifest.failed_steps["cost"]
+
+
 @pytest.mark.parametrize("has_thread", [False, True], ids=["forked", "spawned"])
 def test_a_script_without_a_main_guard_uses_two_workers(reference, out, tmp_path, has_thread):
     corpus, _, expected = reference

@@ -1,6 +1,6 @@
 """A run that an earlier release stored opens in every later one.
 
-`python tests/execution/test_frozen_runs.py` freezes a run of the current release, as one archive
+`PYTHONPATH=tests python tests/execution/test_frozen_runs.py` freezes a run of the current release,
 in `tests/cases/execution/`. Do that for each release, and never change those already released.
 """
 
@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import msgspec
+import polars as pl
 import pytest
 
 import bcsurvey
@@ -19,6 +20,7 @@ from bcsurvey.analyses.registry import TABLES
 from bcsurvey.schema import COUNT, Column, Table
 from bcsurvey.store.manifest import FORMAT_VERSION, write_manifest
 from bcsurvey.store.storage import storage_at
+from support.execution import contents
 
 FROZEN = Path(__file__).parents[1] / "cases" / "execution"
 CORPUS = Path(bcsurvey.__file__).parent / "bundled" / "corpus"
@@ -55,6 +57,51 @@ def test_a_later_release_may_add_columns_and_drop_settings(frozen, monkeypatch):
     run = bcsurvey.open_run(frozen / "run")
     assert run.table("modules").collect()["invented"].to_list() == [None] * run.manifest.modules
     assert run.config.limits.nesting == manifest["config"]["limits"]["nesting"]
+
+
+def test_it_says_what_was_analysed(frozen):
+    run = bcsurvey.open_run(frozen / "run")
+    assert {"graphs", "recursion", "tbaa", "tbaa-conflicts", "mlir"} <= set(run.analyses)
+    assert ("linking" in run.analyses) == run.has("symbols") == (run.manifest.format_version > 1)
+
+
+def test_an_unfinished_one_opens(frozen):
+    manifest = json.loads((frozen / "run/run.json").read_text())
+    changes = {"complete": False, "modules": 0, "failures": 0, "table_checksums": {}}
+    (frozen / "run/run.json").write_text(json.dumps(manifest | changes))
+    run = bcsurvey.open_run(frozen / "run")
+    assert run.table("modules").collect().height == run.manifest.modules == manifest["modules"]
+    assert run.manifest.failures == 1
+
+
+def test_copies_are_told_in_a_run_of_format_1(tmp_path):
+    with tarfile.open(FROZEN / "run-0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    (part,) = (tmp_path / "run/modules").iterdir()
+    modules = pl.read_parquet(part).sort("key").with_columns(content_hash=pl.lit("the same"))
+    modules.write_parquet(part)
+    manifest = json.loads((tmp_path / "run/run.json").read_text())
+    (tmp_path / "run/run.json").write_text(json.dumps(manifest | {"table_bytes": {}}))
+    run = bcsurvey.open_run(tmp_path / "run")
+    marks = run.table("modules").sort("key").collect()["duplicate_of"].to_list()
+    assert marks == [None] + [modules["module_id"][0]] * run.manifest.copies
+
+
+def test_a_scan_can_reuse_it_or_bring_it_up_to_date(frozen, monkeypatch):
+    monkeypatch.chdir(frozen)
+    manifest = json.loads(Path("run/run.json").read_text())
+    Path("run/run.json").write_text(json.dumps(manifest | {"directory": str(frozen)}))
+    before = contents("run")
+    Path("corpus").mkdir()
+    Path("corpus/Makefile").touch()
+    with pytest.raises(bcsurvey.SurveyError, match="left as it was"):
+        bcsurvey.scan("corpus", "run")
+    shutil.copytree(CORPUS, "corpus", dirs_exist_ok=True)
+    bcsurvey.scan("corpus", "reusing", reuse="run")
+    assert contents("run") == before
+    assert bcsurvey.scan("corpus", "run").manifest.format_version == FORMAT_VERSION
+    bcsurvey.scan("corpus", "fresh")
+    assert contents("run") == contents("reusing") == contents("fresh")
 
 
 def row_counts(run):

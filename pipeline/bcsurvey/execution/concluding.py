@@ -36,6 +36,7 @@ class Share(NamedTuple):
     analysis: str
     number: int
     of: int
+    polars_version: str = pl.__version__  # The client's. Another may hash keys differently.
 
     def has(self, key: pl.Expr) -> pl.Expr:
         return key.hash() % self.of == self.number if self.of > 1 else pl.lit(True)
@@ -57,6 +58,8 @@ def conclude(job: Job, manifest: Manifest, share: Share) -> str | None:
     """Stores a share's rows, or says why that failed."""
 
     def write(parts: Parts) -> None:
+        corpus = part_of(BY_NAME[share.analysis], "corpus")
+        assert corpus
         if hasattr(corpus, "conclude_share"):
             frames = corpus.conclude_share(run.table, job.config, share.has)
         else:
@@ -67,8 +70,9 @@ def conclude(job: Job, manifest: Manifest, share: Share) -> str | None:
                 for rows in _pieces(frame.select(schema.names), manifest):
                     parts.write(table, pa.table(rows.to_arrow()).cast(schema))
 
-    run, corpus = Run(job.storage, manifest), part_of(BY_NAME[share.analysis], "corpus")
-    assert corpus
+    if share.of > 1 and share.polars_version != pl.__version__:
+        raise SurveyError(f"polars is {share.polars_version} here but {pl.__version__} on a worker")
+    run = Run(job.storage, manifest)
     return _attempt(job, manifest, layout.conclusion_name(share.analysis, share.number), write)
 
 

@@ -33,9 +33,16 @@ _log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def local_workers(manifest: Manifest, is_confined: bool) -> Iterator[Workers]:
-    """One, since polars uses every core. For a large corpus it is a child, which may be killed."""
-    if is_confined or manifest.modules <= MODULES_PER_SHARE:
+def local_workers(
+    count: int | None, manifest: Manifest, previous: Manifest | None
+) -> Iterator[Workers]:
+    """One, since polars uses every core.
+
+    A child must import it anew, which pays where a process may die: on a large corpus, and where
+    the last scan did not finish.
+    """
+    is_risky = manifest.modules > MODULES_PER_SHARE or (previous and not previous.complete)
+    if count == 1 or not is_risky:
         yield InProcess()
         return
     with contextlib.closing(Pool()) as pool:

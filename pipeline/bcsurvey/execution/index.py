@@ -1,6 +1,5 @@
 """Which earlier batch has a module, by its identity. The client writes it, for the workers."""
 
-import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
@@ -8,9 +7,8 @@ import numpy as np
 import numpy.typing as npt
 
 from bcsurvey.execution.batches import Earlier
-from bcsurvey.execution.job import Job
 from bcsurvey.store.layout import INDEX
-from bcsurvey.store.storage import Storage, storage_at, write_file
+from bcsurvey.store.storage import Storage, write_file
 
 Keys = npt.NDArray[np.uint64]
 
@@ -46,10 +44,5 @@ def write_index(storage: Storage, keys: Mapping[Earlier, Keys]) -> None:
     write_file(storage, INDEX, msgspec.msgpack.encode(Index(list(keys), words.tobytes())))
 
 
-def read_index(job: Job) -> Index:
-    return _read(job.storage.location, job.scan_id)
-
-
-@functools.lru_cache(maxsize=1)
-def _read(location: str, _scan_id: str) -> Index:
-    return msgspec.msgpack.decode(storage_at(location).read(INDEX), type=Index)
+def read_index(storage: Storage) -> Index:
+    return msgspec.msgpack.decode(storage.read(INDEX), type=Index)

@@ -17,7 +17,7 @@ from bcsurvey.analyses.registry import BY_NAME, TABLES
 from bcsurvey.analyses.shared import COSTS, FINDINGS
 from bcsurvey.execution.batches import Earlier, stamp_of
 from bcsurvey.execution.faults import may_pass
-from bcsurvey.execution.index import Index, read_index
+from bcsurvey.execution.index import Index
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.relabelling import Move, Relabeller
 from bcsurvey.processes.server import renew_deadline
@@ -64,9 +64,10 @@ class _Lender:
 class Loans:
     """What one batch borrows."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, index: Index) -> None:
         self.reused_modules = 0  # Those that needed no analysis.
         self._job = job
+        self._index = index
         self._lenders: dict[Earlier, _Lender] = {}
         self._found: dict[str, _Lender] = {}  # By identity.
 
@@ -136,10 +137,6 @@ class Loans:
                 for rows in read_row_groups(file, TABLES[table].schema):
                     for piece in relabel(table, _without(unwanted, table, rows)):
                         parts.write(table, piece)
-
-    @functools.cached_property
-    def _index(self) -> Index:
-        return read_index(self._job)
 
     def _lender(self, earlier: Earlier) -> _Lender | None:
         if earlier not in self._lenders:

@@ -67,4 +67,5 @@ def _with(rows: pa.Table, name: str, values: Any) -> pa.Table:
 
 def _ranges(starts: Indices, lengths: Indices) -> Indices:
     """The ranges, one after another."""
-    return np.arange(lengths.sum()) + (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    shifts: Indices = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    return shifts + np.arange(len(shifts))

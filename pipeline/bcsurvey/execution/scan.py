@@ -101,7 +101,10 @@ def scan(
             complaint = outcome.no_module(Run(storage, manifest, batches), is_stored=False)
             lifecycle.take_back(job, replaced, added)
             raise SurveyError(f"{complaint}\n{storage.name} is left as it was.")
-        with outcome.resumable(storage), finishing.local_workers(manifest, workers == 1) as local:
+        with (
+            outcome.resumable(storage),
+            finishing.local_workers(workers, manifest, previous) as local,
+        ):
             run = finishing.finish(job, cluster or local, manifest, batches)
     if previous and is_update:
         lifecycle.note_move(previous, names)

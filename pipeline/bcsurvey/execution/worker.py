@@ -10,6 +10,7 @@ from bcsurvey.analyses.survey import Chunk, Surveyor, chunks, failure_rows, modu
 from bcsurvey.execution.analysing import analysed
 from bcsurvey.execution.batches import PlannedBatch, place_of, stamp_of
 from bcsurvey.execution.faults import failure_of
+from bcsurvey.execution.index import Index, read_index
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.loans import Loans, identity_of
 from bcsurvey.execution.relabelling import Move, Relabeller
@@ -27,20 +28,37 @@ Analyse = Callable[[Job, frozenset[str], list[Item]], Chunk]
 
 _WINDOW_BYTES = 48 << 20  # Read ahead, to find identical modules and rows to borrow.
 
-_surveyors: dict[str, Surveyor] = {}  # By scan. It reuses its memory from batch to batch.
+
+class _Kept:
+    """What a process keeps from one batch of a scan to the next."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    @functools.cached_property
+    def surveyor(self) -> Surveyor:
+        job = self._job
+        return Surveyor(job.config, graphs="graphs" in job.names, analyses=job.analyses)
+
+    @functools.cached_property
+    def index(self) -> Index:
+        return read_index(self._job.storage)
+
+
+_kept: dict[str, _Kept] = {}  # By scan.
+
+
+def _kept_for(job: Job) -> _Kept:
+    return _kept.setdefault(job.scan_id, _Kept(job))
+
+
+def forget(job: Job) -> None:
+    _kept.pop(job.scan_id, None)
 
 
 def analyse(job: Job, done: frozenset[str], group: list[Item]) -> Chunk:
     """The rows of those analyses that are not yet `done`."""
-    if job.scan_id not in _surveyors:
-        graphs = "graphs" in job.names
-        _surveyors[job.scan_id] = Surveyor(job.config, graphs=graphs, analyses=job.analyses)
-    return _surveyors[job.scan_id](group, done)
-
-
-def forget(job: Job) -> None:
-    """Frees what this process has kept for the scan."""
-    _surveyors.pop(job.scan_id, None)
+    return _kept_for(job).surveyor(group, done)
 
 
 def scan_batch(
@@ -89,7 +107,7 @@ class _BatchScan:
 
     def __init__(self, job: Job, parts: Parts, analyse: Analyse) -> None:
         self.records: list[UnitRecord] = []
-        self.loans = Loans(job)
+        self.loans = Loans(job, _kept_for(job).index)
         self._job = job
         self._parts = parts
         self._analyse = analyse

@@ -52,6 +52,7 @@ class Fork:
                 os.close(descriptor)
             for standard, descriptor in enumerate(streams):
                 os.dup2(descriptor, standard)
+            self._inherited = sys.stdout, sys.stderr  # Closed, they would repeat what they hold.
             sys.stdout = sys.stderr = os.fdopen(os.dup(streams[2]), "w", buffering=1)
             serve()
         except BaseException:  # noqa: BLE001 - it must never return into the parent's code.

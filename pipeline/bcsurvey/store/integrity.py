@@ -1,8 +1,7 @@
 """Notices parts that were lost or changed after they were written."""
 
-import hashlib
 from collections.abc import Container, Iterable
-from typing import IO, Any
+from typing import IO
 
 import xxhash
 
@@ -10,12 +9,15 @@ from bcsurvey.store.layout import part_path
 from bcsurvey.store.receipts import Receipt
 from bcsurvey.store.storage import LocalStorage, Storage
 
+_BLOCK_BYTES = 256 << 10
 _CHECKED_BYTES = 128 << 20
 
 
 def checksum_of(file: IO[bytes]) -> str:
-    hasher: Any = xxhash.xxh3_64
-    return str(hashlib.file_digest(file, hasher).hexdigest())  # type: ignore[arg-type]
+    digest = xxhash.xxh3_64()
+    while block := file.read(_BLOCK_BYTES):
+        digest.update(block)
+    return digest.hexdigest()
 
 
 def is_quick_to_check(storage: Storage, table_bytes: int) -> bool:

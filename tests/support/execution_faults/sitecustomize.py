@@ -1,9 +1,11 @@
 """With this folder on its path, a Python process misbehaves as a test asks it to.
 
 A file named `crash-analysis.bc`, `hang-read.bc` and so on does that in that step. `KILL_AT=N`
-kills the process as it is about to put its Nth file into a run.
+kills the process as it is about to put its Nth file into a run. `CRASH_IN_STEP=NAME` kills it
+in that analysis's corpus-wide step.
 """
 
+import importlib
 import itertools
 import os
 import signal
@@ -50,6 +52,9 @@ def install_faults():
             os.kill(os.getpid(), signal.Signals[os.environ.get("KILL_WITH", "SIGKILL")])
         publish(self, staged, name)
 
+    if step := os.environ.get("CRASH_IN_STEP"):
+        corpus = importlib.import_module(f"bcsurvey.analyses.{step}.corpus")
+        corpus.conclude_share = lambda *_: misbehave("crash-step", "step")
     reading.read, Surveyor.__call__ = faulty_read, faulty_analyse
     LocalStorage.publish = faulty_publish
 
