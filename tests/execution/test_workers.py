@@ -1,25 +1,13 @@
 """The map over items that scans and other commands run on."""
 
-import os
-import signal
-import time
-
 import pytest
 
 from bcsurvey.execution.scan import scan
 from bcsurvey.execution.workers import open_workers
-from bcsurvey.processes.pool import CrashError, HangError, Pool
+from bcsurvey.processes.pool import CrashError, HangError
 from support.execution import MODULES, SMALL_BATCHES, contents, variant
+from support.execution_tasks import OTHER_POOL, ask_other_pool, obey
 from support.sources import parquet_of
-
-
-def obey(order):
-    if order == "crash":
-        os.kill(os.getpid(), signal.SIGKILL)
-    if order == "hang":
-        signal.setitimer(signal.ITIMER_REAL, 0.01)  # As if nearly all of its time had passed.
-        time.sleep(600)
-    return 1 / order
 
 
 def test_a_death_is_a_result_and_an_exception_is_raised():
@@ -29,13 +17,6 @@ def test_a_death_is_a_result_and_an_exception_is_raised():
         assert found == {1: 1, 2: 0.5, 4: 0.25}
         with pytest.raises(ZeroDivisionError):
             list(workers.map(obey, [0]))
-
-
-OTHER_POOL = Pool()
-
-
-def ask_other_pool(_):
-    return OTHER_POOL.call(os.getpid, seconds=600).value
 
 
 def test_a_child_does_not_talk_to_its_parents_children():
