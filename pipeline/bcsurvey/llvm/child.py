@@ -44,9 +44,10 @@ def memory_cap(allowed: int) -> Iterator[None]:
     """For use in the child: a few bytes of input can make LLVM ask for any amount."""
     before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     size = _OWN_MEMORY + allowed
-    if size < (sys.maxsize if soft == resource.RLIM_INFINITY else soft):
-        resource.setrlimit(resource.RLIMIT_DATA, (size, hard))
-    try:
+    with contextlib.ExitStack() as stack:
+        # macOS refuses a cap below the address space that a process starts with, which is vast.
+        with contextlib.suppress(ValueError, OSError):
+            if size < (sys.maxsize if soft == resource.RLIM_INFINITY else soft):
+                resource.setrlimit(resource.RLIMIT_DATA, (size, hard))
+                stack.callback(resource.setrlimit, resource.RLIMIT_DATA, before)
         yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)

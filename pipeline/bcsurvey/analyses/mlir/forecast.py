@@ -2,16 +2,27 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bcsurvey.analyses.mlir.replay import Replay, replay_modules
-from bcsurvey.analyses.mlir.results.ledger import Problem
-from bcsurvey.analyses.mlir.results.tally import KINDS
+from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes
+from bcsurvey.analyses.mlir.checks.loading import intrinsics, loading
+from bcsurvey.analyses.mlir.checks.state import Code
+from bcsurvey.analyses.mlir.replay.modules import Loading
+from bcsurvey.analyses.mlir.rules.problems import Failure, Stage
+from bcsurvey.bitcode.keep import Keep
+from bcsurvey.kernels import NONE, U8
+from bcsurvey.models.soundness.model import Soundness, common_soundness
+from bcsurvey.models.tbaa.build import read_model
+from bcsurvey.models.tbaa.model import Model
+from bcsurvey.analyses.mlir.replay.modules import Replay, replay_modules
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.replay.tally import KINDS
 from bcsurvey.analyses.mlir.roots.blocks import Blocks
 from bcsurvey.analyses.mlir.roots.records import Records
 from bcsurvey.analyses.mlir.roots.search import Roots
@@ -39,43 +50,46 @@ HAS_OWN_LINE = np.isin(
 )
 
 
-def problem_set(*problems: Problem) -> int:
-    return sum(1 << problem for problem in problems)
+KEEPS = Keep.OPERANDS | Keep.CONSTANTS | Keep.ATTRIBUTES
+
+_CUT_SHORT = (Problem.OVER_BUDGET, Problem.UNBREAKABLE_CYCLE)
+_PASSES = len(Stage)  # In place of the stage of a problem that is no failure.
 
 
-REFUSED_TBAA = problem_set(Problem.SIZE_AWARE_TBAA, Problem.UNSUPPORTED_TBAA)
-_CUT_SHORT = problem_set(Problem.OVER_BUDGET, Problem.UNBREAKABLE_CYCLE)
-_CAUSES = {
-    Verdict.IMPORT_ERROR: REFUSED_TBAA
-    | problem_set(Problem.ASSIGNMENT_TRACKING, Problem.DISPLACED_LANDING_PAD),
-    Verdict.IMPORT_CRASH: problem_set(
-        Problem.UNBREAKABLE_CYCLE, Problem.TOO_DEEP, Problem.MISSING_FIELD
-    ),
-    Verdict.OVER_BUDGET: problem_set(Problem.OVER_BUDGET),
-    Verdict.EXPORT_ERROR: problem_set(
-        Problem.STATIC_MEMBER,
-        Problem.UNRESOLVED_CYCLE,
-        Problem.UNBOUND_SELF_REFERENCE,
-        Problem.UNREADABLE_SCOPE,
-        Problem.AMBIGUOUS_LIST,
-        Problem.EMPTY_VECTOR,
-        Problem.NAMELESS_TBAA_ROOT,
-        Problem.WIDE_SWITCH,
-    ),
-}
-_VERDICTS, _CAUSE_SETS = np.array(list(_CAUSES.items())).T
+class Subject(NamedTuple):
+    """A batch, with the models of it that a forecast reads."""
+
+    batch: Batch
+    tbaa: Model
+    soundness: Soundness
 
 
-def verdicts(problems: Array, losses: Array) -> Array:
-    """The highest that applies."""
-    met = problems[:, np.newaxis] & _CAUSE_SETS != 0
-    return np.asarray(np.maximum((met * _VERDICTS).max(axis=1), (losses > 0) * Verdict.LOSSY))
+def subject_of(batch: Batch, checked: Soundness | None = None) -> Subject:
+    """For use outside a scan. By default LLVM itself checks no module."""
+    tbaa = read_model(batch, np.arange(len(batch.modules)))
+    return Subject(batch, tbaa, checked or common_soundness(batch))
+
+
+def verdict_of(failure: Failure) -> Verdict:
+    if failure.stage >= Stage.BUDGET:
+        return Verdict.OVER_BUDGET if failure.stage == Stage.BUDGET else Verdict.EXPORT_ERROR
+    return Verdict.IMPORT_CRASH if failure.error is None else Verdict.IMPORT_ERROR
+
+
+@functools.cache
+def _failure_tables(profile: Profile) -> tuple[Array, Array]:
+    """The stage and the verdict of each Problem."""
+    stages, verdicts = np.full(len(Problem), _PASSES), np.zeros(len(Problem), np.int8)
+    for problem, failure in profile.failures.items():
+        stages[problem], verdicts[problem] = failure.stage, verdict_of(failure)
+    return stages, verdicts
 
 
 @dataclass(frozen=True)
 class Forecast:
     """Every array has one element for each of `modules`, which the replay's rows index."""
 
+    subject: Subject
     book: RuleBook
     replay: Replay
     modules: Array
@@ -92,17 +106,38 @@ class Forecast:
     def entries(self) -> Array:
         return self.replay.reach.ledger.entries.array
 
-    @property
-    def problems(self) -> Array:
-        return self.totals["problems"]
+    @functools.cached_property
+    def culprits(self) -> Array:
+        return self.replay.reach.ledger.culprits.array
+
+    @functools.cached_property
+    def blockers(self) -> Array:
+        """The culprits that stop a trip, by module, each module's in the order of its trip."""
+        rows = self.culprits
+        stages = _failure_tables(self.book.profile)[0][rows["problem"]]
+        order = np.lexsort((rows["symbol"] * (stages == Stage.CONVERSION), stages, rows["module"]))
+        return np.asarray(rows[order[(stages[order] != _PASSES) & ~rows["is_repeat"][order]]])
 
     @functools.cached_property
     def verdicts(self) -> Array:
-        return verdicts(self.problems, self.losses)
+        return self.verdicts_without((), self.losses)
+
+    def verdicts_without(self, cured: Sequence[Problem], losses: Array) -> Array:
+        rows = self.blockers[~_among(cured)[self.blockers["problem"]]]
+        first = rows[np.diff(rows["module"], prepend=NONE) != 0]
+        verdicts = (losses > 0) * Verdict.LOSSY
+        verdicts[first["module"]] = _failure_tables(self.book.profile)[1][first["problem"]]
+        return np.asarray(verdicts)
+
+    def has(self, problems: Sequence[Problem]) -> Array:
+        """Whether each module has any of them."""
+        found = np.zeros(len(self.modules), bool)
+        found[self.culprits["module"][_among(problems)[self.culprits["problem"]]]] = True
+        return found
 
     @functools.cached_property
     def exact(self) -> Array:
-        return np.asarray((self.problems & _CUT_SHORT == 0) & ~self.totals["is_rebuilt"])
+        return np.asarray(~self.has(_CUT_SHORT) & ~self.totals["is_rebuilt"])
 
     @functools.cached_property
     def attributes(self) -> Array:
@@ -135,17 +170,35 @@ class Forecast:
         return pc.binary_join(pa.ListArray.from_arrays(offsets, names), " -> ")
 
 
-def forecast(batch: Batch, modules: Array, profile: Profile, settings: MlirSettings) -> Forecast:
-    book = rule_book(profile)
+def _among(problems: Sequence[Problem]) -> Array:
+    table = np.zeros(len(Problem), bool)
+    table[list(problems)] = True
+    return table
+
+
+def forecast(subject: Subject, modules: Array, profile: Profile, settings: MlirSettings) -> Forecast:
+    batch, book = subject.batch, rule_book(profile)
     reach, attributes = Reach(batch=batch, rules=book.rules), Attributes()
-    blocks = Blocks(walker=Walker(graph=batch.control_flow))
+    blocks = Blocks(walker=Walker(graph=batch.control_flow), function=NONE)
+    code = Code(
+        batch=batch,
+        reach=reach,
+        blocks=blocks,
+        intrinsics=Vector.of(U8, intrinsics(batch, profile)),
+        fates=Vector.of(U8, np.zeros(len(batch.attribute_lists.offsets), np.uint8)),
+    )
     replay = Replay(
         reach=reach,
         roots=Roots(reach=reach, blocks=blocks, records=Records(reach=reach, blocks=blocks)),
         importer=Importer(reach=reach, attributes=attributes),
         exporter=Exporter(reach=reach, attributes=attributes),
+        code=code,
+        alias_types=AliasTypes(model=subject.tbaa),
         budget=settings.budget,
         budget_per_node=settings.budget_per_node,
     )
-    replay_modules(replay, Vector.of(I32, modules))
-    return Forecast(book, replay, modules)
+    rows = np.zeros(len(modules), np.dtype(Loading.c_struct))
+    for name, column in loading(batch, subject.soundness, profile).items():
+        rows[name] = column[modules]
+    replay_modules(replay, Vector.of(Loading, rows))
+    return Forecast(subject, book, replay, modules)

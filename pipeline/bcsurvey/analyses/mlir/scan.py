@@ -6,15 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bcsurvey.analyses.mlir.rules.problems import Problem, Stage
+from bcsurvey.analyses.soundness.scan import soundness_of
+from bcsurvey.models.tbaa.build import tbaa_model
+from bcsurvey.schema import TEXT
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.mlir import spec
-from bcsurvey.analyses.mlir.forecast import (
-    IS_DEBUG_KIND,
-    KIND_NAMES,
-    Array,
-    Forecast,
-    forecast,
-)
+from bcsurvey.analyses.mlir.forecast import IS_DEBUG_KIND, KEEPS, KIND_NAMES, Array, Forecast, Subject, forecast
 from bcsurvey.analyses.mlir.results.findings import findings, known_lines
 from bcsurvey.analyses.mlir.results.remedies import REMEDIES, After, after_remedies
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES
@@ -22,6 +20,8 @@ from bcsurvey.analyses.mlir.spec import MlirSettings
 from bcsurvey.analyses.shared import COSTS
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.schema import Rows, labels, nullable
+
+__all__ = ["KEEPS", "analyse"]
 
 _MEASURES = {
     "attributes": "attributes",
@@ -31,11 +31,15 @@ _MEASURES = {
 }
 """The columns of `mlir` that are also costs, with their units."""
 
+_PROBLEM_LABELS = tuple(problem.label for problem in Problem)
+_STEPS = ("import", "export")
+
 
 def analyse(context: Context) -> Iterator[Rows]:
-    batch, settings, ids = context.batch, context.config.of(MlirSettings), context.module_ids
+    settings, ids = context.config.of(MlirSettings), context.module_ids
+    subject = Subject(context.batch, context.shared(tbaa_model), context.shared(soundness_of))
     for name in dict.fromkeys(settings.profiles):
-        result = forecast(batch, np.arange(len(ids)), PROFILES[name], settings)
+        result = forecast(subject, np.arange(len(ids)), PROFILES[name], settings)
         summary = _summary(result, ids)
         yield summary
         yield _costs(result, ids, summary.data)
@@ -45,6 +49,7 @@ def analyse(context: Context) -> Iterator[Rows]:
         yield _remedies(result, ids, after_remedies(result, settings))
         if not result.book.profile.is_lossless:  # Nobody can run it, so it blocks nobody.
             yield from findings(result, ids)
+        yield _blockers(result, ids)
 
 
 def _keys(result: Forecast, ids: Array) -> dict[str, Array | pa.Array]:
@@ -154,4 +159,18 @@ def _remedies(result: Forecast, ids: Array, after: After) -> Rows:
         attributes=nullable(after.attributes),
         steps=nullable(after.steps),
         dropped_records=after.dropped_records,
+    )
+
+
+def _blockers(result: Forecast, ids: Array) -> Rows:
+    rows = result.blockers
+    _, firsts = np.unique(rows["module"] * len(Problem) + rows["problem"], return_index=True)
+    rows = rows[np.sort(firsts)]
+    failures = [result.book.profile.failures[problem] for problem in rows["problem"].tolist()]
+    return spec.MLIR_BLOCKERS.rows(
+        **_keys(result, ids[rows["module"]]),
+        blocker=labels(rows["problem"], _PROBLEM_LABELS),
+        step=labels(np.array([each.stage == Stage.EXPORT for each in failures]), _STEPS),
+        error=pa.array([each.error or None for each in failures], TEXT),
+        is_first=np.diff(rows["module"], prepend=-1) != 0,
     )

@@ -1,10 +1,12 @@
-"""The settings, tables and findings of the MLIR forecast."""
+"""The settings and tables of the MLIR forecast."""
 
 from enum import IntEnum
 from typing import Annotated
 
 import msgspec
 
+from bcsurvey.analyses.mlir.codes import CODES
+from bcsurvey.analyses.mlir.rules.problems import Effect
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.schema import (
     BOOL,
@@ -34,7 +36,7 @@ class MlirSettings(Section, frozen=True):
 
 
 class Verdict(IntEnum):
-    """What becomes of a module's metadata. Of several that apply, the highest is met first."""
+    """What becomes of a module, from the best to the worst."""
 
     CLEAN = 0
     LOSSY = 1
@@ -44,19 +46,8 @@ class Verdict(IntEnum):
     IMPORT_ERROR = 5
 
 
-class Effect(IntEnum):
-    """What a loss does, the worst first."""
-
-    WRONG_VALUES = 0
-    MISSING_VARIABLES = 1
-    LOST_OPTIMISATION = 2
-    LOST_CFI = 3
-    COSMETIC = 4
-
-
 VERDICTS = tuple(verdict.name.lower().replace("_", "-") for verdict in Verdict)
 EFFECTS = tuple(effect.name.lower().replace("_", "-") for effect in Effect)
-VERDICT_SCOPE = "The verdict covers metadata, not instructions or types that MLIR does not support."
 
 _PROFILE = Column("profile", LABEL, f"One of `{'`, `'.join(PROFILES)}`.")
 
@@ -66,7 +57,7 @@ MLIR = Table(
     (
         MODULE_ID,
         _PROFILE,
-        Column("verdict", LABEL, f"One of `{'`, `'.join(VERDICTS)}`. {VERDICT_SCOPE}"),
+        Column("verdict", LABEL, f"One of `{'`, `'.join(VERDICTS)}`."),
         Column("exact", BOOL, "False if it was cut short, or is from before LLVM 4: lower bounds."),
         Column("composites", COUNT, "`di_composite_type` attributes, self references included."),
         Column("subprograms", COUNT, "`di_subprogram` attributes, likewise."),
@@ -113,7 +104,7 @@ MLIR_LOSSES = Table(
         MODULE_ID,
         _PROFILE,
         Column("effect", LABEL, f"From the worst down: `{'`, `'.join(EFFECTS)}`."),
-        Column("kind", LABEL, "A node's kind, `debug record`, `attachment` or `named metadata`."),
+        Column("kind", LABEL, "A node's kind, or the like of `debug record`, `attachment`, `call`."),
         Column("field", TEXT, "Its field, `whole node`, why the record is lost, or the name."),
         Column("count", COUNT, "How many, of those that the import reaches."),
     ),
@@ -140,148 +131,33 @@ MLIR_REMEDIES = Table(
     (
         MODULE_ID,
         _PROFILE,
-        Column("remedy", LABEL, "`convert-tbaa`, `dwarf-4`, `convert-records` or `drop-members`."),
+        Column("remedy", LABEL, "Such as `dwarf-4`; see [remedies](mlir.md#remedies)."),
         Column("verdict", LABEL, "The verdict after that remedy alone."),
         Column("exact", BOOL, "As in `mlir`, like the rest."),
-        Column("attributes", COUNT, "Attributes after it; null where only recompiling would tell."),
+        Column("attributes", COUNT, "Attributes after it; null where only a new scan would tell."),
         Column("steps", COUNT, "Steps after it, likewise."),
         Column("dropped_records", COUNT, "Debug records still lost."),
     ),
 )
 
-_SMALLER = (
-    "Compile without `-fstandalone-debug`, or import with `--drop-di-composite-type-elements`,"
-    " which drops every member."
-)
-
-SIZE_AWARE_TBAA = FindingCode(
-    "mlir-size-aware-tbaa",
-    "error",
-    "MLIR refuses the whole module because its TBAA is in the size-aware format.",
-    "Compile without `-new-struct-path-tbaa`, or run `bcsurvey convert-tbaa --to struct-path`.",
-)
-UNSUPPORTED_TBAA = FindingCode(
-    "mlir-unsupported-tbaa",
-    "error",
-    "MLIR refuses a TBAA root that refers to itself, and MLIR 19 cannot export a nameless one.",
-    "Give the root a name and no other operand, or compile with `-fno-strict-aliasing`.",
-)
-ASSIGNMENT_TRACKING = FindingCode(
-    "mlir-assignment-tracking",
-    "error",
-    "MLIR 19 refuses the whole module because it has `llvm.dbg.assign`, which MLIR 22 drops.",
-    "Compile with `-Xclang -fexperimental-assignment-tracking=disabled`.",
-)
-DISPLACED_LANDING_PAD = FindingCode(
-    "mlir-displaced-landing-pad",
-    "error",
-    "MLIR 19 moves a debug value ahead of a landing pad, and then rejects its own import.",
-    "Use MLIR 22, or compile with `-gline-tables-only`.",
-)
-WIDE_SWITCH = FindingCode(
-    "mlir-wide-switch",
-    "error",
-    "MLIR cannot read back a `switch` case of over 64 bits. No other instruction is forecast.",
-    "Run `opt -passes=lower-switch` first.",
-)
-MISSING_FIELD = FindingCode(
-    "mlir-missing-field",
-    "error",
-    "An attribute lacks a field that MLIR takes for granted, so printing the import crashes.",
-    "Compile with `-gline-tables-only`, or make the front end fill the field: a global's file and"
-    " type, or the name of a string type, which flang leaves out.",
-)
-UNBREAKABLE_CYCLE = FindingCode(
-    "mlir-unbreakable-cycle",
-    "error",
-    "No node on a debug-info cycle can carry a recursion id, so the importer overflows its stack.",
-    "Make the front end close the cycle through a composite type, or strip the debug info.",
-)
-TOO_DEEP = FindingCode(
-    "mlir-too-deep",
-    "error",
-    "A chain of debug info is so long that the import overflows the usual 8 MB stack.",
-    "Raise the limit with `ulimit -s`, or import with `--drop-di-composite-type-elements`.",
-)
-OVER_BUDGET = FindingCode(
-    "mlir-over-budget",
-    "error",
-    "Types that refer to each other make the import take more steps than the budget allows.",
-    f"{_SMALLER} For exact figures, raise `budget` under `[mlir]`.",
-)
-STATIC_MEMBER = FindingCode(
-    "mlir-static-member",
-    "error",
-    "A static member loses its flag on import, so the export fails with `invalid tag`.",
-    "Compile with `-gdwarf-4`, which describes static members with another tag.",
-)
-UNRESOLVED_CYCLE = FindingCode(
-    "mlir-unresolved-cycle",
-    "error",
-    "A cycle, as through a variant part, has no distinct node on export, which then fails.",
-    "Import with `--drop-di-composite-type-elements`, or close the cycle through a struct.",
-)
-INVALID_ATTRIBUTE = FindingCode(
-    "mlir-invalid-attribute",
-    "error",
-    "The import writes an attribute that MLIR cannot read back or LLVM rejects, so export fails.",
-    "Use a newer MLIR, or compile with `-gline-tables-only`.",
-)
-TYPE_COPIES = FindingCode(
-    "mlir-type-copies",
-    "warning",
-    "The import makes many copies of a type, and the export never merges them.",
-    _SMALLER,
-)
-WRONG_VALUES = FindingCode(
-    "mlir-wrong-values",
-    "warning",
-    "After the round trip a debugger shows wrong values, as for bit-fields, with no warning.",
-    "No flag avoids it. Do not trust the debugger on these types, or keep the module out of MLIR.",
-)
-DROPPED_RECORDS = FindingCode(
-    "mlir-dropped-records",
-    "note",
-    "Debug records directly before a call of an intrinsic are dropped, with no warning.",
-    "Import with `--convert-debug-rec-to-intrinsics`. That refuses `#dbg_assign`, so compile"
-    " optimised code with `-Xclang -fexperimental-assignment-tracking=disabled`.",
-)
-DEBUG_INFO_STRIPPED = FindingCode(
-    "mlir-debug-info-stripped",
-    "warning",
-    "LLVM strips the module's debug info as it reads it, so none reaches MLIR.",
-    "Make the front end write valid debug info and the module flag `Debug Info Version` 3.",
-)
-NEWER_PRODUCER = FindingCode(
-    "mlir-newer-producer",
-    "warning",
-    "A later LLVM than the profile's wrote the module, so that MLIR may not read it at all.",
-    "Choose the profile, and the MLIR, of the release that wrote the module.",
+MLIR_BLOCKERS = Table(
+    "mlir_blockers",
+    "module, profile and kind of thing that stops it",
+    (
+        MODULE_ID,
+        _PROFILE,
+        Column("blocker", LABEL, "Such as `static-member`. The module's findings say where."),
+        Column("step", LABEL, "`import` or `export`."),
+        Column("error", TEXT, "Part of MLIR's message; null for a crash, or if it has none."),
+        Column("is_first", BOOL, "It is the one that MLIR meets first."),
+    ),
 )
 
 ANALYSIS = Analysis(
     "mlir",
-    version=1,
-    tables=(MLIR, MLIR_KINDS, MLIR_LOSSES, MLIR_COPIES, MLIR_REMEDIES),
-    findings=(
-        SIZE_AWARE_TBAA,
-        UNSUPPORTED_TBAA,
-        ASSIGNMENT_TRACKING,
-        DISPLACED_LANDING_PAD,
-        WIDE_SWITCH,
-        MISSING_FIELD,
-        UNBREAKABLE_CYCLE,
-        TOO_DEEP,
-        OVER_BUDGET,
-        STATIC_MEMBER,
-        UNRESOLVED_CYCLE,
-        INVALID_ATTRIBUTE,
-        TYPE_COPIES,
-        WRONG_VALUES,
-        DROPPED_RECORDS,
-        DEBUG_INFO_STRIPPED,
-        NEWER_PRODUCER,
-    ),
+    version=2,
+    tables=(MLIR, MLIR_KINDS, MLIR_LOSSES, MLIR_COPIES, MLIR_REMEDIES, MLIR_BLOCKERS),
+    findings=CODES,
     settings=MlirSettings,
     needs=("soundness", "cost"),
 )

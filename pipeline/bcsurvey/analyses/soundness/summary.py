@@ -25,6 +25,7 @@ def headline(view: View) -> Headline:
 SUMMARY = Summary(
     "fault",
     headline,
+    warnings_fail=True,
     metrics=[
         Metric(
             "soundness", pl.lit(f"soundness.{name}"), _OUTCOME.eq(name).cast(int), better="lower"

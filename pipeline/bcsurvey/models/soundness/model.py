@@ -57,13 +57,18 @@ class Soundness:
         return MESSAGES.get(row["defect"], "")
 
 
+def common_soundness(batch: Batch) -> Soundness:
+    """By the kernels' rules alone."""
+    checker = new_checker(batch)
+    check_modules(checker)
+    return Soundness(checker.modules.array.copy(), {}, np.zeros(len(batch.modules), bool))
+
+
 def soundness(
     batch: Batch, sources: Sequence[ModuleBytes], llvm_check: str, limits: Limits
 ) -> Soundness:
     """`llvm_check` is the setting: which modules LLVM is asked about."""
-    checker = new_checker(batch)
-    check_modules(checker)
-    checked = checker.modules.array.copy()
+    checked = common_soundness(batch).checked
     is_asked = {"all": True, "none": False}.get(llvm_check, ~checked["has_known_front_end"])
     # LLVM 22 would stop at the old intrinsic, which says nothing of an older release.
     asked = np.flatnonzero(is_asked & ~checked["calls_old_coro_end"]).tolist()

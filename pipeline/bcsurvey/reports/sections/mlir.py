@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from bcsurvey.analyses.mlir.spec import EFFECTS, VERDICT_SCOPE, VERDICTS, MlirSettings
+from bcsurvey.analyses.mlir.spec import EFFECTS, VERDICTS, MlirSettings
 from bcsurvey.analyses.mlir.summary import (
     COPIES,
     KINDS,
@@ -33,7 +33,6 @@ TITLE = "MLIR"
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Facts(headline(scope).facts)
-    yield Paragraph(VERDICT_SCOPE)
     for profile in scope.scan_config.of(MlirSettings).profiles:
         yield from _charts(scope, profile)
     for profile in scope.scan_config.of(MlirSettings).profiles:

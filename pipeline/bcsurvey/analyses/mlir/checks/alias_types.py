@@ -1,73 +1,66 @@
-"""Which TBAA MLIR refuses, as in `ModuleImport::processTBAAMetadata`."""
+"""Which TBAA MLIR refuses or merges, as in `ModuleImport::processTBAAMetadata`."""
 
-from enum import IntEnum
-
-from bcsurvey.analyses.mlir.results.ledger import Problem
-from bcsurvey.bitcode.access import length, string_of
-from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.kinds import AttachmentKind
+from bcsurvey.analyses.mlir.ledger import blame_code, lose
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.trip.reach import Reach
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, inlined, kernel
-from bcsurvey.models.tbaa.formats import Format, operand, tag_format
-from bcsurvey.models.tbaa.verifier import Verifier, drops_tags
-
-
-class _Mark(IntEnum):
-    UNSEEN = 0
-    ON_PATH = 1
-    ACCEPTED = 2
+from bcsurvey.models.tbaa.formats import Format, operand
+from bcsurvey.models.tbaa.model import Model, Summary
 
 
 class AliasTypes(Struct):
-    verifier: Verifier
-    base: int
-    marks: Vector[U8]  # By metadata, from `base`.
-    stack: Vector[I32]
-    has_nameless_root: bool
+    model: Model
+    uses: Vector[I32]  # By type of the module: a Use that leads to it, or NONE.
+    nameless_roots: Vector[I32]
 
 
 @kernel
-def tbaa_problem(types: AliasTypes, batch: Batch, index: int, needs_root_names: bool) -> int:
-    """The Problem with a module's TBAA."""
-    module = batch.modules[index]
-    types.base = module.metadata_begin
-    types.marks.assign(module.metadata_end - types.base, _Mark.UNSEEN)
-    types.has_nameless_root = False
-    problem: int = Problem.NONE
-    for row in range(module.attachments_begin, module.attachments_end):
-        attachment = batch.attachments[row]
-        is_tag = attachment.kind == AttachmentKind.TBAA and attachment.instruction != NONE
-        if is_tag and types.marks[attachment.node - types.base] != _Mark.ACCEPTED:
-            problem = _problem_of(types, batch, attachment.node)
-            if problem != Problem.NONE:
-                break
-    if problem == Problem.NONE and types.has_nameless_root and needs_root_names:
-        problem = Problem.NAMELESS_TBAA_ROOT
-    # After one invalid tag LLVM's reader drops them all, and MLIR sees none.
-    if problem != Problem.NONE and drops_tags(types.verifier, batch, index):
-        return Problem.NONE
-    return problem
+def check_tbaa(types: AliasTypes, reach: Reach, module: int) -> None:
+    model, summary = types.model, types.model.summaries[module]
+    if summary.invalid_tags > 0:  # Then LLVM's reader drops them all, and MLIR sees none.
+        return
+    types.uses.assign(summary.types_end - summary.types_begin, NONE)
+    for use in range(summary.uses_begin, summary.uses_end):
+        tag = model.tags[model.uses[use].tag]
+        if tag.format == Format.SIZE_AWARE:
+            _blame(types, reach, Problem.SIZE_AWARE_TBAA, use, tag.node)
+            return
+        _mark(types, summary, tag.base, use)
+        _mark(types, summary, tag.access, use)
+    _check_types(types, reach, summary)
+    roots = types.nameless_roots
+    is_fatal = reach.rules.applies[Problem.NAMELESS_TBAA_ROOT] != 0
+    problem = Problem.NAMELESS_TBAA_ROOT if is_fatal else Problem.MERGED_TBAA_ROOTS
+    for index in range(len(roots) if is_fatal or len(roots) > 1 else 0):
+        use = types.uses[roots[index] - summary.types_begin]
+        _blame(types, reach, problem, use, model.types[roots[index]].node)
 
 
 @inlined
-def _problem_of(types: AliasTypes, batch: Batch, tag: int) -> int:
-    """Every node under a tag must be a root or start with a name, and none may be on a cycle."""
-    if tag_format(batch, tag) == Format.SIZE_AWARE:
-        return Problem.SIZE_AWARE_TBAA
-    stack, marks, graph = types.stack, types.marks, batch.metadata_graph
-    stack.clear()
-    stack.append(tag)
-    while len(stack) > 0:
-        node = stack.last()
-        if marks[node - types.base] != _Mark.UNSEEN:
-            marks[stack.pop() - types.base] = _Mark.ACCEPTED
+def _mark(types: AliasTypes, summary: Summary, row: int, use: int) -> None:
+    if row != NONE:
+        types.uses[row - summary.types_begin] = use
+
+
+@inlined
+def _check_types(types: AliasTypes, reach: Reach, summary: Summary) -> None:
+    """One sweep does, as a type comes after those of its fields."""
+    types.nameless_roots.clear()
+    for index in range(summary.types_end - 1, summary.types_begin - 1, -1):
+        row, use = types.model.types[index], types.uses[index - summary.types_begin]
+        if use == NONE:
             continue
-        marks[node - types.base] = _Mark.ON_PATH
-        if node != tag and string_of(batch, operand(batch, node, 0)) == NONE:
-            if length(batch, node) > 1:
-                return Problem.UNSUPPORTED_TBAA
-            types.has_nameless_root = True
-        for edge in range(graph.offsets[node], graph.offsets[node + 1]):
-            if marks[graph.targets[edge] - types.base] == _Mark.ON_PATH:
-                return Problem.UNSUPPORTED_TBAA
-            stack.append(graph.targets[edge])
-    return Problem.NONE
+        if row.is_damaged or operand(reach.batch, row.node, 0) == row.node:
+            _blame(types, reach, Problem.UNSUPPORTED_TBAA, use, row.node)
+            continue
+        if row.name == NONE:
+            types.nameless_roots.append(index)
+        for field in range(row.fields_begin, row.fields_end):
+            _mark(types, summary, types.model.fields[field].type, use)
+
+
+@kernel
+def _blame(types: AliasTypes, reach: Reach, problem: int, use: int, node: int) -> None:
+    row = types.model.uses[use]
+    blame_code(reach.ledger, reach.batch, problem, row.function, row.instruction, NONE).node = node
+    lose(reach.ledger, reach.rules.problem_losses[problem], NONE)

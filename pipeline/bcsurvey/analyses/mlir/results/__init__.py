@@ -1,1 +1,1 @@
-"""Step 5: the counts, the causes and their remedies."""
+"""Step 6: the findings and the remedies."""

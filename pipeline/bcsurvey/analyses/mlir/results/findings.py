@@ -1,177 +1,106 @@
 """Words a forecast's problems. Some are in most modules, so they are built as columns."""
 
-import re
+import functools
 import string
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bcsurvey.analyses.mlir import spec
+from bcsurvey.analyses.mlir.checks.loading import OVERLOAD
 from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast
-from bcsurvey.analyses.mlir.results.ledger import Problem
+from bcsurvey.analyses.mlir.results.wordings import DROPPED_RECORDS, WORDINGS, WRONG_VALUES, Wording
 from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.problems import Effect, Failure, Problem, Stage
 from bcsurvey.analyses.shared import FINDINGS
-from bcsurvey.schema import SEVERITIES, TEXT, FindingCode, Rows, labels, nullable
+from bcsurvey.schema import SEVERITIES, TEXT, Rows, labels, nullable
 
+_Columns = Mapping[str, Callable[[], pa.Array]]
+"""Each is made only if a wording has it."""
 
-class _Wording(NamedTuple):
-    code: FindingCode
-    message: str  # Braces name columns.
-    subject: str = "{name}"
-
-
-_WORDINGS = {
-    Problem.SIZE_AWARE_TBAA: _Wording(
-        spec.SIZE_AWARE_TBAA,
-        "the import fails with `unsupported TBAA node format`.",
-        "size-aware TBAA",
-    ),
-    Problem.UNSUPPORTED_TBAA: _Wording(
-        spec.UNSUPPORTED_TBAA,
-        "the import fails on a TBAA node that refers to itself or has no name.",
-        "self-referencing or nameless TBAA node",
-    ),
-    Problem.ASSIGNMENT_TRACKING: _Wording(
-        spec.ASSIGNMENT_TRACKING,
-        "the import fails with `unhandled intrinsic` on `llvm.dbg.assign`.",
-        "assignment tracking",
-    ),
-    Problem.DISPLACED_LANDING_PAD: _Wording(
-        spec.DISPLACED_LANDING_PAD,
-        "the import fails, having put the value of {name} ahead of a landing pad.",
-        "debug value in a landing pad",
-    ),
-    Problem.NAMELESS_TBAA_ROOT: _Wording(
-        spec.UNSUPPORTED_TBAA, "the export crashes on a TBAA root without a name.", "nameless root"
-    ),
-    Problem.WIDE_SWITCH: _Wording(
-        spec.WIDE_SWITCH, "the export fails with `integer value too large`.", "wide switch case"
-    ),
-    Problem.UNBREAKABLE_CYCLE: _Wording(
-        spec.UNBREAKABLE_CYCLE, "the import never leaves a cycle through {name}{cycle}."
-    ),
-    Problem.TOO_DEEP: _Wording(spec.TOO_DEEP, "the import goes {figure} nodes deep from {name}."),
-    Problem.MISSING_FIELD: _Wording(
-        spec.MISSING_FIELD, "the import crashes on {name}, a {kind} that lacks or loses a field."
-    ),
-    Problem.OVER_BUDGET: _Wording(
-        spec.OVER_BUDGET, "the import takes over {figure} steps, going round {name}{cycle}."
-    ),
-    Problem.STATIC_MEMBER: _Wording(
-        spec.STATIC_MEMBER, "the export fails with `invalid tag` on the static member {name}."
-    ),
-    Problem.UNRESOLVED_CYCLE: _Wording(
-        spec.UNRESOLVED_CYCLE, "the export leaves a cycle through {name} unresolved{cycle}."
-    ),
-    Problem.UNBOUND_SELF_REFERENCE: _Wording(
-        spec.INVALID_ATTRIBUTE, "the export meets a self reference to {name} outside of it."
-    ),
-    Problem.UNREADABLE_SCOPE: _Wording(
-        spec.INVALID_ATTRIBUTE, "the export cannot parse the type that is the scope of {name}."
-    ),
-    Problem.AMBIGUOUS_LIST: _Wording(
-        spec.INVALID_ATTRIBUTE, "the export cannot parse {name}, where a field follows a list."
-    ),
-    Problem.EMPTY_VECTOR: _Wording(
-        spec.INVALID_ATTRIBUTE, "the export fails on {name}, a vector that has lost its length."
-    ),
-    Problem.TYPE_COPIES: _Wording(
-        spec.TYPE_COPIES, "the import makes {figure} copies of {name}{cycle}."
-    ),
-    Problem.WRONG_VERSION: _Wording(
-        spec.DEBUG_INFO_STRIPPED,
-        "LLVM strips the debug info, whose version is missing or not 3.",
-        "Debug Info Version",
-    ),
-    Problem.INVALID_DEBUG_INFO: _Wording(
-        spec.DEBUG_INFO_STRIPPED,
-        "LLVM strips the debug info, since a field of {name} holds the wrong kind of node.",
-    ),
-}
-_WRONG_VALUES = _Wording(
-    spec.WRONG_VALUES,
-    "a debugger will show wrong values: `{field}` is lost on {figure} of the {kind}s{example}.",
-    "{kind} {field}",
-)
-_DROPPED_RECORDS = _Wording(
-    spec.DROPPED_RECORDS,
-    "debug records before an intrinsic are dropped, {figure} in all{example}.",
-    "records before an intrinsic",
-)
-_NEWER_PRODUCER = _Wording(spec.NEWER_PRODUCER, "the module was written by {name}.")
+_Group = tuple[Wording, Failure | None, Array, _Columns]
 
 
 def findings(result: Forecast, module_ids: Array) -> Iterator[Rows]:
     """`module_ids` has one for each module of the forecast."""
     profile = result.book.profile.name
-    for wording, modules, columns in (
-        *_culprits(result),
-        *_losses(result),
-        *_newer_producers(result),
-    ):
-        count = len(modules)
+    for wording, failure, modules, columns in (*_culprits(result), *_losses(result)):
+        count, columns = len(modules), {name: functools.cache(f) for name, f in columns.items()}
+        severity = max(SEVERITIES.index(wording.code.severity), failure is None)
+        message = f"MLIR {profile}: {_lead(failure)}{wording.text}. {wording.cure}".rstrip()
         yield FINDINGS.rows(
             module_id=module_ids[modules],
             code=pa.repeat(wording.code.code, count),
-            severity=labels(np.full(count, SEVERITIES.index(wording.code.severity)), SEVERITIES),
+            severity=labels(np.full(count, severity), SEVERITIES),
             subject=_fill(wording.subject, columns, count),
-            message=_fill(f"MLIR {profile}: {wording.message}", columns, count),
-            file=columns.get("file", pa.nulls(count, TEXT)),
-            line=columns.get("line", pa.nulls(count)),
+            message=_fill(message, columns, count),
+            file=columns["file"]() if "file" in columns else pa.nulls(count, TEXT),
+            line=columns["line"]() if "line" in columns else pa.nulls(count),
         )
 
 
-_Group = tuple[_Wording, Array, Mapping[str, pa.Array]]
+def _lead(failure: Failure | None) -> str:
+    if failure is None or failure.stage == Stage.BUDGET:
+        return ""
+    step = "export" if failure.stage == Stage.EXPORT else "import"
+    if failure.error is None:
+        return f"the {step} crashes on "
+    return f"the {step} fails with `{failure.error}` on " if failure.error else f"the {step} fails on "
 
 
 def _culprits(result: Forecast) -> Iterator[_Group]:
-    culprits = result.replay.reach.ledger.culprits.array
-    for problem in np.unique(culprits["problem"]):
+    culprits = result.culprits[~result.culprits["is_repeat"]]
+    for problem in map(Problem, np.unique(culprits["problem"])):
         rows = culprits[culprits["problem"] == problem]
-        kind = labels(rows["kind"], KIND_NAMES).cast(TEXT)
-        name = pc.coalesce(result.text(rows["name"]), _join("an unnamed ", kind))
-        columns = {
-            "name": pc.coalesce(_join(result.text(rows["owner"]), "::", name), name),
-            "kind": kind,
-            "figure": pa.array(rows["figure"]),
-            "cycle": _aside("", result.cycles.take(nullable(rows["cycle"]))),
-            "file": result.text(rows["file"]),
-            "line": known_lines(rows["line"]),
-        }
-        yield _WORDINGS[problem], rows["module"], columns
+        failure = result.book.profile.failures.get(problem)
+        yield WORDINGS[problem], failure, rows["module"], _culprit_columns(result, rows)
+
+
+def _culprit_columns(result: Forecast, rows: Array) -> _Columns:
+    def kind() -> pa.Array:
+        return labels(rows["kind"], KIND_NAMES).cast(TEXT).fill_null("symbol")
+
+    def name() -> pa.Array:
+        own = result.text(rows["name"])
+        if own.null_count:
+            own = pc.coalesce(own, _join("an unnamed ", kind()))
+        return pc.coalesce(_join(result.text(rows["owner"]), "::", own), own)
+
+    def others() -> pa.Array:
+        more = nullable(np.where(rows["figure"] > 1, rows["figure"] - 1, -1)).cast(TEXT)
+        return _join(" (and ", more, " more)").fill_null("")
+
+    return {
+        "name": name,
+        "kind": kind,
+        "others": others,
+        "figure": lambda: pa.array(rows["figure"]),
+        "cycle": lambda: _aside("", result.cycles.take(nullable(rows["cycle"]))),
+        "detail": lambda: result.text(rows["detail"]).fill_null(""),
+        "intrinsic": lambda: pc.replace_substring_regex(result.text(rows["detail"]), OVERLOAD, ""),
+        "file": lambda: result.text(rows["file"]),
+        "line": lambda: known_lines(rows["line"]),
+    }
 
 
 def _losses(result: Forecast) -> Iterator[_Group]:
-    book, entries = result.book, result.entries
+    entries = result.entries
     for wording, chosen in (
-        (_WRONG_VALUES, book.effects[entries["loss"]] == spec.Effect.WRONG_VALUES),
-        (_DROPPED_RECORDS, entries["loss"] == Lost.BEFORE_INTRINSIC),
+        (WRONG_VALUES, result.book.effects[entries["loss"]] == Effect.WRONG_VALUES),
+        (DROPPED_RECORDS, entries["loss"] == Lost.BEFORE_INTRINSIC),
     ):
         if len(rows := entries[chosen]):
-            columns = {
-                "kind": book.kinds.take(rows["loss"]).cast(TEXT),
-                "field": book.fields.take(rows["loss"]),
-                "figure": pa.array(rows["count"]),
-                "example": _aside("such as ", result.text(rows["example"])),
-            }
-            yield wording, rows["module"], columns
+            yield wording, None, rows["module"], _loss_columns(result, rows)
 
 
-def _newer_producers(result: Forecast) -> Iterator[_Group]:
-    producers = result.text(result.replay.reach.batch.modules.array["producer"][result.modules])
-    release = int(result.book.profile.name)
-    newer = [name for name in producers.unique().to_pylist() if _release_of(name) > release]
-    if newer:
-        modules = np.flatnonzero(pc.is_in(producers, pa.array(newer)))
-        yield _NEWER_PRODUCER, modules, {"name": producers.take(modules)}
-
-
-def _release_of(producer: str | None) -> int:
-    found = re.match(r"LLVM([0-9]{1,4})\.", producer or "")
-    return int(found[1]) if found else 0
+def _loss_columns(result: Forecast, rows: Array) -> _Columns:
+    return {
+        "kind": lambda: result.book.kinds.take(rows["loss"]),
+        "field": lambda: result.book.fields.take(rows["loss"]),
+        "figure": lambda: pa.array(rows["count"]),
+        "example": lambda: _aside("such as ", result.text(rows["example"])),
+    }
 
 
 def known_lines(lines: Array) -> pa.Array:
@@ -179,10 +108,10 @@ def known_lines(lines: Array) -> pa.Array:
     return nullable(np.where(lines == 0, -1, lines))
 
 
-def _fill(template: str, columns: Mapping[str, pa.Array], count: int) -> pa.Array:
+def _fill(template: str, columns: _Columns, count: int) -> pa.Array:
     parts = [pa.repeat("", count)]
     for literal, name, _, _ in string.Formatter().parse(template):
-        parts += [literal, columns[name].cast(TEXT) if name else ""]
+        parts += [literal, columns[name]().cast(TEXT)] if name else [literal]
     return _join(*parts)
 
 

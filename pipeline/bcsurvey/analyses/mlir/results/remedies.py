@@ -1,32 +1,37 @@
 """The forecast after each remedy, for the modules that it applies to."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bcsurvey.analyses.mlir.forecast import (
-    REFUSED_TBAA,
-    Array,
-    Forecast,
-    forecast,
-    problem_set,
-    verdicts,
-)
-from bcsurvey.analyses.mlir.results.ledger import Problem
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.forecast import Array, Forecast, forecast
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.analyses.mlir.rules.profiles import Profile
-from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.analyses.mlir.spec import MlirSettings, Verdict
 
-REMEDIES = ("convert-tbaa", "dwarf-4", "convert-records", "drop-members")
+_CURES = {
+    "convert-tbaa": (Problem.SIZE_AWARE_TBAA,),
+    "dwarf-4": (Problem.STATIC_MEMBER,),
+    "lower-switch": (Problem.WIDE_SWITCH, Problem.MERGED_CASES),
+    "name-anon-globals": (
+        Problem.NAMELESS_SYMBOL,
+        Problem.NAMELESS_SYMBOLS,
+        Problem.NAMELESS_ADDRESS,
+    ),
+}
+"""The remedies that end some problems and change nothing else of the verdict."""
 
-_SIZE_AWARE = problem_set(Problem.SIZE_AWARE_TBAA)
-_STATIC_MEMBER = problem_set(Problem.STATIC_MEMBER)
-_ASSIGNMENTS = problem_set(Problem.ASSIGNMENT_TRACKING)
-_FROM_MEMBERS = problem_set(
-    Problem.OVER_BUDGET, Problem.TYPE_COPIES, Problem.TOO_DEEP, Problem.UNRESOLVED_CYCLE
+REMEDIES = (*_CURES, "convert-records", "drop-members")
+
+_FROM_MEMBERS = (Problem.OVER_BUDGET, Problem.TYPE_COPIES, Problem.TOO_DEEP, Problem.UNRESOLVED_CYCLE)
+_MAYBE_FROM_MEMBERS = (
+    *(Problem.UNBREAKABLE_CYCLE, Problem.MISSING_FIELD, Problem.UNBOUND_SELF_REFERENCE),
+    *(Problem.UNREADABLE_SCOPE, Problem.AMBIGUOUS_LIST, Problem.UNKNOWN_ENCODING),
 )
 
 
@@ -48,29 +53,39 @@ def after_remedies(before: Forecast, settings: MlirSettings) -> After:
 
 
 def _each_remedy(before: Forecast, settings: MlirSettings) -> Iterator[After]:
-    problems, unknown = before.problems, np.full(len(before.modules), -1)
-    as_now = _unchanged(before)
+    as_now, unknown = _unchanged(before), np.full(len(before.modules), -1)
     uncounted = as_now._replace(attributes=unknown, steps=unknown)
 
-    converted = verdicts(problems & ~REFUSED_TBAA, before.losses)
-    yield _where(problems & _SIZE_AWARE != 0, "convert-tbaa", as_now._replace(verdict=converted))
+    def cured(remedy: str, problems: Sequence[Problem], chosen: Array) -> Iterator[After]:
+        if chosen.any():
+            verdicts = before.verdicts_without(problems, before.losses)
+            counts = as_now if remedy in ("convert-tbaa", "name-anon-globals") else uncounted
+            yield _where(chosen, remedy, counts._replace(verdict=verdicts))
 
-    recompiled = verdicts(problems & ~_STATIC_MEMBER, before.losses)
-    yield _where(problems & _STATIC_MEMBER != 0, "dwarf-4", uncounted._replace(verdict=recompiled))
+    for remedy, problems in _CURES.items():
+        yield from cured(remedy, problems, before.has(problems))
 
     saved = before.lost(before.entries["loss"] == Lost.BEFORE_INTRINSIC)
-    refused = (before.lost(before.entries["loss"] == Lost.ASSIGNMENT) > 0) * _ASSIGNMENTS
+    is_refused = before.lost(before.entries["loss"] == Lost.ASSIGNMENT) > 0
+    verdicts = before.verdicts_without((), before.losses - saved)
     as_intrinsics = uncounted._replace(
-        verdict=verdicts(problems | refused, before.losses - saved),
+        verdict=np.where(is_refused, Verdict.IMPORT_ERROR, verdicts),
         dropped_records=before.dropped_records - saved,
     )
     yield _where(saved > 0, "convert-records", as_intrinsics)
 
-    chosen = before.modules[problems & _FROM_MEMBERS != 0]
-    if len(chosen) and not before.book.profile.is_lossless:
+    if before.book.profile.is_lossless:
+        return
+    # Most C++ has static members, whose cure needs no second replay to be known.
+    is_sure = before.has(_FROM_MEMBERS)
+    is_replayed = is_sure | before.has(_MAYBE_FROM_MEMBERS) | before.totals["imports_static_member"]
+    static = _CURES["dwarf-4"]
+    yield from cured("drop-members", static, before.has(static) & ~is_replayed)
+    if is_replayed.any():
         profile = without_members(before.book.profile)
-        after = forecast(before.replay.reach.batch, chosen, profile, settings)
-        yield _where(chosen >= 0, "drop-members", _unchanged(after))
+        after = forecast(before.subject, before.modules[is_replayed], profile, settings)
+        helps = is_sure[is_replayed] | (after.verdicts < before.verdicts[is_replayed])
+        yield _where(helps, "drop-members", _unchanged(after))
 
 
 @functools.cache

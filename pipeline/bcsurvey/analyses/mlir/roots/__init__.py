@@ -1,1 +1,1 @@
-"""Step 2: where the import and the export of debug info start, and in which order."""
+"""Step 3: where that import and export start, and in which order."""

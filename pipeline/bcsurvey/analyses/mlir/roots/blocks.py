@@ -1,7 +1,7 @@
 """The order in which MLIR imports a function's blocks, and which of them it never does."""
 
 from bcsurvey.bitcode.batch import Batch, Global
-from bcsurvey.graph.walk import Event, Walker, start, step
+from bcsurvey.graph.walk import Event, Mark, Walker, start, step
 from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 
 
@@ -9,17 +9,18 @@ class Blocks(Struct):
     """Set `walker.graph` to the batch's control flow, and reset the walker."""
 
     walker: Walker
-    is_ordered: bool  # Whether the rest is about the function in hand yet.
+    function: int  # The global that the rest is about. Begin with NONE.
     post_order: Vector[I32]  # MLIR takes them from the last.
     base: int  # The function's first instruction.
     block_of: Vector[I32]  # By instruction, from `base`; NONE where the entry does not lead.
 
 
 @kernel
-def order_blocks(blocks: Blocks, batch: Batch, function: Global) -> None:
-    if blocks.is_ordered:
-        return
-    blocks.is_ordered = True
+def order_blocks(blocks: Blocks, batch: Batch, symbol: int) -> None:
+    function = batch.globals[symbol]
+    for index in range(function.blocks_begin, function.blocks_end):
+        blocks.walker.marks[index] = Mark.UNSEEN
+    blocks.function = symbol
     blocks.post_order.clear()
     blocks.base = function.instructions_begin
     blocks.block_of.assign(function.instructions_end - blocks.base, NONE)
@@ -41,3 +42,11 @@ def is_live(blocks: Blocks, instruction: int) -> bool:
     """Whether an instruction is in the function and can be reached from its entry."""
     index = instruction - blocks.base
     return 0 <= index < len(blocks.block_of) and blocks.block_of[index] != NONE
+
+
+@inlined
+def is_reached(blocks: Blocks, batch: Batch, function: int, instruction: int) -> bool:
+    """As `is_live`, in a function that may not be ordered yet."""
+    if blocks.function != function:
+        order_blocks(blocks, batch, function)
+    return is_live(blocks, instruction)

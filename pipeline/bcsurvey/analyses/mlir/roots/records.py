@@ -1,6 +1,7 @@
 """Which debug records MLIR keeps, and where it moves them: to just after their value."""
 
-from bcsurvey.analyses.mlir.results.ledger import Problem, blame, has_problem, lose
+from bcsurvey.analyses.mlir.ledger import blame_code, lose
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.roots.blocks import Blocks, is_live
 from bcsurvey.analyses.mlir.roots.order import Order, add_location, add_root
 from bcsurvey.analyses.mlir.rules.losses import Lost
@@ -102,15 +103,15 @@ def import_variables(records: Records, order: Order) -> None:
             continue
         lose(reach.ledger, loss, record.variable)
         if loss == Lost.ASSIGNMENT and reach.rules.converts_records:
-            _blame_once(reach, Problem.ASSIGNMENT_TRACKING, NONE)
+            _blame(records, Problem.ASSIGNMENT_TRACKING, record)
 
 
 @inlined
 def export_entry_records(records: Records, order: Order) -> None:
     """Those of arguments and constants, which stand ahead of the first instruction.
 
-    MLIR orders constants by the first instruction to use each. A batch has no operands, so the
-    first record stands in for that. This is the one guess in the replay; only the export feels it.
+    MLIR orders constants by the first instruction to use each. To save a pass over all operands,
+    the first record stands in. This is the one guess in the replay; only the export feels it.
     """
     export_records(records, order, _ARGUMENTS)
     for place in range(_INSTRUCTIONS + len(records.blocks.block_of), len(records.first_at)):
@@ -156,7 +157,7 @@ def _definition(batch: Batch, record: DebugRecord) -> int:
 @inlined
 def _place_of(records: Records, record: DebugRecord) -> int:
     """As `setDebugIntrinsicBuilderInsertionPoint`."""
-    reach, batch, blocks = records.reach, records.reach.batch, records.blocks
+    batch, blocks = records.reach.batch, records.blocks
     after = _definition(batch, record)
     if not is_live(blocks, after):
         return _place_in_entry(records, record.value)
@@ -164,8 +165,8 @@ def _place_of(records: Records, record: DebugRecord) -> int:
     has_successor = flow.offsets[block] < flow.offsets[block + 1]
     if batch.instructions[after].opcode == Opcode.PHI:
         after = max(after, _top_of(records, block))
-        if reach.rules.displaces_landing_pads and batch.instructions[after].opcode != Opcode.PHI:
-            _blame_once(reach, Problem.DISPLACED_LANDING_PAD, record.variable)
+        if batch.instructions[after].opcode != Opcode.PHI:
+            _blame(records, Problem.DISPLACED_LANDING_PAD, record)
     elif batch.instructions[after].opcode == Opcode.INVOKE and has_successor:
         after = batch.blocks[flow.targets[flow.offsets[block]]].instructions_end - 1
     return place_after(records, after) if is_live(blocks, after) else _UNDEFINED
@@ -207,6 +208,8 @@ def _keep(records: Records, record: int, place: int) -> None:
 
 
 @kernel
-def _blame_once(reach: Reach, problem: int, node: int) -> None:
-    if not has_problem(reach.ledger, problem):
-        blame(reach.ledger, reach.batch, problem, node)
+def _blame(records: Records, problem: int, record: DebugRecord) -> None:
+    reach, function = records.reach, records.blocks.function
+    if reach.rules.applies[problem]:
+        culprit = blame_code(reach.ledger, reach.batch, problem, function, record.instruction, NONE)
+        culprit.node = record.variable

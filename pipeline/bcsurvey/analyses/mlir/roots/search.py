@@ -5,8 +5,8 @@ post-order, and last its variables. The export takes every function's subprogram
 and then the instructions, among which the variables now stand.
 """
 
-from bcsurvey.analyses.mlir.results.ledger import lose
-from bcsurvey.analyses.mlir.roots.attachments import take_attachments
+from bcsurvey.analyses.mlir.ledger import lose
+from bcsurvey.analyses.mlir.roots.loops import is_kept_loop
 from bcsurvey.analyses.mlir.roots.blocks import Blocks, order_blocks
 from bcsurvey.analyses.mlir.roots.order import (
     Need,
@@ -31,7 +31,7 @@ from bcsurvey.bitcode.access import element, kind_of, length, reference
 from bcsurvey.bitcode.batch import Batch, Global, Instruction, Module
 from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Kind, Opcode, TypeKind
 from bcsurvey.kernels import NONE, Struct, inlined, kernel
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_get
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
 
 
 class Roots(Struct):
@@ -45,30 +45,37 @@ class Roots(Struct):
 
 @kernel
 def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
-    """Also enters the attachments and the records that are lost in the ledger."""
+    """Also enters the records that are lost in the ledger."""
     batch = roots.reach.batch
     end = module.metadata_end if has_debug_info else module.metadata_begin
     start_order(roots.imported, module.metadata_begin, end)
     start_order(roots.exported, module.metadata_begin, end)
     roots.exported.is_export = True
     roots.records.variables.clear()
-    if has_debug_info:
-        for index in range(module.globals_begin, module.globals_end):
-            add_root(roots.exported, batch, batch.globals[index].subprogram)
-        for index in range(module.globals_begin, module.globals_end):
-            if batch.globals[index].kind == GlobalKind.VARIABLE:
-                _take_variable(roots, batch.globals[index])
+    if not has_debug_info:
+        return
+    for index in range(module.globals_begin, module.globals_end):
+        add_root(roots.exported, batch, batch.globals[index].subprogram)
+    for index in range(module.globals_begin, module.globals_end):
+        if batch.globals[index].kind == GlobalKind.VARIABLE:
+            _take_variable(roots, batch.globals[index])
     for index in range(module.globals_begin, module.globals_end):
         owner = batch.globals[index]
-        map_clear(roots.loops)
-        roots.blocks.is_ordered = False
-        take_attachments(roots.reach, roots.blocks, owner, roots.loops)
-        if has_debug_info:
-            add_root(roots.imported, batch, owner.subprogram)
-        if has_debug_info and owner.blocks_begin < owner.blocks_end:
-            order_blocks(roots.blocks, batch, owner)
+        add_root(roots.imported, batch, owner.subprogram)
+        if owner.blocks_begin < owner.blocks_end:
+            order_blocks(roots.blocks, batch, index)
+            _find_loops(roots, owner)
             _import_body(roots, owner)
             _export_body(roots)
+
+
+@inlined
+def _find_loops(roots: Roots, function: Global) -> None:
+    map_clear(roots.loops)
+    for index in range(function.attachments_begin, function.attachments_end):
+        attachment = roots.reach.batch.attachments[index]
+        if attachment.kind == AttachmentKind.LLVM_LOOP and is_kept_loop(roots.reach, attachment):
+            map_put(roots.loops, attachment.instruction, attachment.node)
 
 
 @inlined

@@ -2,12 +2,19 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 import xxhash
 
+from bcsurvey.analyses.mlir.rules.code import ABI_ATTRIBUTES, CodeRules
+from bcsurvey.analyses.mlir.rules.losses import CHANGED_FIELDS
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.rules.recipes import Fate
+from bcsurvey.bitcode.attribute_kinds import AttributeKind
+from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.analyses.mlir.rules.losses import (
     ATTACHMENT_LOSSES,
     DEFAULTS,
@@ -28,7 +35,7 @@ from bcsurvey.analyses.mlir.rules.profiles import (
     Rule,
 )
 from bcsurvey.analyses.mlir.rules.recipes import SLOTS, Action, Recipe, Rules, Step, Use, Word
-from bcsurvey.analyses.mlir.spec import Effect
+from bcsurvey.analyses.mlir.rules.problems import Effect
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import LAYOUTS, Layout, Role
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Vector
@@ -95,6 +102,9 @@ class RuleBook:
         recipes = [self._recipe(layout, profile.rules.get(layout.kind)) for layout in LAYOUTS]
         defaults, weights, triggers, slot_losses = self._slots[:, : self._slot_count]
         words, text = _words(profile)
+        problem_losses = np.zeros(len(Problem))
+        for problem, (kind, field) in CHANGED_FIELDS.items():
+            problem_losses[problem] = self._number(Loss(Effect.CHANGED_BEHAVIOUR, kind, field))
         self.rules = Rules(
             recipes=_vector(Recipe, recipes),
             defaults=Vector.of(I32, defaults),
@@ -104,12 +114,13 @@ class RuleBook:
             steps=_vector(Step, self._steps),
             words=_vector(Word, words),
             text=Vector.of(U8, np.frombuffer(text, np.uint8)),
+            applies=_set_of([*profile.failures, *profile.changes], len(Problem)),
+            problem_losses=Vector.of(I16, problem_losses),
+            **_code_rules(profile.code),
             debug_kinds=_kind_mask(DEBUG_NODES),
             loss_count=len(self._losses),
             max_depth=profile.max_depth or MAX_ELEMENTS,
             converts_records=profile.converts_records,
-            displaces_landing_pads=profile.displaces_landing_pads,
-            needs_root_names=profile.needs_root_names,
             keeps_one_expression=profile.keeps_one_expression,
             drops_members=profile.drops_members,
             is_lossless=profile.is_lossless,
@@ -120,7 +131,10 @@ class RuleBook:
         self.fields = pa.array(fields)
 
     def _loss(self, effect: Effect, kind: Kind, field: str) -> int:
-        return self._losses.setdefault(Loss(effect, kind.llvm_name, field), len(self._losses))
+        return self._number(Loss(effect, kind.llvm_name, field))
+
+    def _number(self, loss: Loss) -> int:
+        return self._losses.setdefault(loss, len(self._losses))
 
     def _field_loss(self, operand: _Operand) -> int:
         effect = FIELD_EFFECTS.get((operand.kind, operand.field), Effect.COSMETIC)
@@ -245,6 +259,31 @@ class RuleBook:
         yield _Task(operand, Action.LOSE_NUMBER, rest, loss, DEFAULTS.get(operand.field, 0))
 
 
+def _code_rules(code: CodeRules) -> dict[str, Any]:
+    is_lost = ~_attributes(code.parameter_attributes)
+    is_lost_from_call = is_lost | (not code.keeps_argument_attributes)
+    is_abi = _attributes(ABI_ATTRIBUTES)
+    parameter_fates = is_lost * np.where(is_abi, Fate.BREAKS_FUNCTION, Fate.LOST_FROM_FUNCTION)
+    parameter_fates |= is_lost_from_call * (Fate.LOST_FROM_CALL | is_abi * Fate.BREAKS_CALL)
+    return {
+        "conventions": _set_of(code.conventions, max(code.conventions) + 1),
+        "function_fates": Vector.of(U8, ~_attributes(code.call_attributes) * Fate.LOST_FROM_CALL),
+        "parameter_fates": Vector.of(U8, parameter_fates),
+        "last_attribute": AttributeKind[code.last_attribute.upper()],
+        "named_kinds": _bits(GlobalKind[name.upper()] for name in code.needs_names.split()),
+        "keeps_assumptions": code.keeps_assumptions,
+        "keeps_triple": code.keeps_triple,
+    }
+
+
+def _attributes(names: str) -> npt.NDArray[np.bool_]:
+    return np.isin(np.arange(256), [AttributeKind[name.upper()] for name in names.split()])
+
+
+def _set_of(members: Iterable[int], size: int) -> Vector[U8]:
+    return Vector.of(U8, np.isin(np.arange(size), list(members)))
+
+
 def _words(profile: Profile) -> tuple[list[dict[str, int]], bytes]:
     meanings = {
         **{name: (Use.LOST_ATTACHMENT, lost) for name, lost in ATTACHMENT_LOSSES.items()},
@@ -253,7 +292,8 @@ def _words(profile: Profile) -> tuple[list[dict[str, int]], bytes]:
         "branch_weights": (Use.BRANCH_WEIGHTS, 0),
         "function_entry_count": (Use.ENTRY_COUNT, 0),
         "prof": (Use.PROFILE, 0),
-        "Debug Info Version": (Use.VERSION_FLAG, 0),
+        **dict.fromkeys(("alias.scope", "noalias"), (Use.ALIAS_SCOPES, 0)),
+        "llvm.access.group": (Use.ACCESS_GROUPS, 0),
     }
     words, text = [], b""
     for name, (use, number) in meanings.items():

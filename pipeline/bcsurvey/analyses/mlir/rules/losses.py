@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from bcsurvey.analyses.mlir.spec import Effect
+from bcsurvey.analyses.mlir.rules.problems import Effect, Problem
 from bcsurvey.bitcode.dwarf import Flag
 from bcsurvey.bitcode.kinds import Field, Kind
 
@@ -36,6 +36,13 @@ class Lost(IntEnum):
     OPTIMISATION_ATTACHMENT = auto()
     CFI_ATTACHMENT = auto()
     OTHER_ATTACHMENT = auto()
+    MODULE_FLAG = auto()
+    LAYOUT_ENTRY = auto()
+    TRIPLE = auto()
+    TLS_MODEL = auto()
+    PARAMETER_ATTRIBUTES = auto()
+    CALL_ATTRIBUTES = auto()
+    ASSUMPTION = auto()
 
 
 _MISSING = Effect.MISSING_VARIABLES
@@ -55,7 +62,29 @@ GENERAL_LOSSES = {
     Lost.OPTIMISATION_ATTACHMENT: Loss(Effect.LOST_OPTIMISATION, "attachment", None),
     Lost.CFI_ATTACHMENT: Loss(Effect.LOST_CFI, "attachment", None),
     Lost.OTHER_ATTACHMENT: Loss(Effect.COSMETIC, "attachment", None),
+    Lost.MODULE_FLAG: Loss(Effect.COSMETIC, "module flag", None),
+    Lost.LAYOUT_ENTRY: Loss(Effect.LOST_OPTIMISATION, "module", "data layout entry"),
+    Lost.TRIPLE: Loss(Effect.COSMETIC, "module", "target triple"),
+    Lost.TLS_MODEL: Loss(Effect.LOST_OPTIMISATION, "symbol", "TLS model"),
+    Lost.PARAMETER_ATTRIBUTES: Loss(Effect.LOST_OPTIMISATION, "symbol", "parameter attributes"),
+    Lost.CALL_ATTRIBUTES: Loss(Effect.LOST_OPTIMISATION, "call", "attributes"),
+    Lost.ASSUMPTION: Loss(Effect.LOST_OPTIMISATION, "call", "bundle of llvm.assume"),
 }
+
+CHANGED_FIELDS = {
+    Problem.CHANGED_CASE: ("switch", "case"),
+    Problem.MERGED_TBAA_ROOTS: ("TBAA root", "identity"),
+    Problem.DROPPED_BUNDLE: ("call", "operand bundle"),
+    Problem.DROPPED_CONVENTION: ("function or call", "calling convention"),
+    Problem.DROPPED_ABI_ATTRIBUTE: ("function or call", "ABI attributes"),
+    Problem.DROPPED_ALIAS: ("symbol", "alias or ifunc"),
+    Problem.DROPPED_MODULE_ASM: ("module", "assembly"),
+    Problem.DROPPED_DLL_STORAGE: ("symbol", "DLL storage"),
+    Problem.DROPPED_EXTERNAL_INITIALIZATION: ("symbol", "externally_initialized"),
+    Problem.DROPPED_CODE_MODEL: ("symbol", "code model"),
+    Problem.DROPPED_PREFIX: ("symbol", "prefix or prologue data"),
+}
+"""The kind and field under which the ledger has each change of behaviour."""
 
 _OPTIMISATION_FACTS = (
     "absolute_symbol align alloc_token associated callback callees callsite captures"

@@ -1,4 +1,4 @@
-"""What each release of MLIR follows, keeps and loses: the one place that knows.
+"""What each release of MLIR follows, keeps and loses of metadata, and the whole profiles.
 
 These follow `DebugImporter`, `DebugTranslation` and `ModuleImport`. A field that a rule neither
 follows nor keeps is lost, and a kind without a rule becomes null.
@@ -9,6 +9,9 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
+from bcsurvey.analyses.mlir.rules.code import CODE_19, CODE_22, CodeRules
+from bcsurvey.analyses.mlir.rules.failures import ANY_IMPORTER, CHANGES_19, CHANGES_22, FAILURES_19, FAILURES_22
+from bcsurvey.analyses.mlir.rules.problems import Failure, Problem
 from bcsurvey.bitcode.kinds import Field, Kind
 
 Kinds = frozenset[Kind]
@@ -68,13 +71,15 @@ class Rule:
 class Profile:
     name: str
     rules: Mapping[Kind, Rule]
+    failures: Mapping[Problem, Failure]
+    changes: frozenset[Problem] = frozenset()
+    code: CodeRules = CODE_22
+    release: int = 22  # Of the LLVM that loads the module.
     scopes: Kinds = SCOPES  # What the parser accepts as a scope.
-    attachments: frozenset[str] = frozenset()  # The kinds that are kept,
-    named_metadata: frozenset[str] = frozenset()  # and likewise.
+    attachments: frozenset[str] = frozenset()  # The kinds that are kept.
+    named_metadata: frozenset[str] = frozenset()  # What is kept, and the flags that may be tuples.
     max_depth: int | None = None  # Measured on chains of structs, with a stack of 8 MB.
     converts_records: bool = False  # To intrinsics, before it imports them.
-    displaces_landing_pads: bool = False  # By putting the record of a phi ahead of one.
-    needs_root_names: bool = False  # To export TBAA.
     keeps_one_expression: bool = False  # Of a global's `!dbg` attachments.
     drops_members: bool = False  # As `--drop-di-composite-type-elements` does.
     is_lossless: bool = False
@@ -215,27 +220,30 @@ _UNREADABLE_SCOPES = {Kind.BASIC_TYPE, Kind.STRING_TYPE, Kind.SUBROUTINE_TYPE}
 MLIR_19 = Profile(
     "19",
     _RULES_19,
+    FAILURES_19,
+    CHANGES_19,
+    CODE_19,
+    release=19,
     scopes=SCOPES - _UNREADABLE_SCOPES - {Kind.DERIVED_TYPE},
-    attachments=frozenset(
-        {"alias.scope", "invariant.load", "llvm.access.group", "noalias", "nontemporal"}
-    ),
+    attachments=frozenset({"invariant.load", "nontemporal"}),
     named_metadata=frozenset({"llvm.linker.options"}),
     max_depth=13_800,
     converts_records=True,
-    displaces_landing_pads=True,
-    needs_root_names=True,
     keeps_one_expression=True,
 )
 
 MLIR_22 = Profile(
     "22",
     _RULES_22,
+    FAILURES_22,
+    CHANGES_22,
     scopes=SCOPES - _UNREADABLE_SCOPES,
     attachments=MLIR_19.attachments
     | {"dereferenceable", "dereferenceable_or_null", "invariant.group", "mmra", "vec_type_hint"}
     | {"intel_reqd_sub_group_size", "reqd_work_group_size", "work_group_size_hint"},
     named_metadata=MLIR_19.named_metadata
-    | {"llvm.commandline", "llvm.dependent-libraries", "llvm.ident", "llvm.module.flags"},
+    | {"llvm.commandline", "llvm.dependent-libraries", "llvm.ident", "llvm.module.flags"}
+    | {"CG Profile", "ProfileSummary"},
     max_depth=15_000,
 )
 
@@ -245,7 +253,7 @@ _EVERYTHING = Rule(
     is_recursive=True,
     has_identity=True,
 )
-LOSSLESS = Profile("lossless", dict.fromkeys(NODES, _EVERYTHING), scopes=NODES, is_lossless=True)
+LOSSLESS = Profile("lossless", dict.fromkeys(NODES, _EVERYTHING), ANY_IMPORTER, scopes=NODES, is_lossless=True)
 
 PROFILES = {profile.name: profile for profile in (MLIR_22, MLIR_19, LOSSLESS)}
 

@@ -47,11 +47,11 @@ class Step(Row):
 class Recipe(Row):
     """How to translate the records of one layout; see `profiles.Rule`."""
 
-    needed: I64  # A set of positions,
-    null_without: I64  # another,
-    after_list: I64  # and those that are ambiguous after the field `ambiguous_list`.
-    numbers: I64  # The slots with a weight that hold numbers,
-    texts: I64  # and strings.
+    needed: I64  # A set of positions.
+    null_without: I64  # A set of positions.
+    after_list: I64  # The positions that are ambiguous after the field `ambiguous_list`.
+    numbers: I64  # The slots with a weight that hold numbers.
+    texts: I64  # The slots with a weight that hold strings.
     always_due: I64  # A set of its steps.
     slots_begin: I32
     slot_count: I32
@@ -75,7 +75,18 @@ class Use(IntEnum):
     PROFILE = auto()
     BRANCH_WEIGHTS = auto()
     ENTRY_COUNT = auto()
-    VERSION_FLAG = auto()
+    ALIAS_SCOPES = auto()
+    ACCESS_GROUPS = auto()
+
+
+class Fate(IntEnum):
+    """What happens to an attribute, or to some in a list. These are bits."""
+
+    KNOWN = 1
+    LOST_FROM_FUNCTION = 2
+    LOST_FROM_CALL = 4
+    BREAKS_FUNCTION = 8  # It is lost, and an argument is then passed in another way.
+    BREAKS_CALL = 16
 
 
 class Word(Row):
@@ -92,17 +103,24 @@ class Rules(Struct):
     # `SLOTS` for each recipe, one for each operand. As columns, they suit vector instructions.
     defaults: Vector[I32]
     weights: Vector[I64]  # In the hash of what is kept; 0 unless it is kept just as it is.
-    triggers: Vector[I64]  # The steps that are due unless it has its default,
-    slot_losses: Vector[I16]  # and what is then simply lost; or `Lost.NOTHING`.
+    triggers: Vector[I64]  # The steps that are due unless it has its default.
+    slot_losses: Vector[I16]  # What is lost unless it has its default; or `Lost.NOTHING`.
     steps: Vector[Step]
     words: Vector[Word]
     text: Vector[U8]
+    applies: Vector[U8]  # By Problem: it is one of the profile's failures or changes.
+    problem_losses: Vector[I16]  # By Problem; `Lost.NOTHING` unless it is a change.
+    conventions: Vector[U8]  # By calling convention: it is kept.
+    function_fates: Vector[U8]  # A set of Fate, by the kind of an attribute of a whole function.
+    parameter_fates: Vector[U8]  # The same for one of a parameter or result.
+    last_attribute: int
+    named_kinds: int  # The kinds of global that must have a name.
     debug_kinds: int
     loss_count: int
     max_depth: int
     converts_records: bool
-    displaces_landing_pads: bool
-    needs_root_names: bool
+    keeps_assumptions: bool
+    keeps_triple: bool
     keeps_one_expression: bool
     drops_members: bool
     is_lossless: bool

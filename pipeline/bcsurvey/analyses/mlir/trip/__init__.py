@@ -1,1 +1,1 @@
-"""Step 3: debug info into attributes, and back."""
+"""Step 2: debug info into attributes, and back."""

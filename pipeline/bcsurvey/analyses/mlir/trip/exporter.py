@@ -44,9 +44,9 @@ class Exporter(Struct):
     identities: Vector[I32]  # By reached node: the one node that all its copies become.
     stack: Vector[_Frame]
     uniqued_definitions: Vector[I32]  # Only these can close an unresolved cycle.
-    is_distinct: Vector[U8]  # By node,
-    is_used: Vector[U8]  # whether it is in the module,
-    marks: Vector[U8]  # and likewise.
+    is_distinct: Vector[U8]  # By node.
+    is_used: Vector[U8]  # By node: it is in the module.
+    marks: Vector[U8]  # By node.
     queue: Vector[I32]
     unbound: int  # A self reference that was met outside its definition, or NONE.
 

@@ -7,7 +7,8 @@ MLIR keeps a set of such frames for each frame, and hands it to the caller. So a
 an outer one exactly if that was referred to since the frame began, and a time stamp does instead.
 """
 
-from bcsurvey.analyses.mlir.results.ledger import Problem, lose
+from bcsurvey.analyses.mlir.ledger import lose
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.profiles import OnNull
 from bcsurvey.analyses.mlir.trip.attributes import (
     Attributes,
@@ -39,8 +40,8 @@ class Translation(Row):
 
 
 class _Frame(Row):
-    began: I64  # In steps,
-    referred_to: I64  # and likewise: when a result last came to depend on it.
+    began: I64  # In steps.
+    referred_to: I64  # The step at which a result last came to depend on it.
     node: I32
     edge: I32
     end: I32
@@ -61,13 +62,13 @@ class Importer(Struct):
     stack: Vector[_Frame]
     pending: Vector[I32]  # The operands that the frames have so far.
     budget: int  # In steps.
-    room: int  # The same for memory, in operands.
+    room: int  # The budget for memory, in operands.
     steps: int
     edges: int
     depth: int
     deepest_root: int
-    stopped_by: int  # A Problem,
-    stopped_at: int  # and a node.
+    stopped_by: int  # A Problem.
+    stopped_at: int  # A node.
 
 
 @kernel

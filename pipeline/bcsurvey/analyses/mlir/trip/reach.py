@@ -4,7 +4,8 @@ A node is read once, when it is first translated: into the edges that are follow
 a shape, which is a hash of all else that is kept. What is lost goes to the ledger then.
 """
 
-from bcsurvey.analyses.mlir.results.ledger import Ledger, Problem, lose
+from bcsurvey.analyses.mlir.ledger import Ledger, lose
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.recipes import SLOTS, Action, Recipe, Rules, Step, is_among
 from bcsurvey.bitcode.access import (
     element,
@@ -29,6 +30,7 @@ NULL_TYPE = 0
 _CACHE_LINE = 16  # In operands.
 _KNOWN_FLAGS = (1 << 30) - 1 - (1 << 17) - (1 << 21)  # MLIR's `DIFlags`.
 _DISTINCT_TAGS = (Tag.CLASS_TYPE, Tag.ENUMERATION_TYPE, Tag.STRUCTURE_TYPE, Tag.UNION_TYPE)
+_LAST_ENCODING, _FIRST_HP_ENCODING, _LAST_HP_ENCODING = 0x12, 0x81, 0x86  # Those with a name.
 _DEEPEST_BLOCK = 1000  # Ends a chain of scopes that is a cycle.
 
 
@@ -52,9 +54,9 @@ class ReachedNode(Row):
 class FollowedEdge(Row):
     target: I32  # Metadata; NONE for `void`.
     position: I32  # In the list, or else in the record.
-    step: I16  # The one that made it,
-    field: U8  # and what is often needed of that.
-    export_round: U8
+    step: I16  # The one that made it.
+    field: U8  # Copied from the step.
+    export_round: U8  # Copied from the step.
 
 
 class Text(Row):
@@ -198,6 +200,10 @@ def _heed_tag(batch: Batch, node: ReachedNode) -> None:
         node.is_exported_distinct = tag in _DISTINCT_TAGS
     elif node.kind == Kind.DERIVED_TYPE and scalar(batch, node.metadata, Field.TAG) == Tag.VARIABLE:
         node.flaw = Problem.STATIC_MEMBER
+    elif node.kind == Kind.BASIC_TYPE:
+        encoding = scalar(batch, node.metadata, Field.ENCODING)
+        if not (encoding <= _LAST_ENCODING or _FIRST_HP_ENCODING <= encoding <= _LAST_HP_ENCODING):
+            node.flaw = Problem.UNKNOWN_ENCODING
 
 
 @inlined

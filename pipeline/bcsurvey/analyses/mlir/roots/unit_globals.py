@@ -1,6 +1,6 @@
 """Which global variables a debugger can still find, once the export rebuilds each unit's list."""
 
-from bcsurvey.analyses.mlir.results.ledger import lose
+from bcsurvey.analyses.mlir.ledger import lose
 from bcsurvey.analyses.mlir.roots.order import Order, is_kept
 from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.analyses.mlir.trip.reach import Reach, index_of, take_list

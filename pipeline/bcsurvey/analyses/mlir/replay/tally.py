@@ -13,7 +13,6 @@ KINDS = max(Kind) + 1
 
 
 class Totals(Row):
-    problems: I64  # A set.
     recursive_definitions: I64
     self_references: I64
     references: I64
@@ -21,6 +20,7 @@ class Totals(Row):
     steps: I64
     depth: I64
     is_rebuilt: bool  # Its debug info is so old that LLVM adds to it, which is not replayed.
+    imports_static_member: bool  # Then dropping all members would not be rid of it.
 
 
 class KindCounts(Row):

@@ -1,21 +1,17 @@
 """Replays each module's trip through MLIR: roots, import, printing, export."""
 
-from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes, tbaa_problem
-from bcsurvey.analyses.mlir.results.blame import Blamer, add_cycle, rank_copies
-from bcsurvey.analyses.mlir.results.ledger import (
-    Culprit,
-    Problem,
-    blame,
-    close_ledger,
-    lose,
-    open_ledger,
-)
-from bcsurvey.analyses.mlir.results.tally import KINDS, Tally, count_input, count_output, counts_of
-from bcsurvey.analyses.mlir.roots.attachments import (
-    DEBUG_INFO_VERSION,
-    debug_info_version,
-    take_named_metadata,
-)
+from bcsurvey.bitcode.access import reference
+from bcsurvey.analyses.mlir.checks.attributes import has_later_attribute
+from bcsurvey.analyses.mlir.checks.state import Code, applies
+from bcsurvey.analyses.mlir.checks.symbols import check_code
+from bcsurvey.analyses.mlir.ledger import blame_code
+from bcsurvey.bitcode.kinds import Field
+from bcsurvey.kernels import Row
+from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes, check_tbaa
+from bcsurvey.analyses.mlir.replay.blame import Blamer, add_cycle, rank_copies
+from bcsurvey.analyses.mlir.ledger import Culprit, blame, close_ledger, lose, open_ledger
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.replay.tally import KINDS, Tally, count_input, count_output, counts_of
 from bcsurvey.analyses.mlir.roots.order import add_root, is_kept
 from bcsurvey.analyses.mlir.roots.search import Roots, find_roots
 from bcsurvey.analyses.mlir.rules.losses import Lost
@@ -36,7 +32,7 @@ from bcsurvey.analyses.mlir.trip.reach import (
     move_local_imports,
     start_reach,
 )
-from bcsurvey.analyses.mlir.trip.unit_globals import take_unit_globals
+from bcsurvey.analyses.mlir.roots.unit_globals import take_unit_globals
 from bcsurvey.bitcode.batch import Module
 from bcsurvey.bitcode.kinds import Kind, NamedKind
 from bcsurvey.graph.walk import reset
@@ -46,6 +42,16 @@ MANY_COPIES = 32
 """A type with this many is a finding."""
 
 _LEAST_ROOM = 15_000_000  # References, which take about 150 MB with their attributes.
+
+
+class Loading(Row):
+    """A module to replay, and what is known of it beforehand."""
+
+    module: I32
+    dropped_entries: I32  # Of its data layout.
+    problem: U8  # What LLVM does as it loads it.
+    has_odd_float: bool
+    is_newer: bool  # A later LLVM than the profile's wrote it.
 
 
 class Replay(Struct):
@@ -59,40 +65,66 @@ class Replay(Struct):
     tally: Tally
     budget: int
     budget_per_node: int
+    code: Code
     alias_types: AliasTypes
     flaws: Vector[U8]  # By node: the Problem of an attribute made of it that is printed.
 
 
 @entry
-def replay_modules(replay: Replay, modules: Vector[I32]) -> None:
+def replay_modules(replay: Replay, modules: Vector[Loading]) -> None:
     """Afterwards the reach, the attributes and the exported nodes are those of the last module."""
-    reach, ledger = replay.reach, replay.reach.ledger
+    reach = replay.reach
     index_words(reach.rules, reach.words)
     reset(replay.roots.blocks.walker)
     for index in range(len(modules)):
-        module = reach.batch.modules[modules[index]]
+        loading = modules[index]
+        module = reach.batch.modules[loading.module]
         count_input(replay.tally, reach.batch, module)
-        entries, culprits = len(ledger.entries), len(ledger.culprits)
-        problem, invalid = _version_problem(replay, module), NONE
-        while True:
-            open_ledger(ledger, index, reach.rules.loss_count)
-            _import(replay, module, problem == Problem.NONE and _debug_nodes(replay) > 0)
-            if reach.invalid == NONE:
-                break
-            # LLVM would have stripped the debug info first, so start again without it.
-            problem, invalid = Problem.INVALID_DEBUG_INFO, reach.invalid
-            ledger.entries.resize(entries)
-            ledger.culprits.resize(culprits)
-            _unmark_blocks(replay, module)
-        if problem != Problem.NONE:
-            blame(ledger, reach.batch, problem, invalid)
-            ledger.counts[Lost.STRIPPED] = _debug_nodes(replay)
-        close_ledger(ledger, reach.batch)
+        _load_and_import(replay, index, module, loading.problem)
+        if not reach.rules.is_lossless:
+            _check_loading(replay, module, loading)
+            check_tbaa(replay.alias_types, reach, loading.module)
+            check_code(replay.code, module)
+        close_ledger(reach.ledger, reach.batch)
         _print_and_export(replay)
         count_output(replay.tally, reach, replay.exporter, replay.blamer.copies)
-        if not reach.rules.is_lossless:
-            _judge_code(replay, modules[index])
         _judge(replay)
+
+
+@inlined
+def _load_and_import(replay: Replay, index: int, module: Module, problem: int) -> None:
+    reach, ledger = replay.reach, replay.reach.ledger
+    culprits, invalid = len(ledger.culprits), NONE
+    is_stripped = problem in (Problem.WRONG_VERSION, Problem.STRIPPED_BY_LLVM)
+    has_debug_info = _debug_nodes(replay) > 0 and (reach.rules.is_lossless or not is_stripped)
+    while True:
+        open_ledger(ledger, index, reach.rules.loss_count)
+        _import(replay, module, has_debug_info)
+        if reach.invalid == NONE:
+            break
+        # LLVM would have stripped the debug info first, so start again without it.
+        invalid, is_stripped, has_debug_info = reach.invalid, True, False
+        ledger.culprits.resize(culprits)
+    if problem != Problem.NONE:
+        blame(ledger, reach.batch, problem, NONE)
+    if invalid != NONE:
+        blame(ledger, reach.batch, Problem.INVALID_DEBUG_INFO, invalid)
+    if is_stripped:
+        ledger.counts[Lost.STRIPPED] = max(_debug_nodes(replay), 1)
+
+
+@inlined
+def _check_loading(replay: Replay, module: Module, loading: Loading) -> None:
+    batch, ledger = replay.reach.batch, replay.reach.ledger
+    ledger.counts[Lost.LAYOUT_ENTRY] = loading.dropped_entries
+    if loading.has_odd_float:
+        blame_code(ledger, batch, Problem.LAYOUT_FLOAT, NONE, NONE, module.data_layout)
+    if loading.is_newer:
+        is_unreadable = applies(replay.code, Problem.UNREADABLE_BITCODE) and (
+            _debug_nodes(replay) > 0 or has_later_attribute(replay.code, module)
+        )
+        problem = Problem.UNREADABLE_BITCODE if is_unreadable else Problem.NEWER_PRODUCER
+        blame_code(ledger, batch, problem, NONE, NONE, module.producer)
 
 
 @kernel
@@ -104,22 +136,6 @@ def _debug_nodes(replay: Replay) -> int:
     return count
 
 
-@inlined
-def _version_problem(replay: Replay, module: Module) -> int:
-    if _debug_nodes(replay) == 0 or replay.reach.rules.is_lossless:
-        return Problem.NONE
-    is_current = debug_info_version(replay.reach, module) == DEBUG_INFO_VERSION
-    return Problem.NONE if is_current else Problem.WRONG_VERSION
-
-
-@inlined
-def _unmark_blocks(replay: Replay, module: Module) -> None:
-    for index in range(module.globals_begin, module.globals_end):
-        function = replay.reach.batch.globals[index]
-        for block in range(function.blocks_begin, function.blocks_end):
-            replay.roots.blocks.walker.marks[block] = 0
-
-
 @kernel
 def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
     reach, roots, importer = replay.reach, replay.roots, replay.importer
@@ -128,8 +144,6 @@ def _import(replay: Replay, module: Module, has_debug_info: bool) -> None:
     room = max(replay.budget // 3, _LEAST_ROOM) + scaled // 4
     start_import(importer, replay.budget + scaled, room)
     find_roots(roots, module, has_debug_info)
-    if not reach.rules.is_lossless:
-        take_named_metadata(reach, module)
     if not has_debug_info:
         return
     if reach.rules.is_lossless:
@@ -184,14 +198,6 @@ def _print_and_export(replay: Replay) -> None:
     replay.tally.totals.last().references = spread_printed(importer.attributes)
 
 
-@inlined
-def _judge_code(replay: Replay, module: int) -> None:
-    reach = replay.reach
-    problem = tbaa_problem(replay.alias_types, reach.batch, module, reach.rules.needs_root_names)
-    if problem != Problem.NONE:
-        blame(reach.ledger, reach.batch, problem, NONE)
-
-
 @kernel
 def _judge(replay: Replay) -> None:
     """Blames each problem on a node, and closes the module's totals."""
@@ -212,7 +218,6 @@ def _judge(replay: Replay) -> None:
         _blame(replay, Problem.UNBOUND_SELF_REFERENCE, rows[exporter.unbound].node)
     _blame_flaws(replay)
     totals = replay.tally.totals.last()
-    totals.problems = reach.ledger.problems
     totals.steps = importer.steps
     totals.depth = importer.depth
 
@@ -255,6 +260,15 @@ def _blame_flaws(replay: Replay) -> None:
             flaws[node] = rows[attribute].flaw
         if flaws[node] != Problem.NONE:
             _blame(replay, flaws[node], node)
+        if replay.reach.nodes[node].kind == Kind.IMPORTED_ENTITY:
+            replay.tally.totals.last().imports_static_member |= _is_of_static(replay.reach, node)
+
+
+@inlined
+def _is_of_static(reach: Reach, imported: int) -> bool:
+    entity = reference(reach.batch, reach.nodes[imported].metadata, Field.ENTITY)
+    node = reach.node_of[index_of(reach, entity)]
+    return node != NONE and reach.nodes[node].flaw == Problem.STATIC_MEMBER
 
 
 @kernel

@@ -1,0 +1,159 @@
+"""The constants that MLIR cannot convert, and what uses them.
+
+MLIR 19 also follows a variable into its initialiser as it orders the constants to convert. If that
+leads back to a constant under way, one is built before its part exists, which crashes.
+"""
+
+import numpy as np
+
+from bcsurvey.analyses.mlir.ledger import has_text
+from bcsurvey.analyses.mlir.checks.state import Code, applies, report
+from bcsurvey.analyses.mlir.roots.blocks import is_reached
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.bitcode.batch import Batch, Global, Module
+from bcsurvey.bitcode.ir_access import constant_part, global_of, part_count, value_kind
+from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind, ValueKind
+from bcsurvey.bitcode.properties import Cast
+from bcsurvey.kernels import NONE, inlined, kernel
+
+_UNSEEN, _OPEN = 255, 254
+
+_PROBLEM_OF = np.zeros(len(ValueKind), np.uint8)
+_PROBLEM_OF[ValueKind.BLOCK_ADDRESS] = Problem.BLOCK_ADDRESS
+_PROBLEM_OF[ValueKind.DSO_LOCAL_EQUIVALENT] = Problem.DSO_LOCAL_EQUIVALENT
+_PROBLEM_OF[ValueKind.NO_CFI] = Problem.NO_CFI
+_PROBLEM_OF[ValueKind.PTRAUTH] = Problem.PTRAUTH
+
+
+@kernel
+def survey_constants(code: Code, module: Module) -> None:
+    """Most modules have no bad one, and then no operand needs a look."""
+    code.base = module.values_begin
+    code.has_bad_constants = False
+    for value in range(module.values_begin, module.values_end):
+        kind = code.batch.values[value].kind
+        if kind < ValueKind.INLINE_ASM:
+            code.has_bad_constants |= _own_problem(code, value) != Problem.NONE
+            if kind == ValueKind.BLOCK_ADDRESS:
+                _check_block(code, value)
+    if code.has_bad_constants or applies(code, Problem.SELF_POINTER):
+        code.marks.assign(module.values_end - code.base, _UNSEEN)
+        code.tangled_by.assign(module.values_end - code.base, NONE)
+
+
+@inlined
+def check_initializer(code: Code, value: int) -> None:
+    if value != NONE and (code.has_bad_constants or applies(code, Problem.SELF_POINTER)):
+        is_hit = _walk(code, value)
+        report(code, code.marks[value - code.base], NONE, NONE)
+        # A walk that starts at an initialiser on a cycle closes it at the variable, which is fine.
+        if is_hit or (value_kind(code.batch, value) == ValueKind.GLOBAL and _is_tangled(code, value)):
+            report(code, Problem.SELF_POINTER, NONE, NONE)
+
+
+@kernel
+def check_operands(code: Code, function: Global) -> None:
+    batch = code.batch
+    for index in range(function.instructions_begin, function.instructions_end):
+        callee, operation = batch.instructions[index].callee, batch.operations[index]
+        is_by_name = callee >= 0 and batch.globals[callee].kind == GlobalKind.FUNCTION
+        for use in range(operation.operands_begin + is_by_name, operation.operands_end):
+            value = batch.uses[use]
+            if NONE < value_kind(batch, value) < ValueKind.INLINE_ASM:
+                _walk(code, value)
+                report(code, code.marks[value - code.base], index, NONE)
+                if _is_tangled(code, value):
+                    report(code, Problem.SELF_POINTER, index, NONE)
+
+
+@kernel
+def _own_problem(code: Code, value: int) -> int:
+    batch, row = code.batch, code.batch.values[value]
+    problem = int(_PROBLEM_OF[row.kind])
+    if row.kind == ValueKind.GLOBAL:
+        symbol = batch.globals[row.payload]
+        if symbol.kind == GlobalKind.FUNCTION and not has_text(batch, symbol.name):
+            problem = Problem.NAMELESS_ADDRESS
+        elif symbol.kind >= GlobalKind.ALIAS:
+            problem = Problem.ALIAS_USE
+    elif row.type != NONE and row.kind != ValueKind.UNDEFINED:
+        if batch.types[row.type].kind == TypeKind.PPC_FP128:
+            problem = Problem.PPC_FP128
+        elif batch.types[row.type].is_scalable and row.kind != ValueKind.NULL:
+            problem = Problem.SCALABLE_SHUFFLE
+        elif row.kind == ValueKind.EXPRESSION:
+            expression = batch.constants[row.payload]
+            if expression.opcode == Opcode.CAST and expression.subcode == Cast.PTRTOADDR:
+                problem = Problem.PTRTOADDR
+    return problem if applies(code, problem) else Problem.NONE
+
+
+@kernel
+def _check_block(code: Code, address: int) -> None:
+    batch, index = code.batch, constant_part(code.batch, address, 1)
+    code.symbol = global_of(batch, constant_part(batch, address, 0))
+    if code.symbol == NONE or value_kind(batch, index) != ValueKind.INDEX:
+        return
+    function, number = batch.globals[code.symbol], batch.values[index].payload
+    if 0 <= number < function.blocks_end - function.blocks_begin:
+        first = batch.blocks[function.blocks_begin + number].instructions_begin
+        if not is_reached(code.blocks, batch, code.symbol, first):
+            report(code, Problem.DEAD_BLOCK_ADDRESS, NONE, NONE)
+
+
+@inlined
+def _is_tangled(code: Code, value: int) -> bool:
+    return code.tangled_by[value - code.base] != NONE
+
+
+@kernel
+def _walk(code: Code, root: int) -> bool:
+    """Marks all that is new below a constant. Gives whether that enters a cycle from outside."""
+    is_hit = False
+    if code.marks[root - code.base] == _UNSEEN:
+        _open(code, root)
+    while len(code.stack) > 0:
+        frame = code.stack.last()
+        value, part = frame.value, _part(code, frame.value, frame.part)
+        mark = Problem.NONE if part == NONE else code.marks[part - code.base]
+        if part == NONE:
+            _close(code, value)
+        elif mark == _UNSEEN:
+            _open(code, part)
+        else:
+            frame.part += 1
+            if (mark == _OPEN and part != value) or _is_tangled(code, part):
+                if mark == _OPEN:
+                    is_hit |= code.batch.values[value].kind != ValueKind.GLOBAL
+                else:
+                    is_hit |= code.tangled_by[part - code.base] != root
+                code.tangled_by[value - code.base] = root
+                code.has_bad_constants = True
+    return is_hit
+
+
+@inlined
+def _part(code: Code, value: int, index: int) -> int:
+    row = code.batch.values[value]
+    if row.kind != ValueKind.GLOBAL:
+        return constant_part(code.batch, value, index)
+    symbol = code.batch.globals[row.payload]
+    is_followed = symbol.kind == GlobalKind.VARIABLE and applies(code, Problem.SELF_POINTER)
+    return symbol.initializer if is_followed and index == 0 else NONE
+
+
+@inlined
+def _open(code: Code, value: int) -> None:
+    code.marks[value - code.base] = _OPEN
+    code.stack.push().value = value
+
+
+@inlined
+def _close(code: Code, value: int) -> None:
+    problem = _own_problem(code, value)
+    for index in range(part_count(code.batch, value)):
+        part = constant_part(code.batch, value, index)
+        if problem == Problem.NONE and part != NONE and code.marks[part - code.base] < _OPEN:
+            problem = code.marks[part - code.base]
+    code.marks[value - code.base] = problem
+    code.stack.drop()
