@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bcsurvey.analyses.mlir.forecast import forecast
+from bcsurvey.analyses.mlir.forecast import forecast, subject_of
 from bcsurvey.analyses.mlir.rules.profiles import DEBUG_NODES, LOSSLESS, MLIR_22, PROFILES
 from bcsurvey.analyses.mlir.spec import MlirSettings
 from bcsurvey.analyses.mlir.trip.attributes import Recursion
@@ -161,5 +161,5 @@ def test_any_reference_may_lead_anywhere():
                 row = random.integers(len(rows))
                 rows.array[field][row] = random.integers(NONE, len(batch.metadata))
         for profile in PROFILES.values():
-            result = forecast(batch, np.arange(1), profile, settings)
+            result = forecast(subject_of(batch), np.arange(1), profile, settings)
             assert result.totals["steps"][0] <= 3_000 + 100 * len(batch.metadata)

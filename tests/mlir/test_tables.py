@@ -105,7 +105,10 @@ def test_each_static_member_is_named_though_they_share_an_attribute():
     tables = mlir_tables(compile_source(source, "-g", language="c++"))
     findings = tables["findings"].filter(code="mlir-static-member", severity="error")
     assert sorted(findings["subject", "line"].rows()) == [("A::n", 1), ("B::n", 2)]
-    assert tables["mlir_remedies"]["remedy", "verdict"].rows() == [("dwarf-4", "lossy")]
+    assert tables["mlir_remedies"]["remedy", "verdict"].rows() == [
+        ("dwarf-4", "lossy"),
+        ("drop-members", "lossy"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +135,11 @@ def test_remedies_forecast_what_is_left():
     tables = mlir_tables(sized)
     assert tables["mlir"]["verdict"].item() == "import-error"
     after = dict(tables["mlir_remedies"]["remedy", "verdict"].rows())
-    assert after == {"convert-tbaa": "export-error", "dwarf-4": "import-error"}
+    assert after == {
+        "convert-tbaa": "export-error",
+        "dwarf-4": "import-error",
+        "drop-members": "import-error",
+    }
     skipped = mlir_tables(build_case("record_before_intrinsic.c"))
     assert skipped["mlir"]["dropped_records"].item() == 2
     assert skipped["mlir_remedies"]["remedy", "dropped_records"].rows() == [("convert-records", 0)]

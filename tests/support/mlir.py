@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bcsurvey.analyses.mlir.forecast import KIND_NAMES, forecast
+from bcsurvey.analyses.mlir.forecast import KIND_NAMES, forecast, subject_of
 from bcsurvey.analyses.mlir.rules.profiles import DEBUG_NODES
 from bcsurvey.analyses.mlir.spec import VERDICTS, MlirSettings
 from bcsurvey.analyses.shared import FINDINGS
@@ -44,7 +44,7 @@ def mlir_tables(*modules, **settings):
 
 
 def forecast_of(data, profile, **settings):
-    return forecast(batch_of(data), np.arange(1), profile, MlirSettings(**settings))
+    return forecast(subject_of(batch_of(data)), np.arange(1), profile, MlirSettings(**settings))
 
 
 def forecast_and_fact(data, profile, folder, *flags):

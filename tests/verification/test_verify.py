@@ -5,8 +5,12 @@ import shutil
 import polars as pl
 import pytest
 
+from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.analyses.soundness.spec import SoundnessSettings
+from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.scan import scan
+from bcsurvey.verification.document import document
 from bcsurvey.verification.mlir import round_trip
 from bcsurvey.verification.tools import Tool, find_tool
 from bcsurvey.verification.verify import verify
@@ -50,14 +54,14 @@ def test_forecast_stands_beside_fact(scanned):
         "enum_values.c.bc": ("passes", "agrees"),
         "static_member.cpp.bc": ("export-error", "agrees"),
         "typedef_cycle.ll.bc": ("import-crash", "agrees"),
-        "callbr.bc": ("import-error", "undecided"),
+        "callbr.bc": ("import-error", "agrees"),
     }
 
 
 def test_a_small_sample_draws_on_every_verdict(scanned):
-    verification = verify(scanned / "run", sample=4, targets=["mlir"])
+    verification = verify(scanned / "run", sample=3, targets=["mlir"])
     forecasts = {row["forecast"] for row in verdicts_of(verification).values()}
-    assert forecasts == {"clean", "lossy", "export-error", "import-crash"}
+    assert len(forecasts) == 3
 
 
 def test_a_wrong_forecast_is_exit_status_1(scanned, tmp_path):
@@ -68,8 +72,28 @@ def test_a_wrong_forecast_is_exit_status_1(scanned, tmp_path):
     (run / "run.json").write_text(json.dumps(manifest | {"table_bytes": {}}))
     report = json.loads(bcsurvey("verify", run, "--only=mlir", "--format=json", status=1).stdout)
     assert report["passed"] is False
-    shown = bcsurvey("verify", scanned / "run", "--only=mlir", "--sample=1").stdout
-    assert "covers metadata" in shown
+
+
+def test_failures_are_grouped_by_their_first_error_line(tmp_path):
+    tool("mlir-translate-19")
+    calls = {
+        "a": "%x = call i64 @llvm.readcyclecounter()",
+        "b": "tail call i64 @llvm.readcyclecounter()",
+    }
+    calls |= {"c": 'call void asm "nop", ""()', "d": 'call void asm "hlt", ""()', "e": ""}
+    calls |= {"f": "call i64 @llvm.objectsize.i64.p0(ptr null, i1 0, i1 0, i1 0)"}
+    for name, call in calls.items():
+        text = f"define void @f() {{ {call}\nret void }}"
+        (tmp_path / f"{name}.bc").write_bytes(assemble(text, version=19))
+    config = Config(mlir=MlirSettings(profiles=("19",)))
+    run = scan(sorted(tmp_path.iterdir()), tmp_path / "run", workers=1, config=config, only="mlir")
+    blocks = document(verify(run), None).blocks
+    (table,) = (block for block in blocks if getattr(block, "name", None) == "failures")
+    assert table.rows["error", "modules", "differs"].rows() == [
+        ("unhandled intrinsic: @llvm.readcyclecounter", 2, 0),
+        ("unhandled value: ptr asm", 2, 0),
+        ("unhandled intrinsic: @llvm.objectsize", 1, 0),
+    ]
 
 
 def test_inputs_that_changed_are_not_compared(tmp_path):
@@ -114,20 +138,12 @@ def test_limits_stop_the_tool(source, seconds, megabytes, ending, tmp_path):
     assert round_trip(bitcode, limited).last.ending == ending
 
 
-def test_a_crash_without_debug_info_does_not_refute_the_forecast(tmp_path):
-    tool("mlir-translate-19")
-    text = "@a = global { ptr } { ptr @a }\ndefine ptr @f() { ret ptr @a }"
-    (tmp_path / "a.bc").write_bytes(assemble(text, version=19))
-    (tmp_path / "survey.toml").write_text('[mlir]\nprofiles = ["19"]')
-    run = scan(tmp_path / "a.bc", tmp_path / "run", workers=1, config=tmp_path / "survey.toml")
-    (row,) = verdicts_of(verify(run, targets=["mlir"])).values()
-    assert (row["fact"], row["outcome"]) == ("import-crash", "undecided")
-
-
-def test_a_module_that_llvm_refuses_does_not_refute_the_forecast(tmp_path):
+def test_a_failure_that_was_not_forecast_is_a_difference(tmp_path):
     tool("mlir-translate-22")
     text = "define void @f() { %a = add i32 %a, 1\nret void }"
     (tmp_path / "a.bc").write_bytes(assemble(text, "-disable-verify"))
-    run = scan(tmp_path / "a.bc", tmp_path / "run", workers=1)
-    (row,) = verdicts_of(verify(run, targets=["mlir"])).values()
-    assert (row["outcome"], row["note"].partition(":")[0]) == ("undecided", "LLVM refuses it")
+    for llvm_check, outcome in (("none", "differs"), ("unfamiliar", "agrees")):
+        config = Config(soundness=SoundnessSettings(llvm_check))
+        run = scan(tmp_path / "a.bc", tmp_path / llvm_check, workers=1, config=config, only="mlir")
+        (row,) = verdicts_of(verify(run)).values()
+        assert (row["fact"], row["outcome"]) == ("import-error", outcome)

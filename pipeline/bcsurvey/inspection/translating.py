@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast, forecast
+from bcsurvey.analyses.mlir.forecast import KIND_NAMES, Array, Forecast, forecast, subject_of
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import VERDICTS
 from bcsurvey.analyses.mlir.trip.attributes import Recursion
@@ -15,8 +15,9 @@ from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.labels import field_labels
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.errors import SurveyError
-from bcsurvey.inspection.loading import load_module
+from bcsurvey.inspection.loading import only_module, read_module
 from bcsurvey.kernels import I32, NONE, Vector, entry
+from bcsurvey.models.soundness.model import soundness
 from bcsurvey.schema import TEXT, labels, nullable
 from bcsurvey.sources.inputs import Input
 
@@ -43,8 +44,11 @@ def translate(source: Input, profile: str = "22", config: ConfigSource = None) -
             f"there is no profile {profile!r}; there are {', '.join(map(repr, PROFILES))}"
         )
     settings = load_config(config)
-    batch = load_module(source, settings.limits)
-    return translation_of(forecast(batch, np.arange(1), PROFILES[profile], settings.mlir))
+    module = only_module(source, settings.limits)
+    batch = read_module(module)
+    checked = soundness(batch, [module], settings.soundness.llvm_check, settings.limits)
+    subject = subject_of(batch, checked)
+    return translation_of(forecast(subject, np.arange(1), PROFILES[profile], settings.mlir))
 
 
 def translation_of(result: Forecast) -> Translation:

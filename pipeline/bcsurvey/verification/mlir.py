@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from bcsurvey.analyses.mlir.rules.profiles import PROFILES
-from bcsurvey.analyses.mlir.spec import VERDICT_SCOPE
 from bcsurvey.store.run import Run
-from bcsurvey.verification.checks import Check, Comparison, compared
+from bcsurvey.verification.checks import Check, Comparison, Outcome, compared
 from bcsurvey.verification.tools import Finished, Tool
 
 _ATTRIBUTE = re.compile(rb"#di_\w+ = #llvm\.di_(\w+)")
@@ -20,13 +18,9 @@ _ATTRIBUTE = re.compile(rb"#di_\w+ = #llvm\.di_(\w+)")
 _RECURSIVE = re.compile(rb"<(?:tag = \w+, )?recId = ")
 _SELF_REFERENCE = re.compile(rb"<(?:tag = DW_TAG_null, recId|recId = [^,]*, isRecSelf = true)")
 _NODE = re.compile(rb"!\d+ = (?:distinct )?!(DI\w+)\(")
-_NOT_METADATA = re.compile(
-    r"unhandled (?!intrinsic:.*@llvm\.dbg\.)(instruction|intrinsic|constant|global|value|type)"
-    r"|unknown LLVM type|custom op '|'llvm\.[\w.]+' op |redefinition of symbol|Producer: '"
-    r"|could not find LLVM intrinsic"
-)
 _INLINE_KINDS = ("DISubrange", "DIGenericSubrange", "MDTuple")
 _PASSES = "passes"
+_ASSEMBLER = "22"  # The release whose bitcode a text module becomes.
 
 
 class Trip(NamedTuple):
@@ -39,13 +33,15 @@ class Trip(NamedTuple):
 
 
 def checks(run: Run) -> Iterator[Check]:
+    texts = run.table("modules").select("module_id", "from_text")
     for profile in dict.fromkeys(run.config.mlir.profiles):
         if profile.isdigit():
             stratum = pl.concat_str("verdict", pl.col("attributes") > 0)
-            forecasts = run.table("mlir").filter(profile=profile).with_columns(stratum=stratum)
+            own = run.table("mlir").filter(profile=profile).join(texts, on="module_id")
+            forecasts = own.with_columns(stratum=stratum)
             compare = functools.partial(_compare, run.table("mlir_kinds").filter(profile=profile))
             name = f"mlir-{profile}"
-            yield Check(name, "mlir-translate", int(profile), VERDICT_SCOPE, forecasts, compare)
+            yield Check(name, "mlir-translate", int(profile), "", forecasts, compare)
 
 
 def round_trip(bitcode: Path, tool: Tool, flags: Sequence[str] = ()) -> Trip:
@@ -86,6 +82,9 @@ def _count_attributes(text: Path) -> Counter[str]:
 def _compare(
     kinds: pl.LazyFrame, row: dict[str, Any], bitcode: Path, tool: Tool
 ) -> Iterator[Comparison]:
+    if row["from_text"] and row["profile"] != _ASSEMBLER:
+        yield Comparison("verdict", row["verdict"], "", "undecided", "LLVM 22 assembled it")
+        return
     trip = round_trip(bitcode, tool)
     yield _verdict(row, trip)
     if trip.attributes is None:
@@ -112,22 +111,9 @@ def _verdict(row: dict[str, Any], trip: Trip) -> Comparison:
     forecast, message = row["verdict"], trip.last.message
     if trip.last.met_limit:
         return Comparison("verdict", forecast, trip.last.ending, "undecided")
+    outcome: Outcome = "differs"
     if trip.verdict == (_PASSES if forecast in ("clean", "lossy") else forecast):
-        return Comparison("verdict", forecast, trip.verdict, "agrees", message)
-    if (note := _beyond_the_forecast(row, trip)) is not None:
-        return Comparison("verdict", forecast, trip.verdict, "undecided", note)
-    return Comparison("verdict", forecast, trip.verdict, "differs", message)
-
-
-def _beyond_the_forecast(row: dict[str, Any], trip: Trip) -> str | None:
-    """Why another outcome does not refute it, if it does not."""
-    message = trip.last.message
-    if row["verdict"] == "over-budget":
-        return message
-    if trip.verdict == "import-crash" and row["input_nodes"] == 0:  # Other metadata is refused.
-        return "not debug info"
-    if trip.verdict == "import-error" and "error: " not in trip.last.errors:  # MLIR never saw it.
-        return f"LLVM refuses it: {message}"
-    # Only where a debug record can displace a landing pad is that message about metadata.
-    is_code = "landingpad" in message and not PROFILES[row["profile"]].displaces_landing_pads
-    return f"not metadata: {message}" if is_code or _NOT_METADATA.search(message) else None
+        outcome = "agrees"
+    elif forecast == "over-budget":  # That says nothing of how the trip would end.
+        outcome = "undecided"
+    return Comparison("verdict", forecast, trip.verdict, outcome, message)

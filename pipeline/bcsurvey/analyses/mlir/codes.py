@@ -6,7 +6,7 @@ _BOTH = ("mlir-22", "mlir-19")
 _FIX = "`bcsurvey fix --for mlir-22` or `mlir-19`"
 _SET_APART = (
     "Where the message names no cure, keep that function or variable out of MLIR:"
-    " `llvm-extract --delete` with `--func=NAME` or `--glob=NAME`."
+    " `llvm-extract --delete --func=NAME`, or `--glob=NAME`."
 )
 _SMALLER = (
     "Compile without `-fstandalone-debug`, or import with `--drop-di-composite-type-elements`,"
@@ -193,7 +193,8 @@ UNLISTED_INTRINSIC = FindingCode(
     "mlir-unlisted-intrinsic",
     "error",
     "MLIR 19 imports only the intrinsics that it has an operation for.",
-    "Use MLIR 22. For `llvm.objectsize`, run `opt -passes=lower-constant-intrinsics`.",
+    "Use MLIR 22. For `llvm.objectsize`, run `opt -passes=lower-constant-intrinsics`, which"
+    " skips functions compiled with `-O0`.",
 )
 METADATA_ARGUMENT = FindingCode(
     "mlir-metadata-argument",

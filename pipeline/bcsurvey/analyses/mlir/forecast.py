@@ -1,8 +1,8 @@
 """Runs the replay over some modules of a batch, and reads its results as columns."""
 
 import functools
-from dataclasses import dataclass
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,21 +13,14 @@ import pyarrow.compute as pc
 from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes
 from bcsurvey.analyses.mlir.checks.loading import intrinsics, loading
 from bcsurvey.analyses.mlir.checks.state import Code
-from bcsurvey.analyses.mlir.replay.modules import Loading
-from bcsurvey.analyses.mlir.rules.problems import Failure, Stage
-from bcsurvey.bitcode.keep import Keep
-from bcsurvey.kernels import NONE, U8
-from bcsurvey.models.soundness.model import Soundness, common_soundness
-from bcsurvey.models.tbaa.build import read_model
-from bcsurvey.models.tbaa.model import Model
-from bcsurvey.analyses.mlir.replay.modules import Replay, replay_modules
-from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.replay.modules import Loading, Replay, replay_modules
 from bcsurvey.analyses.mlir.replay.tally import KINDS
 from bcsurvey.analyses.mlir.roots.blocks import Blocks
 from bcsurvey.analyses.mlir.roots.records import Records
 from bcsurvey.analyses.mlir.roots.search import Roots
 from bcsurvey.analyses.mlir.rules.book import RuleBook, rule_book
 from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.problems import Failure, Problem, Stage
 from bcsurvey.analyses.mlir.rules.profiles import DEBUG_NODES, Profile
 from bcsurvey.analyses.mlir.spec import MlirSettings, Verdict
 from bcsurvey.analyses.mlir.trip.attributes import Attributes
@@ -35,10 +28,14 @@ from bcsurvey.analyses.mlir.trip.exporter import Exporter
 from bcsurvey.analyses.mlir.trip.importer import Importer
 from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach
 from bcsurvey.bitcode.batch import Batch
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.graph.walk import Walker
-from bcsurvey.kernels import I32, Vector
+from bcsurvey.kernels import NONE, U8, Vector
+from bcsurvey.models.soundness.model import Soundness, common_soundness
+from bcsurvey.models.tbaa.build import read_model
+from bcsurvey.models.tbaa.model import Model
 
 Array = npt.NDArray[Any]
 
@@ -176,7 +173,9 @@ def _among(problems: Sequence[Problem]) -> Array:
     return table
 
 
-def forecast(subject: Subject, modules: Array, profile: Profile, settings: MlirSettings) -> Forecast:
+def forecast(
+    subject: Subject, modules: Array, profile: Profile, settings: MlirSettings
+) -> Forecast:
     batch, book = subject.batch, rule_book(profile)
     reach, attributes = Reach(batch=batch, rules=book.rules), Attributes()
     blocks = Blocks(walker=Walker(graph=batch.control_flow), function=NONE)

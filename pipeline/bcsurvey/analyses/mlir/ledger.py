@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.bitcode.access import file_of, kind_of, name_of, reference, scalar
 from bcsurvey.bitcode.batch import Batch, Global
 from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Kind
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
-
 
 _PER_MODULE = (
     *(problem for problem in Problem if problem > Problem.CHANGED_CASE),

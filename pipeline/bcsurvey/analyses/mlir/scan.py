@@ -6,20 +6,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bcsurvey.analyses.mlir.rules.problems import Problem, Stage
-from bcsurvey.analyses.soundness.scan import soundness_of
-from bcsurvey.models.tbaa.build import tbaa_model
-from bcsurvey.schema import TEXT
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.mlir import spec
-from bcsurvey.analyses.mlir.forecast import IS_DEBUG_KIND, KEEPS, KIND_NAMES, Array, Forecast, Subject, forecast
+from bcsurvey.analyses.mlir.forecast import (
+    IS_DEBUG_KIND,
+    KEEPS,
+    KIND_NAMES,
+    Array,
+    Forecast,
+    Subject,
+    forecast,
+)
 from bcsurvey.analyses.mlir.results.findings import findings, known_lines
 from bcsurvey.analyses.mlir.results.remedies import REMEDIES, After, after_remedies
+from bcsurvey.analyses.mlir.rules.problems import Problem, Stage
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import MlirSettings
 from bcsurvey.analyses.shared import COSTS
+from bcsurvey.analyses.soundness.scan import soundness_of
 from bcsurvey.bitcode.kinds import Kind
-from bcsurvey.schema import Rows, labels, nullable
+from bcsurvey.models.tbaa.build import tbaa_model
+from bcsurvey.schema import TEXT, Rows, labels, nullable
 
 __all__ = ["KEEPS", "analyse"]
 

@@ -16,7 +16,6 @@ from bcsurvey.schema import (
     TEXT,
     Analysis,
     Column,
-    FindingCode,
     Table,
 )
 from bcsurvey.settings import Section
@@ -104,7 +103,9 @@ MLIR_LOSSES = Table(
         MODULE_ID,
         _PROFILE,
         Column("effect", LABEL, f"From the worst down: `{'`, `'.join(EFFECTS)}`."),
-        Column("kind", LABEL, "A node's kind, or the like of `debug record`, `attachment`, `call`."),
+        Column(
+            "kind", LABEL, "A node's kind, or the like of `debug record`, `attachment`, `call`."
+        ),
         Column("field", TEXT, "Its field, `whole node`, why the record is lost, or the name."),
         Column("count", COUNT, "How many, of those that the import reaches."),
     ),

@@ -3,7 +3,7 @@
 from bcsurvey.analyses.mlir.ledger import blame_code, lose
 from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.trip.reach import Reach
-from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, inlined, kernel
+from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.models.tbaa.formats import Format, operand
 from bcsurvey.models.tbaa.model import Model, Summary
 

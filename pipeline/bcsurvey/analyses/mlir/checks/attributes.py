@@ -21,7 +21,10 @@ def check_function_attributes(code: Code, function: Global) -> None:
 
 @inlined
 def check_call_attributes(code: Code, index: int) -> None:
-    call, fates = code.batch.instructions[index], _fates(code, code.batch.operations[index].attributes)
+    call, fates = (
+        code.batch.instructions[index],
+        _fates(code, code.batch.operations[index].attributes),
+    )
     code.reach.ledger.counts[Lost.CALL_ATTRIBUTES] += fates & Fate.LOST_FROM_CALL != 0
     # For the parameters of a known callee, LLVM falls back on the callee's own attributes.
     if fates & Fate.BREAKS_CALL and call.callee < 0:

@@ -6,11 +6,11 @@ leads back to a constant under way, one is built before its part exists, which c
 
 import numpy as np
 
-from bcsurvey.analyses.mlir.ledger import has_text
 from bcsurvey.analyses.mlir.checks.state import Code, applies, report
+from bcsurvey.analyses.mlir.ledger import has_text
 from bcsurvey.analyses.mlir.roots.blocks import is_reached
 from bcsurvey.analyses.mlir.rules.problems import Problem
-from bcsurvey.bitcode.batch import Batch, Global, Module
+from bcsurvey.bitcode.batch import Global, Module
 from bcsurvey.bitcode.ir_access import constant_part, global_of, part_count, value_kind
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.properties import Cast
@@ -47,7 +47,9 @@ def check_initializer(code: Code, value: int) -> None:
         is_hit = _walk(code, value)
         report(code, code.marks[value - code.base], NONE, NONE)
         # A walk that starts at an initialiser on a cycle closes it at the variable, which is fine.
-        if is_hit or (value_kind(code.batch, value) == ValueKind.GLOBAL and _is_tangled(code, value)):
+        if is_hit or (
+            value_kind(code.batch, value) == ValueKind.GLOBAL and _is_tangled(code, value)
+        ):
             report(code, Problem.SELF_POINTER, NONE, NONE)
 
 

@@ -171,8 +171,13 @@ def _check_invokes(code: Code, function: Global) -> None:
             continue
         is_forwarded = map_get(code.forwarded, last) != NONE
         for edge in range(flow.offsets[block] + is_forwarded, flow.offsets[block + 1]):
-            first = min(batch.blocks[flow.targets[edge]].instructions_begin, function.instructions_end - 1)
-            if batch.instructions[first].opcode == Opcode.PHI and not batch.types[signature].is_vararg:
+            first = min(
+                batch.blocks[flow.targets[edge]].instructions_begin, function.instructions_end - 1
+            )
+            if (
+                batch.instructions[first].opcode == Opcode.PHI
+                and not batch.types[signature].is_vararg
+            ):
                 report(code, Problem.INVOKE_WITH_PHI, last, NONE)
 
 
@@ -184,7 +189,10 @@ def _find_forwarded(code: Code, function: Global) -> None:
     for index in range(function.instructions_begin, function.instructions_end):
         is_phi = batch.instructions[index].opcode == Opcode.PHI
         for position in range(0, operand_count(batch, index) * is_phi, 2):
-            value, block = operand_of(batch, index, position), operand_of(batch, index, position + 1)
+            value, block = (
+                operand_of(batch, index, position),
+                operand_of(batch, index, position + 1),
+            )
             kinds = value_kind(batch, value), value_kind(batch, block)
             if kinds == (ValueKind.INSTRUCTION, ValueKind.BLOCK):
                 definition = batch.values[value].payload

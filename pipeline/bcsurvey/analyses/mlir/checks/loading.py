@@ -17,7 +17,7 @@ from bcsurvey.models.soundness.model import Outcome, Soundness
 
 Array = npt.NDArray[Any]
 
-OVERLOAD = r"\.([afipv][0-9]|nxv[0-9]|bf16|ppcf128|sl?_).*"
+OVERLOAD = r"\.([afipv][0-9]|nxv[0-9]|bf16|ppcf128|sl?_|isVoid).*"
 """The end of an intrinsic's name that spells its types."""
 
 _FLOAT_WIDTHS = ("16", "32", "64", "80", "128")

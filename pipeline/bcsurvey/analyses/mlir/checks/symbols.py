@@ -13,7 +13,7 @@ from bcsurvey.analyses.mlir.ledger import has_text, lose
 from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.analyses.mlir.rules.problems import Intrinsic, Problem
 from bcsurvey.analyses.mlir.rules.recipes import is_among
-from bcsurvey.bitcode.batch import Batch, Global, Module
+from bcsurvey.bitcode.batch import Global, Module
 from bcsurvey.bitcode.ir_access import constant_part, global_of, part_count, value_kind
 from bcsurvey.bitcode.kinds import GlobalKind, ValueKind
 from bcsurvey.bitcode.properties import DllStorage, ThreadLocal
@@ -92,7 +92,10 @@ def _constructor_problem(code: Code, variable: Global) -> int:
     problem = Problem.NONE
     for index in range(part_count(batch, entries)):
         entry = constant_part(batch, entries, index)
-        function, data = global_of(batch, constant_part(batch, entry, 1)), constant_part(batch, entry, 2)
+        function, data = (
+            global_of(batch, constant_part(batch, entry, 1)),
+            constant_part(batch, entry, 2),
+        )
         has_data = value_kind(batch, data) not in (NONE, ValueKind.NULL)
         if function == NONE or batch.globals[function].kind != GlobalKind.FUNCTION:
             return Problem.CONSTRUCTOR_ENTRY

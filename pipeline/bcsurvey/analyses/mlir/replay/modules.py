@@ -1,20 +1,24 @@
 """Replays each module's trip through MLIR: roots, import, printing, export."""
 
-from bcsurvey.bitcode.access import reference
+from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes, check_tbaa
 from bcsurvey.analyses.mlir.checks.attributes import has_later_attribute
 from bcsurvey.analyses.mlir.checks.state import Code, applies
 from bcsurvey.analyses.mlir.checks.symbols import check_code
-from bcsurvey.analyses.mlir.ledger import blame_code
-from bcsurvey.bitcode.kinds import Field
-from bcsurvey.kernels import Row
-from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes, check_tbaa
+from bcsurvey.analyses.mlir.ledger import (
+    Culprit,
+    blame,
+    blame_code,
+    close_ledger,
+    lose,
+    open_ledger,
+)
 from bcsurvey.analyses.mlir.replay.blame import Blamer, add_cycle, rank_copies
-from bcsurvey.analyses.mlir.ledger import Culprit, blame, close_ledger, lose, open_ledger
-from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.replay.tally import KINDS, Tally, count_input, count_output, counts_of
 from bcsurvey.analyses.mlir.roots.order import add_root, is_kept
 from bcsurvey.analyses.mlir.roots.search import Roots, find_roots
+from bcsurvey.analyses.mlir.roots.unit_globals import take_unit_globals
 from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.recipes import index_words, is_among
 from bcsurvey.analyses.mlir.trip.attributes import spread_printed
 from bcsurvey.analyses.mlir.trip.exporter import (
@@ -32,11 +36,11 @@ from bcsurvey.analyses.mlir.trip.reach import (
     move_local_imports,
     start_reach,
 )
-from bcsurvey.analyses.mlir.roots.unit_globals import take_unit_globals
+from bcsurvey.bitcode.access import reference
 from bcsurvey.bitcode.batch import Module
-from bcsurvey.bitcode.kinds import Kind, NamedKind
+from bcsurvey.bitcode.kinds import Field, Kind, NamedKind
 from bcsurvey.graph.walk import reset
-from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, inlined, kernel
+from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, entry, inlined, kernel
 
 MANY_COPIES = 32
 """A type with this many is a finding."""

@@ -46,7 +46,9 @@ def _lead(failure: Failure | None) -> str:
     step = "export" if failure.stage == Stage.EXPORT else "import"
     if failure.error is None:
         return f"the {step} crashes on "
-    return f"the {step} fails with `{failure.error}` on " if failure.error else f"the {step} fails on "
+    return (
+        f"the {step} fails with `{failure.error}` on " if failure.error else f"the {step} fails on "
+    )
 
 
 def _culprits(result: Forecast) -> Iterator[_Group]:

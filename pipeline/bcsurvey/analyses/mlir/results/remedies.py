@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.forecast import Array, Forecast, forecast
-from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.profiles import Profile
 from bcsurvey.analyses.mlir.spec import MlirSettings, Verdict
 
@@ -28,7 +27,12 @@ _CURES = {
 
 REMEDIES = (*_CURES, "convert-records", "drop-members")
 
-_FROM_MEMBERS = (Problem.OVER_BUDGET, Problem.TYPE_COPIES, Problem.TOO_DEEP, Problem.UNRESOLVED_CYCLE)
+_FROM_MEMBERS = (
+    Problem.OVER_BUDGET,
+    Problem.TYPE_COPIES,
+    Problem.TOO_DEEP,
+    Problem.UNRESOLVED_CYCLE,
+)
 _MAYBE_FROM_MEMBERS = (
     *(Problem.UNBREAKABLE_CYCLE, Problem.MISSING_FIELD, Problem.UNBOUND_SELF_REFERENCE),
     *(Problem.UNREADABLE_SCOPE, Problem.AMBIGUOUS_LIST, Problem.UNKNOWN_ENCODING),

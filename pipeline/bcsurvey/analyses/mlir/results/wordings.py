@@ -69,7 +69,9 @@ WORDINGS = {
         codes.MISSING_FIELD, "{name}", "{name}, a {kind} that lacks or loses a field"
     ),
     Problem.OVER_BUDGET: Wording(
-        codes.OVER_BUDGET, "{name}", "the import takes over {figure} steps, going round {name}{cycle}"
+        codes.OVER_BUDGET,
+        "{name}",
+        "the import takes over {figure} steps, going round {name}{cycle}",
     ),
     Problem.STATIC_MEMBER: Wording(codes.STATIC_MEMBER, "{name}", "the static member {name}"),
     Problem.UNRESOLVED_CYCLE: Wording(

@@ -1,6 +1,6 @@
 """The order in which MLIR imports a function's blocks, and which of them it never does."""
 
-from bcsurvey.bitcode.batch import Batch, Global
+from bcsurvey.bitcode.batch import Batch
 from bcsurvey.graph.walk import Event, Mark, Walker, start, step
 from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 

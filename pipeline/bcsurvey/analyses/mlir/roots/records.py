@@ -1,10 +1,10 @@
 """Which debug records MLIR keeps, and where it moves them: to just after their value."""
 
 from bcsurvey.analyses.mlir.ledger import blame_code, lose
-from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.roots.blocks import Blocks, is_live
 from bcsurvey.analyses.mlir.roots.order import Order, add_location, add_root
 from bcsurvey.analyses.mlir.rules.losses import Lost
+from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.trip.reach import Reach
 from bcsurvey.bitcode.access import kind_of
 from bcsurvey.bitcode.batch import Batch, DebugRecord, Global, Instruction

@@ -6,8 +6,8 @@ and then the instructions, among which the variables now stand.
 """
 
 from bcsurvey.analyses.mlir.ledger import lose
-from bcsurvey.analyses.mlir.roots.loops import is_kept_loop
 from bcsurvey.analyses.mlir.roots.blocks import Blocks, order_blocks
+from bcsurvey.analyses.mlir.roots.loops import is_kept_loop
 from bcsurvey.analyses.mlir.roots.order import (
     Need,
     Order,

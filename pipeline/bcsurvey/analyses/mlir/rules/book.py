@@ -10,13 +10,9 @@ import pyarrow as pa
 import xxhash
 
 from bcsurvey.analyses.mlir.rules.code import ABI_ATTRIBUTES, CodeRules
-from bcsurvey.analyses.mlir.rules.losses import CHANGED_FIELDS
-from bcsurvey.analyses.mlir.rules.problems import Problem
-from bcsurvey.analyses.mlir.rules.recipes import Fate
-from bcsurvey.bitcode.attribute_kinds import AttributeKind
-from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.analyses.mlir.rules.losses import (
     ATTACHMENT_LOSSES,
+    CHANGED_FIELDS,
     DEFAULTS,
     FIELD_EFFECTS,
     GENERAL_LOSSES,
@@ -26,6 +22,7 @@ from bcsurvey.analyses.mlir.rules.losses import (
     Loss,
     Lost,
 )
+from bcsurvey.analyses.mlir.rules.problems import Effect, Problem
 from bcsurvey.analyses.mlir.rules.profiles import (
     DEBUG_NODES,
     LOOP_HINTS,
@@ -34,9 +31,9 @@ from bcsurvey.analyses.mlir.rules.profiles import (
     Profile,
     Rule,
 )
-from bcsurvey.analyses.mlir.rules.recipes import SLOTS, Action, Recipe, Rules, Step, Use, Word
-from bcsurvey.analyses.mlir.rules.problems import Effect
-from bcsurvey.bitcode.kinds import Field, Kind
+from bcsurvey.analyses.mlir.rules.recipes import SLOTS, Action, Fate, Recipe, Rules, Step, Use, Word
+from bcsurvey.bitcode.attribute_kinds import AttributeKind
+from bcsurvey.bitcode.kinds import Field, GlobalKind, Kind
 from bcsurvey.bitcode.layouts import LAYOUTS, Layout, Role
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Vector
 from bcsurvey.kernels.memory import MAX_ELEMENTS

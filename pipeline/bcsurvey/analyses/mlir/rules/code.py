@@ -33,6 +33,7 @@ ABI_ATTRIBUTES = (
 """Without one of these an argument is passed in another way."""
 
 _INTEGER_REDUCTIONS = "add and mul or smax smin umax umin xor"
+_REGISTERS = "cluster.ctaid cluster.nctaid clusterid ctaid nclusterid nctaid ntid tid"
 _LISTED_19 = {
     "": "abs annotation bitreverse bswap ceil copysign cos ctlz ctpop cttz debugtrap eh.typeid.for"
     " exp exp2 expect expect.with.probability fabs floor fma fmuladd fshl fshr get.active.lane.mask"
@@ -56,10 +57,7 @@ _LISTED_19 = {
     "vp.reduce.": f"{_INTEGER_REDUCTIONS} fadd fmax fmin fmul",
     "nvvm.": "rcp.approx.ftz.f",
     "nvvm.read.ptx.sreg.": "clock clock64 cluster.ctarank cluster.nctarank laneid warpsize",
-    **{
-        f"nvvm.read.ptx.sreg.{register}.": "x y z"
-        for register in "cluster.ctaid cluster.nctaid clusterid ctaid nclusterid nctaid ntid tid".split()
-    },
+    **{f"nvvm.read.ptx.sreg.{register}.": "x y z" for register in _REGISTERS.split()},
 }
 _SPECIAL = {
     "assume": Intrinsic.ASSUME,

@@ -10,7 +10,13 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from bcsurvey.analyses.mlir.rules.code import CODE_19, CODE_22, CodeRules
-from bcsurvey.analyses.mlir.rules.failures import ANY_IMPORTER, CHANGES_19, CHANGES_22, FAILURES_19, FAILURES_22
+from bcsurvey.analyses.mlir.rules.failures import (
+    ANY_IMPORTER,
+    CHANGES_19,
+    CHANGES_22,
+    FAILURES_19,
+    FAILURES_22,
+)
 from bcsurvey.analyses.mlir.rules.problems import Failure, Problem
 from bcsurvey.bitcode.kinds import Field, Kind
 
@@ -253,7 +259,9 @@ _EVERYTHING = Rule(
     is_recursive=True,
     has_identity=True,
 )
-LOSSLESS = Profile("lossless", dict.fromkeys(NODES, _EVERYTHING), ANY_IMPORTER, scopes=NODES, is_lossless=True)
+LOSSLESS = Profile(
+    "lossless", dict.fromkeys(NODES, _EVERYTHING), ANY_IMPORTER, scopes=NODES, is_lossless=True
+)
 
 PROFILES = {profile.name: profile for profile in (MLIR_22, MLIR_19, LOSSLESS)}
 

@@ -1,0 +1,244 @@
+"""Instructions, constants and symbols: the verdict, MLIR's own message, and each cure."""
+
+import re
+
+import pytest
+
+from bcsurvey.analyses.mlir.codes import CODES
+from bcsurvey.analyses.mlir.results.wordings import WORDINGS
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.verification.mlir import round_trip
+from bcsurvey.verification.tools import Tool
+from support.cases import CASES, built, stated
+from support.mlir import build_case, mlir_tables
+from support.tools import assemble, compile_source, run_tool, tool
+
+WHOLE = CASES / "mlir" / "whole"
+
+
+def invoking(callee="@g()", normal="", pad="cleanup", result=""):
+    return f"""declare i32 @p(...)
+    declare i32 @g()
+    declare i32 @v(...)
+    define void @f(ptr %h) personality ptr @p {{
+    e: {result} invoke {callee if " " in callee else f"i32 {callee}"} to label %a unwind label %b
+    a: {normal}
+       ret void
+    b: landingpad {{ptr, i32}} {pad}
+       ret void }}"""
+
+
+def switching(*cases):
+    listed = " ".join(f"i128 {case}, label %a" for case in cases)
+    return f"define void @f(i128 %v) {{ switch i128 %v, label %a [{listed}]\na: ret void }}"
+
+
+def doing(instruction):
+    return f"define void @f(ptr %p) {{ {instruction}\nret void }}"
+
+
+RING = "@a = global {ptr} {ptr @b}\n@b = global {ptr} {ptr @a}\n"
+PHI = "phi i32 [{}, %e]"
+# Each with what stops 22 and 19.
+TEXTS = {
+    "dead code": (doing('ret void\nd: call void asm "", ""()'), None, None),
+    "unused intrinsic": ("declare i1 @llvm.type.test(ptr, metadata)", None, None),
+    "longer name of a listed intrinsic": (
+        doing(
+            "call void @llvm.memset.element.unordered.atomic.p0.i32"
+            "(ptr align 1 %p, i8 0, i32 1, i32 1)"
+        ),
+        None,
+        "unlisted-intrinsic",
+    ),
+    "deoptimize": (
+        doing('call void (...) @llvm.experimental.deoptimize.isVoid() ["deopt"()]')
+        + "declare void @llvm.experimental.deoptimize.isVoid(...)",
+        "needed-bundle",
+        "unlisted-intrinsic",
+    ),
+    "invoked intrinsic": (invoking("void @llvm.coro.resume(ptr %h)"), *["invoked-intrinsic"] * 2),
+    "invoke of a result for a phi": (invoking(normal=PHI.format("%r"), result="%r ="), None, None),
+    "variadic invoke with a phi": (invoking("i32 (...) @v()", PHI.format(1)), None, None),
+    "filter": (invoking(pad="filter [1 x ptr] [ptr @g]"), None, None),
+    "indirectbr": (doing("indirectbr ptr %p, [label %a]\na:"), None, "indirectbr"),
+    "wide atomicrmw": (doing("atomicrmw add ptr %p, i128 1 seq_cst"), *["atomic-width"] * 2),
+    "wide exchange": (doing("atomicrmw xchg ptr %p, i128 1 seq_cst"), None, None),
+    "vector atomicrmw": (
+        doing("atomicrmw fadd ptr %p, <2 x half> undef seq_cst"),
+        None,
+        "atomic-vector-update",
+    ),
+    "negative cases": (switching(-2, -3), *["merged-cases"] * 2),
+    "case of 2**63": (switching(2**63), "wide-switch", None),
+    "ptrauth": ("@g = global i32 0\n@p = global ptr ptrauth (ptr @g, i32 0)", *["ptrauth"] * 2),
+    "nameless function": ("define void @0() { ret void }", *["nameless-symbol"] * 2),
+    "nameless variable": ("@0 = global i8 0", None, "nameless-symbol"),
+    "unused ring": (RING, None, None),
+    "ring in a variable": (RING + "@c = global ptr @a", None, "self-pointer"),
+    "ring in a struct": (RING + "@c = global {ptr, i8} {ptr @a, i8 1}", None, "self-pointer"),
+    "own address": ("@a = global ptr @a\n" + doing("store ptr @a, ptr %p"), None, None),
+    "crash before an error": (
+        RING + "@c = global ptr @a\n" + doing('call void asm "", ""()'),
+        None,
+        "self-pointer",
+    ),
+    "error before a crash": (
+        RING + doing('call void asm "", ""()') + "\ndefine ptr @g() { ret ptr @a }",
+        None,
+        "inline-asm",
+    ),
+    "undefined constructor": (
+        "declare void @g()\n@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}]"
+        " [{i32, ptr, ptr} {i32 1, ptr @g, ptr null}]",
+        *["undefined-constructor"] * 2,
+    ),
+}
+
+
+def trip_of(data, profile, folder):
+    (folder / "a.bc").write_bytes(data)
+    return round_trip(folder / "a.bc", Tool(tool(f"mlir-translate-{profile}"), 60, 4 << 30))
+
+
+def agreed(data, profile, folder):
+    """The real verdict and the first blocker, once the forecast is seen to have MLIR's words."""
+    tables, trip = mlir_tables(data, profiles=(profile,)), trip_of(data, profile, folder)
+    assert re.sub("clean|lossy", "passes", tables["mlir"]["verdict"].item()) == trip.verdict
+    first = tables["mlir_blockers"].filter("is_first")
+    if first.is_empty():
+        return trip.verdict, None
+    error = first["error"].item() or ""
+    assert error in trip.last.errors
+    assert (
+        tables["findings"]
+        .filter(severity="error")["message"]
+        .str.contains(error, literal=True)
+        .any()
+    )
+    return trip.verdict, first["blocker"].item()
+
+
+@pytest.mark.parametrize("path", sorted(WHOLE.iterdir()), ids=lambda path: path.stem)
+def test_cases(path, tmp_path):
+    data = built(path)
+    for profile, verdict, loses in re.findall(r"MLIR (\d+): ([a-z-]+)(, but [dc])?", stated(path)):
+        if path.stem == "ptrtoaddr" and profile == "19":  # Its LLVM cannot even read it.
+            assert mlir_tables(data, profiles=("19",))["mlir"]["verdict"].item() == verdict
+            continue
+        assert agreed(data, profile, tmp_path)[0] == verdict
+        if loses:
+            assert mlir_tables(data, profiles=(profile,))["mlir"]["verdict"].item() == "lossy"
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_corners(name, tmp_path):
+    text, *blockers = TEXTS[name]
+    data = assemble(text, version=19)
+    assert [agreed(data, profile, tmp_path)[1] for profile in ("22", "19")] == blockers
+
+
+def test_every_problem_has_a_finding_whose_code_is_listed():
+    assert set(WORDINGS) == set(Problem) - {Problem.NONE}
+    assert {wording.code for wording in WORDINGS.values()} <= set(CODES)
+
+
+def test_a_blocker_names_each_function_and_its_line():
+    source = "#pragma STDC FENV_ACCESS ON\n"
+    source += "float f(float a) {\nreturn a + a + a; }\nfloat g(float a) {\nreturn a + 1; }"
+    findings = mlir_tables(compile_source(source, "-g"))["findings"].filter(severity="error")
+    intrinsic = "llvm.experimental.constrained.fadd"
+    lead = f"MLIR 22: the import fails with `unhandled value` on {intrinsic}"
+    assert findings["subject", "message", "file", "line"].rows() == [
+        (intrinsic, f"{lead} in f (and 1 more).", "<stdin>", 3),
+        (intrinsic, f"{lead} in g.", "<stdin>", 5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("module", "profile", "code", "lost"),
+    [
+        ("operand_bundle.c", "22", "mlir-dropped-bundle", '"kcfi"('),
+        ("calling_convention.c", "22", "mlir-dropped-convention", "preserve_nonecc"),
+        ("silent_losses.ll", "22", "mlir-dropped-property", "dllexport"),
+        ("silent_losses.ll", "22", "mlir-dropped-convention", "swiftself"),
+        ("alias_unused.c", "19", "mlir-dropped-property", " alias "),
+        ("switch_i128.c", "19", "mlir-changed-switch", str(2**70)),
+        (switching(-1), "22", "mlir-changed-switch", "i128 -1"),
+        ('module asm "nop"', "19", "mlir-dropped-property", "module asm"),
+        (doing("call void %p(ptr byval(i8) %p)"), "19", "mlir-dropped-convention", "byval"),
+    ],
+)
+def test_changes_of_behaviour_are_findings(module, profile, code, lost, tmp_path):
+    data = assemble(module, version=19) if " " in module else built(WHOLE / module)
+    tables = mlir_tables(data, profiles=(profile,))
+    assert code in tables["findings"].filter(severity="warning")["code"]
+    assert tables["mlir_losses"]["effect"][0] == "changed-behaviour"
+    assert trip_of(data, profile, tmp_path).verdict == "passes"
+    assert lost in run_tool("llvm-dis-22", stdin=data).decode()
+    assert lost not in (tmp_path / "a.out.ll").read_text()
+
+
+def test_merged_roots_miscompile(tmp_path):
+    data = build_case("root_two_nameless.ll")
+    assert mlir_tables(data)["findings"]["code"].to_list() == ["mlir-merged-tbaa-roots"]
+    trip_of(data, "22", tmp_path)
+    assert b"ret i32 1" not in run_tool("opt-22", "-O2", "-S", stdin=data)
+    assert b"ret i32 1" in run_tool("opt-22", "-O2", "-S", tmp_path / "a.out.ll")
+
+
+@pytest.mark.parametrize(
+    ("name", "profile", "command"),
+    [
+        ("nameless_aliases.c", "22", "opt -passes=name-anon-globals"),
+        ("nameless_function.ll", "22", "opt -passes=name-anon-globals"),
+        ("nameless_global.ll", "19", "opt -passes=name-anon-globals"),
+        ("switch_i128.c", "22", "opt -passes=lower-switch"),
+        ("switch_i128.c", "19", "opt -passes=lower-switch"),
+        ("objectsize.c", "19", "opt -passes=lower-constant-intrinsics"),
+        ("invoke_with_phi.ll", "19", "opt -passes=reg2mem"),
+        ("unreachable_block_address.ll", "22", "opt -passes=unreachableblockelim"),
+        ("data_layout_float.ll", "22", "opt --data-layout=e"),
+        ("asm_goto.c", "22", "llvm-extract --delete --func=pick"),
+        ("operand_bundle.c", "22", "llvm-extract --delete --func=apply"),
+        ("ppc_fp128_constant.c", "22", "-mabi=ieeelongdouble"),
+        ("complex_int.c", "22", "-gline-tables-only"),
+        ("type_test.cpp", "22", "-fno-whole-program-vtables"),
+    ],
+)
+def test_remedies_work(name, profile, command, tmp_path):
+    path, (program, *arguments) = WHOLE / name, command.split()
+    before = mlir_tables(built(path), profiles=(profile,))
+    (code,) = (code for code in CODES if code.code == before["findings"]["code"][0])
+    words = re.sub("=(e|pick|apply)$|no-", "", command)
+    assert words in before["findings"]["message"][0] + code.remedy
+    if arguments:
+        data = built(path, "-Xclang", "-disable-O0-optnone") if path.suffix == ".c" else built(path)
+        cured = run_tool(f"{program}-{profile}", *arguments, "-o", "-", "-", stdin=data)
+    else:
+        cured = built(path, program)
+    assert agreed(cured, profile, tmp_path) == ("passes", None)
+    assert code.code not in mlir_tables(cured, profiles=(profile,))["findings"]["code"]
+
+
+def test_windows_exceptions(tmp_path):
+    source = "struct Guard { ~Guard(); }; void g(); void f() { Guard guard; g(); }"
+    for flags, blocker in (([], "exception-pad"), (["-fno-exceptions"], None)):
+        data = compile_source(source, "--target=x86_64-windows-msvc", *flags, language="c++")
+        assert agreed(data, "22", tmp_path)[1] == blocker
+
+
+def test_19_cannot_read_the_attributes_or_debug_info_of_22(tmp_path):
+    source = "int f(int *p) { return *p; }"
+    blockers = [
+        agreed(compile_source(source, flag), "19", tmp_path)[1] for flag in ("-O0", "-O1", "-g")
+    ]
+    assert blockers == [None, "unreadable-bitcode", "unreadable-bitcode"]
+
+
+@pytest.mark.parametrize("path", sorted((CASES / "soundness").iterdir()), ids=lambda p: p.stem)
+def test_what_llvm_refuses_or_strips_is_not_clean(path, tmp_path):
+    data = built(path)
+    agreed(data, "22", tmp_path)
+    verdicts = mlir_tables(data, profiles=("22", "lossless"))["mlir"]["verdict"]
+    assert (verdicts == "clean").to_list() == [path.stem == "valid"] * 2
