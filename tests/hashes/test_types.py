@@ -3,8 +3,6 @@
 import random
 
 import pytest
-from support.surveys import batch_of
-from support.tools import assemble, compile_source
 
 from bcsurvey.bitcode.strings import string_text
 from bcsurvey.bitcode.texts import Texts
@@ -13,6 +11,8 @@ from bcsurvey.models.hashes.debug_types import DebugHashes, hash_debug_types, ty
 from bcsurvey.models.hashes.ir_types import hash_ir_types
 from bcsurvey.models.hashes.names import write_qualified_name
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
+from support.surveys import batch_of
+from support.tools import assemble, compile_source
 
 
 def hashes_of(source, *flags, language="c++", version=22):

@@ -18,7 +18,6 @@ from bcsurvey.bitcode.access import (
     name_of,
     reference,
     scalar,
-    string_hash,
     string_of,
 )
 from bcsurvey.bitcode.batch import Batch
@@ -26,8 +25,9 @@ from bcsurvey.bitcode.dwarf import Flag, Tag
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.kernels import I32, I64, NONE, Struct, Vector, entry, inlined, kernel
 from bcsurvey.kernels.hashing import mix
-from bcsurvey.models.hashes.names import enclosing_scope
+from bcsurvey.models.hashes.names import LONGEST_NAME, enclosing_scope
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
+from bcsurvey.models.hashes.texts import text_hash
 
 
 class _View(IntEnum):
@@ -63,18 +63,18 @@ class DebugHashes(Struct):
     shapes: Shapes
     vertices: Vector[I32]  # By node and view; 0 until it has one.
     viewed: Vector[I32]  # The reverse.
-    string_hashes: Vector[I64]  # 0 until it is needed.
+    texts: Vector[I64]
 
 
 @entry
 def hash_debug_types(hashes: DebugHashes) -> None:
     batch = hashes.batch
     hashes.vertices.assign(_VIEWS * len(batch.metadata), 0)
-    hashes.string_hashes.assign(len(batch.string_offsets), 0)
+    hashes.texts.assign(len(batch.string_offsets), 0)
     hashes.viewed.append(NONE)
     add_vertex(hashes.shapes, 0)
     for node in range(len(batch.metadata)):
-        if batch.metadata[node].kind == Kind.COMPOSITE_TYPE and _is_definition(batch, node):
+        if is_record(batch, node) and not is_declaration(batch, node):
             hashes.definitions.append(node)
             _vertex(hashes, node, _View.WHOLE)
             while len(hashes.shapes.hashes) < len(hashes.viewed):
@@ -120,8 +120,8 @@ def is_record(batch: Batch, node: int) -> bool:
 
 
 @kernel
-def _is_definition(batch: Batch, node: int) -> bool:
-    return is_record(batch, node) and not scalar(batch, node, Field.FLAGS) & _FORWARD_DECLARATION
+def is_declaration(batch: Batch, node: int) -> bool:
+    return scalar(batch, node, Field.FLAGS) & _FORWARD_DECLARATION != 0
 
 
 @kernel
@@ -157,7 +157,7 @@ def _link_type(hashes: DebugHashes, node: int, view: int) -> None:
 @kernel
 def _may_be_declared(batch: Batch, node: int) -> bool:
     """Whether it is a C++ class. One whose vtable lies elsewhere has no identifier."""
-    if not _is_definition(batch, node) or reference(batch, node, Field.VTABLE_HOLDER) != NONE:
+    if is_declaration(batch, node) or reference(batch, node, Field.VTABLE_HOLDER) != NONE:
         return True
     identifier = string_of(batch, reference(batch, node, Field.IDENTIFIER))
     if identifier == NONE:
@@ -195,9 +195,9 @@ def _describe_name(hashes: DebugHashes, node: int) -> None:
     batch = hashes.batch
     name, unique = name_of(batch, node), string_of(batch, reference(batch, node, Field.IDENTIFIER))
     if unique != NONE and (name == NONE or _names_a_place(batch, name)):
-        add_vertex(hashes.shapes, _text_hash(hashes, unique))
+        add_vertex(hashes.shapes, text_hash(hashes.texts, batch, unique))
     else:
-        add_vertex(hashes.shapes, _text_hash(hashes, name))
+        add_vertex(hashes.shapes, text_hash(hashes.texts, batch, name))
         _link(hashes, enclosing_scope(batch, node), _View.NAME)
 
 
@@ -205,11 +205,11 @@ def _describe_name(hashes: DebugHashes, node: int) -> None:
 def _names_a_place(batch: Batch, name: int) -> bool:
     """Whether it holds `(lambda at ../a.h:1:2)`, whose path differs from unit to unit."""
     begin = batch.string_offsets[name]
-    end = min(batch.string_offsets[name + 1], begin + 4096) - 8
+    end = min(batch.string_offsets[name + 1], begin + LONGEST_NAME) - 8
     parentheses = 0
     for place in range(begin, end):  # With no way out, this becomes vector instructions.
         parentheses += batch.text[place] == _PARENTHESIS
-    for place in range(begin, end if parentheses else begin):  # noqa: SIM110
+    for place in range(begin, end if parentheses else begin):
         if batch.text.word_at(place) in _PLACED_NAMES:
             return True
     return False
@@ -218,7 +218,7 @@ def _names_a_place(batch: Batch, name: int) -> bool:
 @kernel
 def _describe_derived(hashes: DebugHashes, node: int, view: int) -> None:
     batch, tag = hashes.batch, scalar(hashes.batch, node, Field.TAG)
-    label = mix(_text_hash(hashes, name_of(batch, node)), tag)
+    label = mix(text_hash(hashes.texts, batch, name_of(batch, node)), tag)
     extra = reference(batch, node, Field.EXTRA_DATA)
     if tag in (Tag.MEMBER, Tag.INHERITANCE):
         label = mix(mix(label, _extent(batch, node)), scalar(batch, node, Field.OFFSET))
@@ -247,7 +247,9 @@ def _describe_composite(hashes: DebugHashes, node: int, view: int) -> None:
 def _describe_other(hashes: DebugHashes, node: int) -> None:
     """A basic type, an enumerator, a bound, a virtual method or a constant."""
     batch, kind = hashes.batch, hashes.batch.metadata[node].kind
-    label = mix(mix(_text_hash(hashes, name_of(batch, node)), kind), integer(batch, node))
+    label = mix(
+        mix(text_hash(hashes.texts, batch, name_of(batch, node)), kind), integer(batch, node)
+    )
     for field in (Field.SIZE, Field.ENCODING, Field.VALUE, Field.VIRTUAL_INDEX):
         label = mix(label, scalar(batch, node, field))
     for field in (Field.COUNT, Field.LOWER_BOUND, Field.UPPER_BOUND, Field.STRIDE):
@@ -261,12 +263,3 @@ def _describe_other(hashes: DebugHashes, node: int) -> None:
 def _extent(batch: Batch, node: int) -> int:
     flags = scalar(batch, node, Field.FLAGS) & _LAYOUT_FLAGS
     return mix(mix(0, flags), scalar(batch, node, Field.SIZE))
-
-
-@kernel
-def _text_hash(hashes: DebugHashes, string: int) -> int:
-    if string == NONE:
-        return 0
-    if hashes.string_hashes[string] == 0:
-        hashes.string_hashes[string] = string_hash(hashes.batch, string)
-    return hashes.string_hashes[string]

@@ -1,7 +1,7 @@
 """Hashes IR types by their layout. As in LLVM's linker, a struct's name does not count.
 
-Behind a typed pointer a struct may be opaque in one module and defined in another, so there it
-counts by its name alone, less the suffix that LLVM adds to keep names apart.
+Behind a typed pointer a named struct may be opaque in one module and defined in another, so there
+it counts by its name alone, less the suffix that LLVM adds to keep names apart.
 """
 
 from bcsurvey.bitcode.access import sub_type, sub_type_count
@@ -25,7 +25,7 @@ def hash_ir_types(shapes: Shapes, batch: Batch) -> None:
     for type_id in range(len(batch.types)):
         kind, label = batch.types[type_id].kind, _label(batch, type_id)
         pointee = sub_type(batch, type_id, 0) if kind == TypeKind.TYPED_POINTER else NONE
-        if pointee != NONE and batch.types[pointee].kind in (TypeKind.STRUCT, TypeKind.OPAQUE):
+        if pointee != NONE and batch.types[pointee].name != NONE:
             add_vertex(shapes, mix(label, stems[pointee]))
             continue
         is_named = kind in (TypeKind.OPAQUE, TypeKind.TARGET_EXT)

@@ -66,8 +66,9 @@ def hash_shapes(shapes: Shapes) -> None:
 @kernel
 def _with_targets(shapes: Shapes, vertex: int) -> int:
     graph = shapes.search.layers.graph
-    state = mix(0, shapes.hashes[vertex])
-    for edge in range(graph.offsets[vertex] + 1, graph.offsets[vertex + 1]):
+    begin, end = graph.offsets[vertex] + 1, graph.offsets[vertex + 1]
+    state = mix(mix(0, end - begin), shapes.hashes[vertex])
+    for edge in range(begin, end):
         state = mix(state, shapes.hashes[graph.targets[edge]])
     return state
 

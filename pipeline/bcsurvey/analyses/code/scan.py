@@ -1,0 +1,91 @@
+"""The tables of one batch's code."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from bcsurvey.analyses.code.counting import OPCODE_COUNT, Code, count_code
+from bcsurvey.analyses.code.opcodes import NAMES
+from bcsurvey.analyses.code.spec import CALLS, CODE, FUNCTIONS, OPCODES
+from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.hashes import BODY_KEEPS, body_hashes
+from bcsurvey.bitcode.kinds import GlobalKind
+from bcsurvey.bitcode.properties import Linkage
+from bcsurvey.bitcode.strings import string_column
+from bcsurvey.kernels import NONE
+from bcsurvey.schema import Rows, labels, nullable
+
+KEEPS = BODY_KEEPS
+
+_LINKAGES = tuple(linkage.name.lower() for linkage in Linkage)
+_LINKAGE_PLACES = np.zeros(max(Linkage) + 1, np.int8)
+_LINKAGE_PLACES[list(Linkage)] = range(len(Linkage))
+
+
+def analyse(context: Context) -> Iterator[Rows]:
+    code = Code(batch=context.batch)
+    count_code(code)
+    yield from _functions_and_modules(context, code)
+    (places,) = code.opcodes.array.nonzero()
+    yield OPCODES.rows(
+        module_id=context.module_ids[places // OPCODE_COUNT],
+        opcode=labels(places % OPCODE_COUNT, NAMES),
+        count=code.opcodes.array[places],
+    )
+    if context.wants_graphs:
+        yield _calls(context, code)
+
+
+def _functions_and_modules(context: Context, code: Code) -> Iterator[Rows]:
+    batch, hashes, functions = context.batch, context.shared(body_hashes), code.functions.array
+    rows, modules, globals_ = functions["row"], functions["module"], batch.globals.array
+    is_unsure = batch.modules.array["unknown_records"] > 0
+    is_recursive = np.zeros(len(globals_), bool)
+    is_recursive[code.search.members.array] = True
+
+    def size(name: str) -> Any:
+        return (globals_[f"{name}_end"][rows] - globals_[f"{name}_begin"][rows]).astype(np.int64)
+
+    def by_module(figure: npt.NDArray[Any]) -> Any:
+        return np.bincount(modules, figure, len(is_unsure)).astype(np.int64)
+
+    blocks, recursive = size("blocks"), is_recursive[rows]
+    yield FUNCTIONS.rows(
+        module_id=context.module_ids[modules],
+        function_id=context.local_ids(rows, modules, "globals_begin"),
+        name=string_column(batch, globals_["name"][rows]),
+        linkage=labels(_LINKAGE_PLACES[globals_["linkage"][rows]], _LINKAGES),
+        file=string_column(batch, functions["file"]),
+        line=nullable(np.where(functions["file"] == NONE, NONE, functions["line"])),
+        blocks=blocks,
+        instructions=size("instructions"),
+        **{name: functions[name] for name in ("loads", "stores", "calls", "tagged_accesses")},
+        body_hash=np.ma.masked_array(hashes.of_global.array[rows], is_unsure[modules]),
+        recursive=recursive,
+    )
+    yield CODE.rows(
+        module_id=context.module_ids,
+        code_hash=np.ma.masked_where(
+            is_unsure | (hashes.of_module.array == 0), hashes.of_module.array
+        ),
+        blocks=by_module(blocks),
+        calls=by_module(functions["calls"]),
+        recursive_functions=by_module(recursive),
+    )
+
+
+def _calls(context: Context, code: Code) -> Rows:
+    graph, functions = code.search.layers.graph, code.functions.array
+    globals_, callees = context.batch.globals.array, graph.targets.array
+    counts = np.diff(graph.offsets.array)[functions["row"]]
+    modules = functions["module"].repeat(counts)
+    has_body = (globals_["is_definition"] & (globals_["kind"] == GlobalKind.FUNCTION))[callees]
+    return CALLS.rows(
+        module_id=context.module_ids[modules],
+        src=context.local_ids(functions["row"].repeat(counts), modules, "globals_begin"),
+        dst=context.local_ids(np.where(has_body, callees, NONE), modules, "globals_begin"),
+        callee=string_column(context.batch, np.where(has_body, NONE, globals_["name"][callees])),
+        count=code.call_counts.array,
+    )

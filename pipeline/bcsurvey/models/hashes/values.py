@@ -1,0 +1,123 @@
+"""Hashes what an operand can be: constants, globals, arguments and results.
+
+A global counts by its name. A private constant's name, such as `.str.12`, only says how many came
+before it, so that counts by its content.
+"""
+
+from bcsurvey.bitcode.access import element, length, string_of
+from bcsurvey.bitcode.batch import Batch, Global, Module
+from bcsurvey.bitcode.kinds import GlobalKind, ValueKind
+from bcsurvey.bitcode.properties import Linkage
+from bcsurvey.kernels import I64, NONE, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.hashing import mix
+from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
+from bcsurvey.models.hashes.texts import text_hash
+
+
+class ValueHashes(Struct):
+    batch: Batch
+    types: Vector[I64]  # From `hash_ir_types`.
+    # A result's or a block's has its row added to it, for the function to take its first row off.
+    of_value: Vector[I64]
+
+    shapes: Shapes  # A vertex for each global, and then for each row of `batch.constants`.
+    texts: Vector[I64]
+
+
+@kernel
+def hash_values(hashes: ValueHashes) -> None:
+    batch = hashes.batch
+    hashes.texts.assign(len(batch.string_offsets), 0)
+    hashes.of_value.resize(len(batch.values))
+    for value in range(len(batch.values)):
+        hashes.of_value[value] = _own_hash(hashes, value)
+    for module in range(len(batch.modules)):
+        _add_globals(hashes, batch.modules[module])
+    for constant in range(len(batch.constants)):
+        _add_constant(hashes, constant)
+    hash_shapes(hashes.shapes)
+    for value in range(len(batch.values)):
+        vertex = _vertex_of(batch, value)
+        if vertex != NONE:
+            hashes.of_value[value] = mix(hashes.of_value[value], hashes.shapes.hashes[vertex])
+
+
+@inlined
+def hash_of_type(hashes: ValueHashes, type_id: int) -> int:
+    return 0 if type_id == NONE else hashes.types[type_id]
+
+
+@inlined
+def hash_of_value(hashes: ValueHashes, value: int) -> int:
+    return 0 if value == NONE else hashes.of_value[value]
+
+
+@kernel
+def hash_of_text(hashes: ValueHashes, string: int) -> int:
+    return text_hash(hashes.texts, hashes.batch, string)
+
+
+@kernel
+def counts_by_content(row: Global) -> bool:
+    is_local = row.linkage == Linkage.PRIVATE or row.name == NONE
+    return is_local and row.kind == GlobalKind.VARIABLE and row.is_constant
+
+
+@inlined
+def _own_hash(hashes: ValueHashes, value: int) -> int:
+    """Of all but what the value's vertex adds."""
+    batch, row = hashes.batch, hashes.batch.values[value]
+    label, kind = mix(hash_of_type(hashes, row.type), row.kind), row.kind
+    if kind in (ValueKind.INSTRUCTION, ValueKind.BLOCK):
+        return label + row.payload
+    if kind == ValueKind.GLOBAL:  # Its type would only say whether pointers are typed.
+        return mix(0, batch.globals[row.payload].address_space)
+    if ValueKind.WIDE_INTEGER <= kind <= ValueKind.DATA:
+        return mix(label, hash_of_text(hashes, row.payload))
+    if kind == ValueKind.METADATA:  # Such as a rounding mode, or a tuple with a register's name.
+        item = element(batch, row.payload, 0) if length(batch, row.payload) else row.payload
+        return mix(label, hash_of_text(hashes, string_of(batch, item)))
+    return mix(label, row.payload) if _vertex_of(batch, value) == NONE else label
+
+
+@inlined
+def _vertex_of(batch: Batch, value: int) -> int:
+    row = batch.values[value]
+    if ValueKind.AGGREGATE <= row.kind <= ValueKind.INLINE_ASM:
+        return len(batch.globals) + row.payload
+    return row.payload if row.kind == ValueKind.GLOBAL else NONE
+
+
+@kernel
+def _add_globals(hashes: ValueHashes, module: Module) -> None:
+    nameless = 0
+    for index in range(module.globals_begin, module.globals_end):
+        row = hashes.batch.globals[index]
+        if counts_by_content(row):
+            add_vertex(hashes.shapes, 0)
+            _add_part(hashes, row.initializer)
+        elif row.name == NONE:
+            nameless += 1
+            add_vertex(hashes.shapes, nameless)
+        else:
+            add_vertex(hashes.shapes, hash_of_text(hashes, row.name))
+
+
+@kernel
+def _add_constant(hashes: ValueHashes, constant: int) -> None:
+    row = hashes.batch.constants[constant]
+    label = mix(0, row.opcode << 16 | row.subcode << 8 | row.flags)
+    label = mix(label, hash_of_type(hashes, row.operand_type))
+    label = mix(mix(label, hash_of_text(hashes, row.text)), hash_of_text(hashes, row.constraints))
+    add_vertex(hashes.shapes, label)
+    for use in range(row.operands_begin, row.operands_end):
+        _add_part(hashes, hashes.batch.uses[use])
+
+
+@kernel
+def _add_part(hashes: ValueHashes, value: int) -> None:
+    """Adds to the last vertex."""
+    labels = hashes.shapes.hashes
+    labels[len(labels) - 1] = mix(labels.last(), hash_of_value(hashes, value))
+    if value != NONE and _vertex_of(hashes.batch, value) != NONE:
+        add_edge(hashes.shapes, _vertex_of(hashes.batch, value))
