@@ -29,10 +29,14 @@ RECIPES = {
     " build/release/bin/minisat_core build/profile/bin/minisat",
     "muscle3": 'make GPP="$CXX -std=gnu++98"',
     "ragel": "CXXFLAGS=-std=gnu++98 ./configure && make -C ragel",
+    "postgresql-15": "./configure --without-readline --without-zlib"
+    " && NO_CODE=1 make -C src/backend generated-headers all",
 }
 COMPILERS = {"clang": ("clang-22", "clang++-22"), "gcc": ("gcc", "g++")}
 WRAPPER = Path(__file__).resolve().with_name("linking_cc.sh")
-WARNING = re.compile(r"^(\S+?):(\d+):\d+: warning: .*?[‘'](.+?)[’'].*\[-W(?:odr|lto-type-mismatch)\]", re.M)  # noqa: RUF001
+WARNING = re.compile(
+    r"^(\S+?):(\d+):\d+: warning: .*?[‘'](.+?)[’'].*\[-W(?:odr|lto-type-mismatch)\]", re.M
+)  # noqa: RUF001
 ROUNDS = 5
 
 
@@ -58,10 +62,17 @@ def real_links(tree, counted):
 
 
 def compare_programs(tree, run):
-    modules = run.table("modules").with_columns(counted=pl.coalesce("duplicate_of", "module_id")).collect()
+    modules = (
+        run.table("modules")
+        .with_columns(counted=pl.coalesce("duplicate_of", "module_id"))
+        .collect()
+    )
     names = dict(modules.select("module_id", "key").rows())
     rows = run.table("programs").filter(kind="program").collect()
-    inferred = {part.filter(reason="main")["module_id"][0]: set(part["module_id"]) for part in rows.partition_by("program")}
+    inferred = {
+        part.filter(reason="main")["module_id"][0]: set(part["module_id"])
+        for part in rows.partition_by("program")
+    }
     links = exact = 0
     for name, real in real_links(tree, dict(modules.select("source", "counted").rows())):
         for main in real & inferred.keys():
@@ -75,30 +86,34 @@ def compare_programs(tree, run):
 
 def compare_findings(gcc_tree, run):
     logs = "".join(log.read_text() for log in (gcc_tree / ".links").glob("*.warnings"))
-    warned = {re.sub(r"^(struct|class|union|enum) ", "", found[2]) for found in WARNING.findall(logs)}
-    rows = run.table("findings").filter(pl.col("code").str.contains("link-")).collect()
+    warned = {
+        re.sub(r"^(struct|class|union|enum) ", "", found[2]) for found in WARNING.findall(logs)
+    }
+    rows = run.table("findings").filter(pl.col("code").str.starts_with("link-")).collect()
     found = set(rows.filter(pl.col("severity") != "note")["subject"])
     print(f"  GCC warns of {len(warned)} names, of which {len(warned & found)} are found")
     for name in sorted(warned - found):
         print(f"  only GCC: {name}")
-    for row in rows.filter(~pl.col("subject").is_in(warned & found)).unique("subject").sort("subject").to_dicts():
+    for row in (
+        rows.filter(~pl.col("subject").is_in(warned & found))
+        .unique("subject")
+        .sort("subject")
+        .to_dicts()
+    ):
         print(f"  only here: {row['severity']}: {row['message']}")
 
 
 def wpa_seconds(gcc_tree):
-    """Of all the tree's links, from GCC's own timer. The later stages are made to fail at once."""
+    """Of all the tree's links, by GCC's own timer. Without a working `make`, it stops after that."""
     total = 0.0
     for log in (gcc_tree / ".links").glob("*.command"):
         folder, *command = log.read_text().splitlines()
         with tempfile.TemporaryDirectory() as scratch:
             command[command.index("-o") + 1] = f"{scratch}/out"
-            stop = Path(scratch, "stop")
-            stop.write_text('#!/bin/sh\ncase "$*" in *-fltrans\\ *) exit 1;; esac\nexec "$@"\n')
-            stop.chmod(0o755)
-            times = Path(scratch, "times")
-            subprocess.run([*command, f"-time={times}", "-wrapper", stop], cwd=folder, capture_output=True)
-            lines = [line.split() for line in times.read_text().splitlines() if "-fwpa" in line]
-            total += sum(float(user) + float(system) for user, system, *_ in lines)
+            environment = os.environ | {"MAKE": "true", "TMPDIR": scratch}
+            options = {"cwd": folder, "env": environment, "capture_output": True, "text": True}
+            done = subprocess.run([*command, "-flto=2", "-ftime-report"], **options)
+        total += sum(map(float, re.search(r"TOTAL +: +(\S+) +(\S+)", done.stderr).groups()))
     return total
 
 
@@ -128,13 +143,21 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             run = bcsurvey.scan(trees["clang"], f"{folder}/run", only=["linking"], workers=1)
             assert not run.manifest.failed_steps
-            print(f"{package}: {run.manifest.modules} modules, {run.manifest.bitcode_bytes / 1e6:.1f} MB")
+            print(
+                f"{package}: {run.manifest.modules} modules, {run.manifest.bitcode_bytes / 1e6:.1f} MB"
+            )
             compare_programs(trees["clang"], run)
             compare_findings(trees["gcc"], run)
         if options.time:
             smallest = min(trees["clang"].rglob("*.o"), key=lambda path: path.stat().st_size)
-            whole, start_up, wpa = scan_seconds(trees["clang"]), scan_seconds(smallest), wpa_seconds(trees["gcc"])
-            print(f"  scan {whole:.3f} s, of one small file {start_up:.3f} s, GCC's WPA {wpa:.3f} s: {(whole - start_up) / wpa:.2f}")
+            whole, start_up, wpa = (
+                scan_seconds(trees["clang"]),
+                scan_seconds(smallest),
+                wpa_seconds(trees["gcc"]),
+            )
+            print(
+                f"  scan {whole:.3f} s, of one small file {start_up:.3f} s, GCC's WPA {wpa:.3f} s: {(whole - start_up) / wpa:.2f}"
+            )
 
 
 if __name__ == "__main__":

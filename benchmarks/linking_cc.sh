@@ -32,4 +32,11 @@ for word; do
 done
 log=$LINK_LOGS/$(realpath -m --relative-to="$LINK_LOGS/.." "$output" | tr / +)
 printf '%s\n' "$PWD" "$compiler" "${arguments[@]}" "${flags[@]}" > "$log.command"
-"$compiler" "${arguments[@]}" "${flags[@]}" "${linker[@]}" -Wl,--trace > "$log.inputs" 2> "$log.warnings"
+if [[ $NO_CODE && $compiler == clang* ]]; then # The link stops once it has seen every module.
+    linker+=(-Wl,--lto-emit-llvm)
+elif [[ $NO_CODE ]]; then
+    linker+=(-flto=2)
+    export MAKE=true
+fi
+"$compiler" "${arguments[@]}" "${flags[@]}" "${linker[@]}" -Wl,--trace \
+    > "$log.inputs" 2> "$log.warnings" || [[ $NO_CODE ]]

@@ -133,7 +133,7 @@ def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
 
 
 def _distinct_links(members: pl.DataFrame) -> pl.DataFrame:
-    """Without those that repeat another, or hold only a module that is in a larger one."""
+    """Without those that repeat another, were replaced, or hold only a module that is in a larger one."""
     links = members.group_by("link").agg(
         pl.first("place", "reason", "twin"),
         size=pl.len(),
@@ -143,7 +143,11 @@ def _distinct_links(members: pl.DataFrame) -> pl.DataFrame:
     is_covered = pl.col("twin").is_in(in_company.unique().implode())
     return (
         links.filter((pl.col("size") > 1) | (pl.col("reason") == Reason.MAIN) | ~is_covered)
-        .sort("link")
+        .filter(
+            (pl.col("reason") != Reason.MAIN)
+            | (pl.col("link") == pl.max("link").over("place", "reason"))
+        )
+        .sort(pl.when(reason=int(Reason.MAIN)).then("place"), "link", nulls_last=True)
         .unique("content", keep="first", maintain_order=True)
     )
 

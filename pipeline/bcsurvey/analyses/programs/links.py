@@ -1,5 +1,6 @@
 """Finds every link: a program for each `main`, then libraries of the rest, then loose modules."""
 
+from bcsurvey.analyses.programs.folders import Folder, link_program, link_whole_folders
 from bcsurvey.analyses.programs.index import (
     end_pass,
     finish_index,
@@ -15,6 +16,7 @@ from bcsurvey.analyses.programs.resolving import (
     begin_link,
     fits,
     is_member,
+    is_placed,
     resolve,
 )
 from bcsurvey.graph.adjacency import Graph
@@ -28,6 +30,8 @@ _SEVERAL = -2
 class Links(Struct):
     resolver: Resolver
 
+    folders: Vector[Folder]
+    owned: Vector[I32]  # By the place of a `main`: its first folder.
     is_spare: Vector[U8]  # By place: no program holds its module.
     leaders: Vector[I32]  # By place: a disjoint-set forest, or NONE for a place in no group.
     groups: Graph  # From each leader to its places.
@@ -46,11 +50,10 @@ def find_links(links: Links) -> None:
     resolver.last_link.assign(len(places), 0)
     for place in range(len(places)):
         if places[place].is_main:
-            begin_link(resolver)
-            add_file(resolver, place, Reason.MAIN, False)
-            resolve(resolver)
+            link_program(resolver, place)
+    link_whole_folders(resolver, links.folders, links.owned)
     for place in range(len(places)):
-        links.is_spare.append(not _is_placed(resolver, place))
+        links.is_spare.append(not is_placed(resolver, place))
     _link_libraries(links)
     links.library.extend(resolver.last_link, 0, len(places))
     _link_loose_modules(links)
@@ -124,14 +127,9 @@ def _list_groups(links: Links) -> None:
 
 
 @kernel
-def _is_placed(resolver: Resolver, place: int) -> bool:
-    return resolver.last_link[resolver.index.places[place].twin] != 0
-
-
-@kernel
 def _has_unplaced(links: Links, leader: int) -> bool:
     for edge in range(links.groups.offsets[leader], links.groups.offsets[leader + 1]):
-        if not _is_placed(links.resolver, links.groups.targets[edge]):
+        if not is_placed(links.resolver, links.groups.targets[edge]):
             return True
     return False
 
@@ -189,7 +187,7 @@ def _pack(links: Links, leader: int, reason: int) -> None:
                 continue
             if fits(resolver, place):
                 add_file(resolver, place, reason, reason == Reason.LOOSE)
-            elif reason == Reason.LOOSE or not _is_placed(resolver, place):
+            elif reason == Reason.LOOSE or not is_placed(resolver, place):
                 clashing.append(place)
         while len(clashing):
             waiting.append(clashing.pop())

@@ -15,10 +15,10 @@ class Reason(IntEnum):
     MAIN = 0
     SYMBOL = auto()
     FILE = auto()
+    FOLDER = auto()
     ARCHIVE = auto()
     LIBRARY = auto()
     LOOSE = auto()
-    CONFIGURED = auto()
 
 
 class Member(Row):
@@ -62,6 +62,11 @@ def begin_link(resolver: Resolver) -> None:
 @kernel
 def is_member(resolver: Resolver, place: int) -> bool:
     return resolver.last_link[resolver.index.places[place].twin] == resolver.link
+
+
+@kernel
+def is_placed(resolver: Resolver, place: int) -> bool:
+    return resolver.last_link[resolver.index.places[place].twin] != 0
 
 
 @kernel

@@ -28,8 +28,8 @@ PROGRAMS = Table(
         Column(
             "reason",
             LABEL,
-            "Why the module is in: `main`, `symbol`, `file`, `archive`, `library`, `loose` or"
-            " `configured`.",
+            "Why the module is in: `main`, `symbol`, `file`, `folder`, `archive`, `library`,"
+            " `loose` or `configured`.",
         ),
         Column("needed_by", COUNT, "For `symbol` and `file`, the module that brought it in."),
         Column("symbol", TEXT, "For `symbol`, what that module needs of this one."),

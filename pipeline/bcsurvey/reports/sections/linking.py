@@ -171,8 +171,8 @@ def about_module(scope: Scope, module: dict[str, Any]) -> Blocks:
             "members",
             "The modules of its program",
             members.join(paths, on="module_id")
-            .join(paths.select(needed_by="module_id", asker="module"), on="needed_by")
-            .select("module", "symbol", needed_by="asker", assumed="assumed"),
+            .join(paths.select(needed_by="module_id", asker="module"), on="needed_by", how="left")
+            .select("module", "reason", "symbol", needed_by="asker", assumed="assumed"),
             ["module"],
             units={"module": "path", "needed_by": "path", "symbol": "name"},
             is_optional=True,
