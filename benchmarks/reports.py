@@ -19,7 +19,7 @@ import msgspec
 import polars as pl
 
 from bcsurvey.analyses.registry import TABLES
-from bcsurvey.settings.report import SECTIONS
+from bcsurvey.reports.sections import SECTIONS
 from bcsurvey.store import layout
 from bcsurvey.store.manifest import write_manifest
 from bcsurvey.store.run import open_run
@@ -29,20 +29,18 @@ CONFIG = Path(__file__).parents[1] / "configs/ci.toml"
 ROWS_PER_PART = 500_000
 COPIES_PER_PROJECT = 10
 REPORTED = [name for name, table in TABLES.items() if not table.is_graph]
-COMPARED = ["modules", "failures", "findings", "costs", "recursion", "tbaa", "mlir"]
+MODULE_IDS = ("module_id", "other_module_id", "needed_by", "duplicate_of")
 # These are not repeated: they are large, and reports only look single modules up in them.
 LOOKED_UP = {"spirv_users", "spirv_instructions", "spirv_types", "tbaa_fields", "cycle_steps"}
 END_OF_SCAN = """
 import os, sys
 os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = "900"  # As the command line does.
-from bcsurvey.analyses.cost.corpus import conclude
-from bcsurvey.reports.rollups import rollups
+from bcsurvey.analyses.summaries import rollups
+from bcsurvey.queries.view import View
 from bcsurvey.store import layout
 from bcsurvey.store.run import open_run
 run = open_run(sys.argv[1])
-for _, estimates in conclude(run.table, run.config):
-    sum(map(len, estimates.collect_batches()))
-for name, rows in rollups(run).items():
+for name, rows in rollups(View(run.table, run.config, run.analyses)).items():
     part = layout.part_path(layout.rollup_table(name), layout.WHOLE)
     rows.sink_parquet(os.path.join(run.path, part), mkdir=True)
 """
@@ -53,10 +51,10 @@ def copies_of(rows, copies, is_baseline):
     project = pl.format("{}", copy // COPIES_PER_PROJECT)
     mark = pl.when((copy % 100 == 1) & is_baseline).then(pl.lit("old")).otherwise(pl.lit(""))
     changes = {
-        "module_id": pl.col("module_id") ^ copy,
+        **{name: pl.col(name) ^ copy for name in MODULE_IDS},
         **{name: pl.format("project{}/{}/{}", project, copy, name) for name in ("source", "key")},
         "content_hash": pl.format("{}{}{}", "content_hash", copy, mark),
-        "name": pl.col("name") + project,
+        **{name: pl.col(name) + project for name in ("name", "program")},
         "subject": pl.col("subject") + project + mark,
     }
     crossed = pl.DataFrame({"copy": copies}).join(rows, how="cross", maintain_order="left_right")
@@ -64,7 +62,7 @@ def copies_of(rows, copies, is_baseline):
 
 
 def grow(run, copies, folder, *, is_baseline):
-    tables = COMPARED if is_baseline else REPORTED
+    tables = REPORTED
     for table in tables:
         rows = run.table(table).collect()
         step = max(ROWS_PER_PART // (rows.height or 1), 1)
@@ -82,7 +80,7 @@ def grow(run, copies, folder, *, is_baseline):
     )
     write_manifest(storage_at(folder), manifest)
     if not is_baseline:
-        measure("(a scan's estimates and roll-ups)", "-c", END_OF_SCAN, folder)
+        measure("(a scan's roll-ups)", "-c", END_OF_SCAN, folder)
         stored = [layout.rollup_table(name) for name in os.listdir(folder / layout.ROLLUPS)]
         manifest = msgspec.structs.replace(manifest, tables=tables + stored)
         write_manifest(storage_at(folder), manifest)

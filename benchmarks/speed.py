@@ -1,6 +1,6 @@
 """Our speed against LLVM's, as the Markdown tables of docs/speed.md.
 
-    python benchmarks/speed.py CORPUS [ratios] [profile] [today] [forms] [latency] [workers]
+    python benchmarks/speed.py CORPUS [ratios] [profile] [today] [forms] [reuse] [latency] [workers]
 
 Each folder in CORPUS is a part. `corpus.py` builds the reference corpus; any other will do.
 """
@@ -17,7 +17,6 @@ import sys
 import tarfile
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -34,6 +33,7 @@ ROUNDS = 3
 STEADY_BYTES = 200e6  # A part is scanned in this many copies, so that start-up is a small share.
 CLUSTER_BYTES = 2e9
 SAMPLE = 24
+ALONE = ("recursion", "tbaa", "linking", "code", "mlir", "spirv", "debug-size", "walk")
 COMMAND = (sys.executable, "-m", "bcsurvey")
 
 
@@ -77,28 +77,32 @@ def baseline(modules):
     return seconds
 
 
-def plain_loop(modules):
-    """As people write it: in LLVM's one global context, freeing each module. It is the slower."""
-    with ProcessPoolExecutor(1) as child:  # That context never gives its memory back.
-        return child.submit(timed, parse_each, modules).result()
-
-
-def parse_each(modules):
-    for module in modules:
-        llvm.parse_bitcode(module)
+def marked(module, number):
+    """Another module that costs the same: four letters at the end of its string table differ."""
+    letters = bytes(ord("a") + number // 26**place % 26 for place in range(4))
+    return module[:-12] + letters + module[-8:]
 
 
 def copied(part, count, folder):
-    """Nothing in a scan notices that files are alike, so each copy costs the whole work."""
-    shutil.copytree(part, folder / "0")
-    for number in range(1, count):
-        shutil.copytree(folder / "0", folder / str(number), copy_function=os.link)
+    """No two copies of a module are identical, so each costs the whole work."""
+    for path in filter(Path.is_file, part.rglob("*")):
+        content = bytearray(path.read_bytes())
+        places = [(content.index(module), module) for module in modules_of(path)]
+        for number in range(count):
+            for start, module in places:
+                content[start : start + len(module)] = marked(module, number)
+            copy = folder / str(number) / path.relative_to(part)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
     return folder
 
 
-def read(path):
-    for _ in bcsurvey.read(path):
-        pass
+def steady(part, scratch):
+    """Enough copies of a part, and all their modules."""
+    modules = modules_of(part)
+    count = math.ceil(STEADY_BYTES / 1e6 / megabytes(modules))
+    shutil.rmtree(scratch / "copies", ignore_errors=True)
+    return copied(part, count, scratch / "copies"), modules, count
 
 
 def scan_seconds(path, **options):
@@ -112,52 +116,42 @@ def table(title, header, rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def compared(path, modules, count):
-    """The baseline in MB/s, and our three speeds as multiples of it: the best of some rounds."""
+def compared(path, modules, count, choices=(None,)):
+    """The baseline in MB/s, and each scan's speed as a multiple of it: the best of some rounds."""
     rounds = [
-        (
-            baseline(modules) * count,
-            timed(read, path),
-            scan_seconds(path, graphs=False),
-            scan_seconds(path),
-        )
+        (baseline(modules) * count, *(scan_seconds(path, only=only) for only in choices))
         for _ in range(ROUNDS)
     ]
     parse, *ours = map(min, zip(*rounds, strict=True))
     return [f"{megabytes(modules) * count / parse:.1f}", *(f"{parse / s:.1f}x" for s in ours)]
 
 
-_COMPARED = ("LLVM, MB/s", "`read`", "`scan --no-graphs`", "`scan`")
-
-
 def ratios(corpus, scratch):
     def row(part):
-        modules, folder = modules_of(part), scratch / part.name
-        count = math.ceil(STEADY_BYTES / 1e6 / megabytes(modules))
-        speeds = compared(copied(part, count, folder / "copies"), modules, count)
-        once = baseline(modules) / timed(bcsurvey.scan, part, folder / "run", workers=1)
-        stored = sum(path.stat().st_size for path in (folder / "run").rglob("*") if path.is_file())
-        shutil.rmtree(folder)
-        size, looser = megabytes(modules), plain_loop(modules) / baseline(modules)
-        figures = f"{once:.1f}x", f"{stored / 1e6 / size:.2f}", f"{looser:.2f}"
-        return [part.name, f"{size:.1f}", *speeds, *figures]
+        copies, modules, count = steady(part, scratch)
+        speeds = compared(copies, modules, count, (None, *ALONE))
+        with tempfile.TemporaryDirectory() as run:
+            once = baseline(modules) / timed(bcsurvey.scan, part, run, workers=1)
+            stored = sum(path.stat().st_size for path in Path(run).rglob("*") if path.is_file())
+        return [part.name, *speeds, f"{once:.1f}x", f"{stored / 1e6 / megabytes(modules):.2f}"]
 
-    header = ("Part", "MB", *_COMPARED, "`scan`, one copy", "Run / bitcode", "Plain loop")
+    alone = (f"`{name}`" for name in ALONE)
+    header = ("Part", "LLVM, MB/s", "Default", *alone, "Default, one copy", "Run / bitcode")
     table("Per core, against parse_bitcode", header, map(row, sorted(corpus.iterdir())))
 
 
 def profile(corpus, scratch):
-    """Where a scan's time goes, by the files and functions that stand for each stage."""
+    """Where a scan's time goes. A shared model counts toward the first analysis that asks for it."""
+    folders = {each.name: each.name.replace("-", "_") for each in ANALYSES}
     stages = {
         "Reader": ("bitcode/reader.py", "add"),
-        **{f"`{each.name}`": (f"{each.name}/scan.py", "analyse") for each in ANALYSES},
+        **{f"`{name}`": (f"/{folder}/scan.py", "analyse") for name, folder in folders.items()},
         "Parquet": ("store/parquet.py", "_flush"),
+        "Corpus-wide": ("execution/finishing.py", "finish"),
     }
 
-    def row(part):
-        modules = modules_of(part)
-        count = math.ceil(STEADY_BYTES / 1e6 / megabytes(modules))
-        copies = copied(part, count, scratch / part.name)
+    def column(part):
+        copies, modules, count = steady(part, scratch)
         whole = scan_seconds(copies) / baseline(modules) / count
         with cProfile.Profile(subcalls=False, builtins=False) as profiler:
             scan_seconds(copies)
@@ -170,10 +164,11 @@ def profile(corpus, scratch):
             )
             for suffix, name in stages.values()
         ]
-        return [part.name, *(f"{100 * whole * s:.1f}" for s in (*shares, 1 - sum(shares), 1))]
+        return [f"{100 * whole * share:.1f}" for share in (*shares, 1 - sum(shares), 1)]
 
-    header = ("Part", *stages, "The rest", "All")
-    table("Percent of the baseline's time", header, map(row, sorted(corpus.iterdir())))
+    parts = sorted(corpus.iterdir())
+    rows = zip((*stages, "The rest", "All"), *map(column, parts), strict=True)
+    table("Percent of the baseline's time", ("Stage", *(part.name for part in parts)), rows)
 
 
 def today(corpus, _scratch):
@@ -194,7 +189,8 @@ def today(corpus, _scratch):
 def forms(corpus, scratch):
     """The same work on other forms of input."""
     mixed = [data for part in sorted(corpus.iterdir()) for data in modules_of(part)[::4]]
-    tiny = [path.read_bytes() for path in sorted(DEMO.iterdir())] * 3000
+    tiny = [marked(data, number) for number in range(3000) for data in modules_of(DEMO)]
+    four = [marked(data, number) for number in range(4) for data in mixed]
 
     def files(modules, name):
         (scratch / name).mkdir()
@@ -208,17 +204,17 @@ def forms(corpus, scratch):
         return scratch / mode
 
     def shard():
-        pq.write_table(pa.table({"content": mixed * 4}), scratch / "shard", compression="none")
+        pq.write_table(pa.table({"content": four}), scratch / "shard", compression="none")
         return scratch / "shard"
 
     def rows():
         yield [f"{len(tiny):,} files of 4 KB", *compared(files(tiny, "tiny"), tiny, 1)]
-        yield ["A quarter of every part, as files", *compared(files(mixed * 4, "files"), mixed, 4)]
+        yield ["A quarter of every part, as files", *compared(files(four, "files"), mixed, 4)]
         yield ["The same in a tar", *compared(archive("w"), mixed, 4)]
         yield ["The same in a tar.gz", *compared(archive("w:gz"), mixed, 4)]
         yield ["The same in a Parquet shard", *compared(shard(), mixed, 4)]
 
-    table("Other forms of input", ("Input", *_COMPARED), rows())
+    table("Other forms of input", ("Input", "LLVM, MB/s", "Default"), rows())
     sample = files(mixed[::4], "sample")
     (scratch / "text").mkdir()
     for path in sample.iterdir():
@@ -226,11 +222,6 @@ def forms(corpus, scratch):
     assembling = sum(timed(run, "llvm-as-22", "-o", os.devnull, p) for p in scratch.glob("text/*"))
     scanning = timed(run, *COMMAND, "scan", scratch / "text", "-o", scratch / "run", "--workers=1")
     print(f"\nScanning `.ll` text takes {scanning / assembling:.2f} of the time of `llvm-as`.")
-    rewriting = sum(timed(run, "opt-22", "-o", os.devnull, path) for path in sample.iterdir())
-    converting = timed(
-        run, *COMMAND, "convert-tbaa", sample, "--to=size-aware", "-o", scratch / "o"
-    )
-    print(f"`convert-tbaa` takes {converting / rewriting:.2f} of the time of a bare `opt`.")
 
 
 def latency(corpus, scratch):
@@ -261,6 +252,29 @@ def latency(corpus, scratch):
     table("Wall time", ("Command", "Seconds"), rows)
 
 
+def reuse(corpus, scratch):
+    """What is saved by analysing no module twice."""
+    copies = copied(corpus, 4, scratch / "copies")
+    full = timed(bcsurvey.scan, copies, scratch / "old", workers=1)
+    files = sorted(copies.rglob("*.bc"))
+    for path in files[::100]:
+        path.write_bytes(marked(path.read_bytes(), 999))
+    changed = scan_seconds(copies, reuse=scratch / "old")
+    moved = scan_seconds(copies.rename(scratch / "moved"), reuse=scratch / "old")
+    for number in range(4):
+        shutil.copytree(scratch / "moved/0", scratch / "same" / str(number), copy_function=os.link)
+    rows = {
+        "`--reuse`, with 1% of the files changed": changed,
+        "The same, and the tree has moved": moved,
+        "Each module in four places, against four distinct ones": scan_seconds(scratch / "same"),
+    }
+    table(
+        "Against a full scan",
+        ("Scan", "CPU time"),
+        ([k, f"{s / full:.0%}"] for k, s in rows.items()),
+    )
+
+
 def workers(corpus, scratch):
     size = megabytes(modules_of(corpus)) * 1e6
     count = math.ceil(CLUSTER_BYTES / size)
@@ -282,7 +296,7 @@ def workers(corpus, scratch):
 
 def main(corpus, *chosen):
     cores = os.sched_getaffinity(0)
-    for section in (ratios, profile, today, forms, latency, workers):
+    for section in (ratios, profile, today, forms, reuse, latency, workers):
         if section.__name__ in chosen or not chosen:
             os.sched_setaffinity(0, cores if section in (latency, workers) else {min(cores)})
             with tempfile.TemporaryDirectory() as scratch:
