@@ -141,7 +141,7 @@ def ratios(corpus, scratch):
 
 
 def profile(corpus, scratch):
-    """Where a scan's time goes. A shared model counts toward the first analysis that asks for it."""
+    """Where a scan's time goes. A shared model counts toward the first that asks for it."""
     folders = {each.name: each.name.replace("-", "_") for each in ANALYSES}
     stages = {
         "Reader": ("bitcode/reader.py", "add"),
