@@ -46,7 +46,8 @@ class Page:
 
     def settle(self):
         """Waits until the view that the address names is shown."""
-        wait = "new Promise(done => { const look = () => document.body.ariaBusy"
+        wait = "new Promise(done => { const look = () => document.readyState != 'complete'"
+        wait += " || document.body.ariaBusy"
         wait += " ? setTimeout(look, 10) : done(); setTimeout(look, 50); })"
         self.call("Runtime.evaluate", expression=wait, awaitPromise=True)
 

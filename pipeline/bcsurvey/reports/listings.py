@@ -46,14 +46,12 @@ _LISTED = (
     _Listed("programs", "Links", pl.col("assumed").not_()),
     _Listed("soundness", "LLVM's verdict"),
     _Listed("mlir", "MLIR", pl.col("attributes")),
+    _Listed("mlir_blockers", "What blocks it in MLIR"),
     _Listed("mlir_losses", "Lost in MLIR", pl.col("count")),
     _Listed("mlir_remedies", "MLIR after each remedy alone"),
     _Listed("mlir_copies", "Copies that MLIR's import makes", pl.col("copies")),
     _Listed("spirv_modules", "SPIR-V", pl.col("blocked_functions")),
     _Listed("spirv_functions", "Functions in SPIR-V", pl.col("outcome") != "valid"),
-    _Listed(
-        "spirv_types", "Types in SPIR-V", pl.col("outcome") != "valid", ("match_class", "parts")
-    ),
     _Listed("tbaa", "TBAA", pl.col("invalid_tags")),
     _Listed("tbaa_conflicts", "TBAA conflicts", _GRAVITY),
     _Listed("tbaa_plans", "Converting TBAA"),
@@ -62,6 +60,12 @@ _LISTED = (
     _Listed("debug_size", "Size of debug info", pl.col("debug_bytes")),
     _Listed("functions", "Functions", pl.col("instructions")),
     _Listed("debug_types", "Types", pl.col("bytes"), ("identifier",)),
+    _Listed(
+        "spirv_types",
+        "Types in SPIR-V",
+        pl.col("outcome") != "valid",
+        ("match_class", "parts", "text"),
+    ),
 )
 
 

@@ -114,8 +114,9 @@ def _texts(table: Table, name: str, link: str | None, texts: list[str]) -> dict[
         # Only a header's path is tidied: the others are what a view is addressed by.
         tidied = texts if link else [tidy_path(text) for text in texts]
         return {"kind": "path", "labels": list(map(printable, tidied))}
-    labels = [printable(text[:_LONGEST_TEXT]) or "(unnamed)" for text in demangled_all(texts)]
+    labels = [printable(text[:_LONGEST_TEXT]) for text in demangled_all(texts)]
     if link == "name":
+        labels = [label or "(unnamed)" for label in labels]
         plain = ((place, label, plain_name(label)) for place, label in enumerate(labels))
         return {
             "kind": "name",

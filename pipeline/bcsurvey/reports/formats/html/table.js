@@ -115,7 +115,11 @@ function rowGroup(inRow, below, row) {
 function cell(tag, column, row) {
   const label = labelAt(column, row);
   const content = label === undefined ? "-" : contentOf(column, column.indices[row]);
-  const made = element(tag, { className: column.kind }, element("span", {}, content));
+  const made = element(
+    tag,
+    { className: column.kind },
+    element("span", {}, element("bdi", { dir: "ltr" }, content)),
+  );
   made.dataset.heading = made.firstChild.dataset.heading = column.heading;
   if (column.kind === "word" || label === undefined) made.dataset.value = label ?? "-";
   if (column.kind === "name" || column.kind === "path") made.title = label ?? "";
