@@ -83,7 +83,7 @@ ARRAY = "struct s { int n; int v[9]; };"
         (UNION, ["-O2"], "rebuild-with-g"),
         (UNION, ["-O2", "-g"], "convert"),
         (ARRAY, ["-O2", "-g"], "recompile"),
-        (UNION, ["-O2", "-g", "-flto=thin"], "recompile"),
+        (UNION, ["-O2", "-g", "-flto=thin"], "convert"),
         (ARRAY, ["-O2", *SIZE_AWARE], "convert"),
     ],
 )

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from bcsurvey.analyses.tbaa_conflicts.spec import LINK_CONFLICT
+from bcsurvey.analyses.tbaa.spec import INVALID_COPY
+from bcsurvey.analyses.tbaa_conflicts.spec import LINK_CONFLICT, PUNNED_GLOBAL, SHARED_ROOT
 from bcsurvey.queries.columns import COMPILER
 from bcsurvey.queries.findings import CAUSES
 from bcsurvey.queries.folds import Fold, Tables
@@ -18,6 +19,7 @@ from bcsurvey.queries.summary import (
     sums_of,
 )
 from bcsurvey.queries.view import View
+from bcsurvey.schema import FindingCode
 from bcsurvey.text.quantities import counted, quantity, tally
 
 ACCESSES = ("accesses", "tagged_accesses", "char_accesses", "scalar_accesses", "path_accesses")
@@ -74,16 +76,24 @@ def headline(view: View) -> Headline:
     figures = formats.select(pl.sum("accesses", "tagged_accesses", "invalid_modules"))
     total = figures.row(0, named=True)
     is_known = view.has_every_finding
-    errors = view.fold(CAUSES).filter(code=LINK_CONFLICT.code, severity="error")
-    total["unsafe_types"] = errors.select(pl.len()).collect().item() if is_known else None
+    subjects = view.fold(CAUSES).group_by("code", "severity").len().collect()
 
-    dangers = []
+    def count(severity: str, *kinds: FindingCode) -> int:
+        is_chosen = pl.col("code").is_in([kind.code for kind in kinds])
+        return int(subjects.filter(is_chosen, severity=severity)["len"].sum())
+
+    total["unsafe_types"] = count("error", LINK_CONFLICT) if is_known else None
+    errors = []
     if total["unsafe_types"]:
-        dangers.append(f"unsafe to link: {counted(total['unsafe_types'], 'type')} in conflict")
+        errors.append(f"unsafe to link: {counted(total['unsafe_types'], 'type')} in conflict")
     if total["invalid_modules"]:
-        dangers.append(f"invalid in {counted(total['invalid_modules'], 'module')}")
-    tone: Tone = "error" if dangers else "good" if is_known else "plain"
-    if (formats["format"] != "none").fill_null(True).any():
+        errors.append(f"invalid in {counted(total['invalid_modules'], 'module')}")
+    if count("error", INVALID_COPY):
+        errors.append("a `!tbaa.struct` is malformed")
+    doubts = count("warning", LINK_CONFLICT, SHARED_ROOT, PUNNED_GLOBAL)
+    dangers = errors + [f"may miscompile: {counted(doubts, 'warning')}"] * bool(doubts)
+    tone: Tone = "error" if errors else "warning" if doubts else "good" if is_known else "plain"
+    if dangers or (formats["format"] != "none").fill_null(True).any():
         share = total["tagged_accesses"] / (total["accesses"] or 1)
         value = f"{quantity(share, 'share')} of {total['accesses']:,} accesses are tagged"
         safety = ["valid, and no conflict that a compiler made"] if tone == "good" else dangers

@@ -18,7 +18,7 @@ from bcsurvey.queries.columns import rank
 from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import Settings
-from bcsurvey.text.names import demangled, short_path
+from bcsurvey.text.names import demangled_all, short_path
 
 _CAUSE = pl.col("cause")
 _IS_ROOT = Cause.SHARED_ROOT.value == _CAUSE
@@ -86,22 +86,29 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
     return verdicts.with_columns(
         code=_CODE,
         subject=pl.when(_IS_ROOT).then(root).otherwise(pl.format("{} ({})", name, root)),
-        type=_mapped(pl.when(_IS_ROOT).then(root).otherwise(one_name), demangled),
-        message=pl.when(_IS_ROOT).then(of_root).otherwise(of_type),
+        type=_mapped(pl.when(_IS_ROOT).then(root).otherwise(one_name), demangled_all),
+        message=_mapped(pl.when(_IS_ROOT).then(of_root).otherwise(of_type), demangled_all),
+        plain_difference=_mapped(pl.col("difference"), demangled_all),
     )
 
 
 def _modules_text(example: pl.Expr, count: pl.Expr, compiler: str) -> pl.Expr:
     more = pl.when(count > 1).then(pl.format(" and {} more", count - 1)).otherwise(pl.lit(""))
-    return pl.format("{}{}, by {}", _mapped(example, short_path), more, compiler)
+    return pl.format("{}{}, by {}", _mapped(example, _short_paths), more, compiler)
 
 
-def _mapped(texts: pl.Expr, change: Callable[[str], str]) -> pl.Expr:
-    """Calls Python once for each distinct text."""
-    return texts.map_batches(
-        lambda each: each.replace({text: change(text) for text in each.drop_nulls().unique()}),
-        pl.String,
-    )
+def _mapped(texts: pl.Expr, change: Callable[[list[str]], list[str]]) -> pl.Expr:
+    """Gives Python each distinct text once."""
+
+    def changed(column: pl.Series) -> pl.Series:
+        distinct = column.drop_nulls().unique().to_list()
+        return column.replace(distinct, change(distinct)) if distinct else column
+
+    return texts.map_batches(changed, pl.String)
+
+
+def _short_paths(paths: list[str]) -> list[str]:
+    return list(map(short_path, paths))
 
 
 def _findings(conflicts: Conflicts) -> pl.LazyFrame:
@@ -153,7 +160,9 @@ def _plan(
         .join(by_module, on="module_id", how="left")
         .join(cures.lazy(), on=("module_id", "cause"), how="left")
         .with_columns(
-            subject="type", functions=pl.when(is_whole_tree).then("every").otherwise("functions")
+            subject="type",
+            difference="plain_difference",
+            functions=pl.when(is_whole_tree).then("every").otherwise("functions"),
         )
     )
     severities = rows.group_by("cause").agg(pl.min("severity")).collect()
@@ -168,13 +177,14 @@ def _plan(
 
 
 def _punning(punned: pl.DataFrame, builds: pl.DataFrame) -> Iterator[tuple[str, pl.LazyFrame]]:
-    name, loader, storer = (
-        _mapped(pl.col(each), demangled) for each in ("name", "function", "other_function")
+    name, loaded, loader, stored, storer = (
+        _mapped(pl.col(each), demangled_all)
+        for each in ("name", "tag", "function", "other_tag", "other_function")
     )
     keys = builds.select(other_module_id="module_id", stored_in="key").unique()
     difference = pl.format(
         "loaded as {} in {}, and stored as {} in {} ({})",
-        *("tag", loader, "other_tag", storer, _mapped(pl.col("stored_in"), short_path)),
+        *(loaded, loader, stored, storer, _mapped(pl.col("stored_in"), _short_paths)),
     )
     rows = punned.join(keys, on="other_module_id").with_columns(
         code=pl.lit(spec.PUNNED_GLOBAL.code),

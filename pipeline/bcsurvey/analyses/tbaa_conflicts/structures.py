@@ -6,7 +6,6 @@ import polars as pl
 
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.queries.folds import Tables
-from bcsurvey.text.names import demangled
 
 _MOST_FIELDS_SHOWN = 12
 
@@ -86,7 +85,7 @@ def member_text(nodes: TypeNodes, member: Member) -> str:
 
 
 def type_name(name: str) -> str:
-    return demangled(name) or "(unnamed)"
+    return name or "(unnamed)"
 
 
 def _sized(name: str, size: int | None) -> str:
