@@ -10,8 +10,7 @@ from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.builds import read_builds
 from bcsurvey.analyses.tbaa_conflicts.conflicts import find_conflicts
-from bcsurvey.analyses.tbaa_conflicts.cures import find_cures, troubled_modules
-from bcsurvey.analyses.tbaa_conflicts.dialects import CAUSE_TEXTS, Cause
+from bcsurvey.analyses.tbaa_conflicts.plan import CAUSE_TEXT, CODE, IS_ROOT, plan
 from bcsurvey.analyses.tbaa_conflicts.punning import find_punning
 from bcsurvey.analyses.tbaa_conflicts.sides import ONE_NAME_FOR_BOOL, Conflicts
 from bcsurvey.queries.columns import rank
@@ -20,12 +19,6 @@ from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import Settings
 from bcsurvey.text.names import demangled_all, short_path
 
-_CAUSE = pl.col("cause")
-_IS_ROOT = Cause.SHARED_ROOT.value == _CAUSE
-_CODE = (
-    pl.when(_IS_ROOT).then(pl.lit(spec.SHARED_ROOT.code)).otherwise(pl.lit(spec.LINK_CONFLICT.code))
-)
-_CAUSE_TEXT = _CAUSE.replace_strict({cause.value: text for cause, text in CAUSE_TEXTS.items()})
 _IF_ASSUMED = pl.when("assumed").then(pl.lit(f" {ASSUMED}")).otherwise(pl.lit(""))
 _UNSHOWN = " These may also be two structs, of which one has `void *` there: build with -g to tell."
 
@@ -40,7 +33,7 @@ def conclude(run_tables: Tables, _config: Settings) -> Iterator[tuple[str, pl.La
         rows = conflicts.joined()
         yield spec.CONFLICTS.name, rows.with_columns(ONE_NAME_FOR_BOOL, link_group="program")
         yield FINDINGS.name, _findings(conflicts)
-        yield from _plan(run_tables, builds, rows)
+        yield from ((CAUSES.name, part) for part in plan(run_tables, builds, conflicts))
         errors = rows.filter(severity="error").select("module_id", "type_id")
     punned = find_punning(run_tables, errors)
     if punned is not None and len(punned):
@@ -66,9 +59,9 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
         by_side, on="other_side", how="left"
     )
     here = _modules_text(pl.col("key"), pl.col("modules"), "compiler")
-    others = pl.when(~_IS_ROOT).then("others").fill_null(1)
+    others = pl.when(~IS_ROOT).then("others").fill_null(1)
     there = _modules_text(
-        pl.coalesce(pl.when(~_IS_ROOT).then("first"), "key_other"), others, "other_compiler"
+        pl.coalesce(pl.when(~IS_ROOT).then("first"), "key_other"), others, "other_compiler"
     )
     root = pl.when(pl.col("root") != "").then("root").otherwise(pl.lit("(nameless)"))
     name = pl.when(pl.col("name") != "").then(ONE_NAME_FOR_BOOL).otherwise("structure")
@@ -77,17 +70,17 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
     of_type = pl.format(
         "Under the root {}, this module has {} ({}), and others have {} ({})."
         " First difference: {}. Likely cause: {}.{}",
-        *(root, "structure", here, "other_structure", there, "difference", _CAUSE_TEXT),
+        *(root, "structure", here, "other_structure", there, "difference", CAUSE_TEXT),
         pl.when("is_shown").then(pl.lit("")).otherwise(pl.lit(_UNSHOWN)),
     )
     of_root = pl.format(
         "This module shares the TBAA root {} with another, but {}.", root, "difference"
     )
     return verdicts.with_columns(
-        code=_CODE,
-        subject=pl.when(_IS_ROOT).then(root).otherwise(pl.format("{} ({})", name, root)),
-        type=_mapped(pl.when(_IS_ROOT).then(root).otherwise(one_name), demangled_all),
-        message=_mapped(pl.when(_IS_ROOT).then(of_root).otherwise(of_type), demangled_all),
+        code=CODE,
+        subject=pl.when(IS_ROOT).then(root).otherwise(pl.format("{} ({})", name, root)),
+        type=_mapped(pl.when(IS_ROOT).then(root).otherwise(one_name), demangled_all),
+        message=_mapped(pl.when(IS_ROOT).then(of_root).otherwise(of_type), demangled_all),
         plain_difference=_mapped(pl.col("difference"), demangled_all),
     )
 
@@ -121,59 +114,6 @@ def _findings(conflicts: Conflicts) -> pl.LazyFrame:
         pairs = pairs.sort("order", "type_id").unique(("module_id", "name"), keep="first")
     message = pl.concat_str("message", _IF_ASSUMED)
     return conflicts._replace(pairs=pairs.drop("name")).joined().with_columns(message=message)
-
-
-def _plan(
-    run_tables: Tables, builds: pl.DataFrame, conflicts: pl.LazyFrame
-) -> Iterator[tuple[str, pl.LazyFrame]]:
-    """Classes with two definitions are left to the analysis `linking`, and notes need no cure."""
-    rows = conflicts.filter(
-        Cause.DIFFERENT_DEFINITIONS.value != _CAUSE, pl.col("severity") != "note"
-    )
-    # One compiler for all also ends the difference in pointers between two.
-    versions = rows.filter(cause=Cause.COMPILER_VERSION.value).select("program").unique().collect()
-    is_by_version = (
-        (Cause.POINTER_TBAA.value == _CAUSE)
-        & (pl.col("compiler") != pl.col("other_compiler"))
-        & pl.col("program").is_in(versions["program"].implode())
-    )
-    version = pl.lit(Cause.COMPILER_VERSION.value)
-    rows = rows.with_columns(cause=pl.when(is_by_version).then(version).otherwise(_CAUSE))
-    troubled = troubled_modules(rows)
-    if troubled.is_empty():
-        return
-    cures = find_cures(run_tables, builds, troubled)
-    functions = (
-        run_tables(spec.FUNCTIONS.name)
-        .filter(pl.col("module_id").is_in(troubled["module_id"].implode()))
-        .select("module_id", "name", type_id="type_ids")
-    )
-    by_type = (
-        functions.explode("type_id")
-        .group_by("module_id", "type_id")
-        .agg(functions=pl.col("name").sort())
-    )
-    by_module = functions.group_by("module_id").agg(every=pl.col("name").sort())
-    is_whole_tree = _CAUSE.is_in([Cause.FORMAT.value, Cause.SHARED_ROOT.value])
-    in_conflict = (
-        rows.join(by_type, on=("module_id", "type_id"), how="left")
-        .join(by_module, on="module_id", how="left")
-        .join(cures.lazy(), on=("module_id", "cause"), how="left")
-        .with_columns(
-            subject="type",
-            difference="plain_difference",
-            functions=pl.when(is_whole_tree).then("every").otherwise("functions"),
-        )
-    )
-    severities = rows.group_by("cause").agg(pl.min("severity")).collect()
-    bystanders = cures.join(troubled, on=("module_id", "cause"), how="anti").join(
-        severities, on="cause"
-    )
-    is_repairable = pl.col("cure").is_null() | pl.col("way").is_not_null()
-    empty = pl.LazyFrame(CAUSES.schema.empty_table()).cast({pl.Categorical: pl.String})
-    for part in (in_conflict, bystanders.lazy()):
-        described = part.with_columns(code=_CODE, cause=_CAUSE_TEXT, repairable=is_repairable)
-        yield CAUSES.name, pl.concat([empty, described], how="diagonal_relaxed")
 
 
 def _punning(punned: pl.DataFrame, builds: pl.DataFrame) -> Iterator[tuple[str, pl.LazyFrame]]:

@@ -131,7 +131,7 @@ class _Judge:
 
 def _as_declared(nodes: TypeNodes, side: Side) -> TypeNode:
     node = nodes[side.fingerprint]
-    if side.declared is None:
+    if side.declared in (None, [member.declared for member in node.members]):
         return node
-    fields = zip(node.members, side.declared, strict=True)
+    fields = zip(node.members, side.declared or (), strict=True)
     return node._replace(members=tuple(member._replace(declared=how) for member, how in fields))
