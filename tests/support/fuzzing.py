@@ -1,166 +1,141 @@
-"""Mutated inputs, sent through the containers, the reader and every analysis."""
+"""Mutants beside their sound seeds, through a whole scan, every report, conversion and `fix`."""
 
-import functools
-import gzip
-import random
+import contextlib
+import itertools
 import resource
-import sys
-import tarfile
+import shutil
+import tempfile
 import time
+import traceback
 from collections import Counter
 from pathlib import Path
 
-from msgspec.structs import replace
+import polars as pl
 
+import bcsurvey
+from bcsurvey.analyses.tbaa.spec import TbaaSettings
 from bcsurvey.config import Config
+from bcsurvey.execution.faults import may_pass
+from bcsurvey.reports.formats import FORMATS
 from bcsurvey.sources.inputs import expand
-from bcsurvey.sources.items import ModuleBytes
+from bcsurvey.sources.items import Failure
 from bcsurvey.sources.reading import read
 from bcsurvey.sources.splitting import split
-from support.mutation import Seed, mutated_bytes
-from support.sources import build_samples, modules, tar_of
-from support.surveys import survey
-from support.tools import compile_source
+from support.fuzz_inputs import fuzz_input
 
-CONFIG = Config()
-RESERVED_CAP, RESIDENT_CAP = 2 << 30, 500 << 20
-
-_C = """
-typedef struct tree { struct tree *left, *right; union { int i; float f; } u; short b : 3; } tree;
-struct forest { tree trees[2]; void (*visit)(struct forest *, tree);
-  enum { A, B } kind; _Atomic int n; };
-static int depth(const tree *t) { return t ? 1 + depth(t->left) + t->u.i : 0; }
-struct forest all;
-int run(struct forest *restrict f, int n) {
-  int sizes[n];
-  for (int i = 0; i < n; i++) sizes[i] = depth(&f->trees[i]), f->n++;
-  all = *f;
-  f->visit(f, f->trees[0]);
-  return f->kind == A ? sizes[0] : (long double)n / 3;
-}
-"""
-_CXX = """
-namespace n { template <class T, int N> struct Box { T *items[N]; Box *next; static int count;
-  T *first() { return items[0]; } }; }
-using n::Box;
-struct Base { virtual ~Base(); Base *peer; };
-struct Leaf : Base { Box<Leaf, 2> box; int Leaf::*field; int size(); };
-int Leaf::size() {
-  struct Local { Leaf *leaf; } local{box.first()};
-  try { delete peer; throw 1; } catch (int n) { return [&] { return local.leaf->*field + n; }(); }
-}
-"""
-_OPENCL = """
-struct item { global struct item *next; float4 v; char tail[3]; };
-kernel void step(global struct item *items, read_only image2d_t image) {
-  items->next->v += items->v;
-}
-"""
-_RAW = ("-O1", "-Xclang", "-disable-llvm-passes")
-_MODULES = (
-    (_C, "c", 22, ("-g", "-O2")),
-    (_C, "c", 22, _RAW),
-    (_C, "c", 22, (*_RAW, "-Xclang", "-new-struct-path-tbaa")),
-    (_C, "c", 14, ("-g", *_RAW)),
-    (_C, "c", 14, ("-O1",)),
-    (_CXX, "c++", 22, ("-g", "-O1", "-flto=thin")),
-    (_CXX, "c++", 14, ("-g", "-O1")),
-    (_OPENCL, "cl", 22, ("--target=spir64", "-O1")),
-)
+_PER_FOLDER = 50
+_EXPLAINED = 2  # Of each kind of subject.
+_NUMBER = pl.col("source").str.extract(r"/(\d+)\.mutant").cast(pl.Int64)
 
 
-def write_seeds(folder, more_inputs=()):
-    """Sound modules go to `modules/`, samples of every container to `containers/`."""
-    folder = Path(folder)
-    (folder / "modules").mkdir()
-    (folder / "containers").mkdir()
-    seeds = [
-        compile_source(
-            text, "-fdebug-compilation-dir=.", *flags, language=language, version=version
-        )
-        for text, language, version, flags in _MODULES
-    ]
-    for number, data in enumerate([*seeds, *modules(more_inputs).values()]):
-        (folder / f"modules/{number:04}.bc").write_bytes(data)
-    (folder / "containers.txt").write_text("\n".join(build_samples(folder / "containers")))
+def fuzz(seeds, numbers, rewritten=0):
+    """Counts the inputs that reach each stage, by kind, and lists the faults.
+
+    Only the first `rewritten` inputs are converted and fixed.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = _Trial(seeds, numbers, Path(scratch))
+        with trial.stage("scan"):
+            run = trial.scan()
+            with trial.stage("reports"):
+                trial.report(run)
+        if rewritten:
+            trial.rewrite(numbers[:rewritten])
+        return trial.counts, trial.faults
 
 
-@functools.cache
-def _seeds(folder):
-    names = (folder / "containers.txt").read_text().splitlines()
-    return (
-        [Seed(path.read_bytes()) for path in sorted((folder / "modules").iterdir())],
-        [(folder / "containers" / name).read_bytes() for name in names],
-    )
-
-
-def fuzz_input(folder, number):
-    """The kind and the bytes of an input, which depend only on its number and the seeds."""
-    seeds, containers = _seeds(folder)
-    chance = random.Random(number)
-    seed = chance.choice(seeds[: len(_MODULES)] if chance.random() < 0.5 else seeds)
-    if (share := chance.random()) < 0.6:
-        return "records", seed.mutated(chance)
-    if share < 0.7:
-        return "bytes", mutated_bytes(seed.data, chance)
-    data = _with_tar_checksums(mutated_bytes(chance.choice(containers), chance))
-    if chance.random() < 0.2:  # A stream is read by other code than a file.
-        data = gzip.compress(tar_of([("x", data)]) if chance.getrandbits(1) else data, 0, mtime=0)
-    return "container", data
-
-
-def _with_tar_checksums(data):
-    """Mends them, or no change to a header would get past its first check."""
-    if data[257:262] != b"ustar":
-        return data
-    blocks = [data[at : at + 512] for at in range(0, len(data), 512)]
-    return b"".join(
-        block[:148] + b"%06o\0 " % tarfile.calc_chksums(block)[0] + block[156:]
-        if len(block) == 512 and block[257:262] == b"ustar"
-        else block
-        for block in blocks
-    )
-
-
-def fuzz(folder, numbers):
-    """Surveys the inputs together and counts the outcomes by kind. A fault raises."""
-    items, kinds = [], {}
-    for number in numbers:
-        kinds[str(number)], data = fuzz_input(folder, number)
-        if kinds[str(number)] == "container":
-            items += _container_items(folder / "containers" / f"input-{number}", number, data)
-        else:
-            items.append(ModuleBytes(str(number), "", data))
-    assert len({item.source.encode() for item in items}) == len(items), "a source is repeated"
-    outcomes = Counter((kind, "inputs") for kind in kinds.values())
-    for chunk in survey(items, CONFIG):
-        for table in chunk.tables.values():
-            table.validate(full=True)
-        for name in chunk.tables.keys() & {"modules", "failures"}:
-            sources = chunk.tables[name]["source"].to_pylist()
-            outcomes.update((kinds[source.partition("!")[0]], name) for source in sources)
-    return outcomes
-
-
-def _container_items(path, number, data):
-    path.write_bytes(data)
-    try:
-        unit = replace(expand(path)[0], source=str(number))
-        items = list(read(unit, CONFIG.limits))
-        if len(parts := split(unit, 1000, CONFIG.limits)) > 1:
-            by_parts = [item for part in parts for item in read(part, CONFIG.limits)]
-            assert by_parts == items, "the parts do not give the items of the whole"
-        return items
-    finally:
-        path.unlink()
-
-
-def capped_fuzz(folder, numbers):
+def measured(seeds, numbers, rewritten):
     """For a child process. Also gives the CPU seconds taken and the peak of resident bytes."""
-    resource.setrlimit(resource.RLIMIT_DATA, (RESERVED_CAP, RESERVED_CAP))
     start = time.process_time()
-    outcomes = fuzz(folder, numbers)
+    counts, faults = fuzz(seeds, numbers, rewritten)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
-    if peak > RESIDENT_CAP:  # A peak never falls, so the next batch needs a new process.
-        sys.exit(f"{peak >> 20} MB resident")
-    return outcomes, time.process_time() - start, peak
+    return counts, faults, time.process_time() - start, peak
+
+
+class _Trial:
+    def __init__(self, seeds, numbers, scratch):
+        self._seeds, self._numbers, self._scratch = seeds, numbers, scratch
+        self._kinds, self.counts, self.faults = {}, Counter(), []
+        # Every other trial puts all its modules in one link, so that each mutant meets its seed.
+        groups = {"all": ("*",)} if numbers.start // len(numbers) % 2 else {}
+        self._config = Config(tbaa=TbaaSettings(groups))
+
+    @contextlib.contextmanager
+    def stage(self, name):
+        try:
+            yield
+        except (Exception, pl.exceptions.PanicException):  # noqa: BLE001 - any is a fault.
+            self.faults.append(f"{name}: {traceback.format_exc(limit=-8)}")
+
+    def scan(self):
+        tree = self._write("tree", self._numbers)
+        self._count("inputs", self._numbers)
+        for number in (n for n in self._numbers if self._kinds[n] == "container"):
+            with self.stage(f"splitting input {number}"):
+                _check_parts(_path(tree, number), self._config.limits)
+        run = bcsurvey.scan(tree, self._scratch / "run", workers=1, config=self._config)
+        self.faults += [f"step {name}: {why}" for name, why in run.manifest.failed_steps.items()]
+        for name in ("modules", "failures"):
+            self._count(name, run.table(name).select(_NUMBER).collect().to_series())
+        counted = run.table("modules").filter(pl.col("duplicate_of").is_null())
+        self._count("distinct", counted.select(_NUMBER).collect().to_series())
+        for row in run.table("failures").select(Failure._fields).collect().iter_rows():
+            if may_pass([Failure(*row)]):
+                self.faults.append(f"{row[1]}: {row[3]}")
+        return run
+
+    def report(self, run):
+        document = bcsurvey.report(run, "all")
+        for form in FORMATS:
+            with self.stage(f"report as {form}"):
+                bcsurvey.render(document, form)
+        findings = run.table("findings").join(run.table("modules"), on="module_id")
+        rarest = findings.sort(pl.len().over("code", "subject"), "source").collect()
+        for column in ("code", "subject", "source"):
+            for subject in rarest[column].drop_nulls().unique(maintain_order=True)[:_EXPLAINED]:
+                with self.stage(f"explain {subject!r}"), contextlib.suppress(bcsurvey.SurveyError):
+                    bcsurvey.render(bcsurvey.explain(run, subject))
+        bcsurvey.check(run).sarif()
+        bcsurvey.render(bcsurvey.diff(run, run).document())
+        self._count("reported", run.table("modules").select(_NUMBER).collect().to_series())
+
+    def rewrite(self, numbers):
+        tree, options = self._write("few", numbers), {"workers": 1, "config": self._config}
+        for to in ("size-aware", "struct-path"):
+            with self.stage(f"convert to {to}"):
+                self._tally(to, bcsurvey.convert_tbaa(tree, self._scratch / to, to=to, **options))
+        for goal in ("link", "mlir-22", "mlir-19"):
+            with self.stage(f"fix for {goal}"):
+                self._tally(goal, bcsurvey.fix(tree, self._scratch / goal, goal=goal, **options))
+
+    def _tally(self, stage, results):
+        rows = pl.DataFrame(
+            [(each.source, each.status) for each in results], ("source", "status"), orient="row"
+        )
+        for (status,), alike in rows.group_by("status"):
+            self._count(f"{stage} {status}", alike.select(_NUMBER).to_series())
+
+    def _count(self, outcome, numbers):
+        self.counts.update((self._kinds[n], outcome) for n in set(numbers) if n is not None)
+
+    def _write(self, name, numbers):
+        tree = self._scratch / name
+        shutil.copytree(self._seeds / "modules", tree / "sound")
+        for _, group in itertools.groupby(numbers, lambda number: number // _PER_FOLDER):
+            paths = {number: _path(tree, number) for number in group}
+            next(iter(paths.values())).parent.mkdir()
+            for number, path in paths.items():
+                self._kinds[number], data = fuzz_input(self._seeds, number)
+                path.write_bytes(data)
+        return tree
+
+
+def _path(tree, number):
+    return tree / f"{number // _PER_FOLDER}/{number}.mutant"
+
+
+def _check_parts(path, limits):
+    (unit,) = expand(path)
+    if len(parts := split(unit, 1000, limits)) > 1:
+        by_parts = [item for part in parts for item in read(part, limits)]
+        assert by_parts == list(read(unit, limits)), "the parts do not give the items of the whole"

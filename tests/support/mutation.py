@@ -19,7 +19,7 @@ _EDGE_VALUES = [
 _EDGE_VALUES += [0, 1, 2, (1 << 64) - 2, (1 << 64) - 1]
 
 
-class Entry(NamedTuple):
+class Encoded(NamedTuple):
     """A record or an abbreviation, as it is encoded."""
 
     bits: int
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 class Block:
     def __init__(self, block_id, width, parent):
         self.id, self.width, self.parent = block_id, width, parent
-        self.entries = []  # Entries and blocks.
+        self.entries = []  # Records, abbreviations and blocks.
         self.body = b""
 
 
@@ -85,7 +85,7 @@ class Seed:
                 first = (self._position + 31) // 32 * 4
                 blob = self.data[first : first + (record[-1] + 3) // 4 * 4]
                 self._position = 8 * (first + len(blob))
-            block.entries.append(Entry(self._bits(start, width), width, record, blob))
+            block.entries.append(Encoded(self._bits(start, width), width, record, blob))
             if kind == _END_BLOCK:
                 self._position += -self._position % 32
                 block.body = self.data[body_start : self._position // 8]
@@ -154,7 +154,7 @@ def mutated_bytes(data, chance):
 def _edit(entries, width, chance):
     def pick():
         index = chance.randrange(len(entries))
-        return index if isinstance(entries[index], Entry) and entries[index].record else None
+        return index if isinstance(entries[index], Encoded) and entries[index].record else None
 
     index, other = pick(), pick()
     if index is None:
@@ -198,7 +198,7 @@ def _edit(entries, width, chance):
     bits, size = _UNABBREV_RECORD, width
     for value in (record[0], len(record) - 1, *record[1:]):
         bits, size = _with_vbr(bits, size, value, 6)
-    entries[index] = Entry(bits, size, tuple(record))
+    entries[index] = Encoded(bits, size, tuple(record))
 
 
 def _with_vbr(bits, size, value, width):
