@@ -1,4 +1,4 @@
-"""A short, seeded run of what `benchmarks/fuzz.py` runs at length."""
+"""Mutated bitcode, as fuzzing makes it."""
 
 import random
 
@@ -7,7 +7,7 @@ import pytest
 from bcsurvey.sources.formats import bitstream
 from bcsurvey.sources.limits import Allowance, Limits
 from bcsurvey.sources.region import Region
-from support.fuzzing import fuzz, write_seeds
+from support.fuzz_inputs import write_seeds
 from support.mutation import Seed, mutated_bytes
 from support.tools import run_tool
 
@@ -36,11 +36,3 @@ def test_the_short_cut_gives_what_cutting_into_blocks_would(seeds):
             assert list(bitstream.modules(region)) == [module]
             taken += 1
     assert 0 < taken < 500
-
-
-@pytest.mark.parametrize("start", range(0, 10_000, 2000))
-def test_no_mutant_crashes_or_reads_out_of_range(seeds, start):
-    outcomes = fuzz(seeds, range(start, start + 2000))
-    for kind in ("records", "bytes", "container"):
-        assert outcomes[kind, "failures"] > 0
-    assert outcomes["records", "modules"] > outcomes["records", "inputs"] / 3

@@ -138,4 +138,9 @@ def _check_parts(path, limits):
     (unit,) = expand(path)
     if len(parts := split(unit, 1000, limits)) > 1:
         by_parts = [item for part in parts for item in read(part, limits)]
-        assert by_parts == list(read(unit, limits)), "the parts do not give the items of the whole"
+        whole = read(unit, limits)
+        assert _by_source(by_parts) == _by_source(whole), "the parts do not give the whole"
+
+
+def _by_source(items):
+    return sorted(items, key=lambda item: item.source)

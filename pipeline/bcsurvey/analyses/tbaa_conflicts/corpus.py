@@ -13,7 +13,7 @@ from bcsurvey.analyses.tbaa_conflicts.conflicts import find_conflicts
 from bcsurvey.analyses.tbaa_conflicts.plan import CAUSE_TEXT, CODE, IS_ROOT, plan
 from bcsurvey.analyses.tbaa_conflicts.punning import find_punning
 from bcsurvey.analyses.tbaa_conflicts.sides import ONE_NAME_FOR_BOOL, Conflicts
-from bcsurvey.queries.columns import rank
+from bcsurvey.queries.columns import COMPILER, rank
 from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import Settings
@@ -58,6 +58,8 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
     verdicts = conflicts.verdicts.join(holders.drop("side"), on="verdict").join(
         by_side, on="other_side", how="left"
     )
+    others_brief = verdicts.select(compiler="other_compiler").select(COMPILER).to_series()
+    verdicts = verdicts.with_columns(brief=COMPILER, other_brief=others_brief)
     here = _modules_text(pl.col("key"), pl.col("modules"), "compiler")
     others = pl.when(~IS_ROOT).then("others").fill_null(1)
     there = _modules_text(
@@ -65,8 +67,10 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
     )
     root = pl.when(pl.col("root") != "").then("root").otherwise(pl.lit("(nameless)"))
     name = pl.when(pl.col("name") != "").then(ONE_NAME_FOR_BOOL).otherwise("structure")
-    either = pl.min_horizontal("structure", "other_structure")
-    one_name = pl.when(pl.col("name") != "").then(ONE_NAME_FOR_BOOL).otherwise(either)
+    unnamed = pl.min_horizontal("structure", "other_structure").str.replace(
+        r"^\(unnamed\)", "struct"
+    )
+    one_name = pl.when(pl.col("name") != "").then(ONE_NAME_FOR_BOOL).otherwise(unnamed)
     of_type = pl.format(
         "Under the root {}, this module has {} ({}), and others have {} ({})."
         " First difference: {}. Likely cause: {}.{}",
@@ -76,12 +80,19 @@ def _described(conflicts: Conflicts, builds: pl.DataFrame) -> pl.DataFrame:
     of_root = pl.format(
         "This module shares the TBAA root {} with another, but {}.", root, "difference"
     )
+    own = pl.when(pl.col("name") != "").then("name").otherwise(pl.lit("the struct"))
+    within = pl.col("difference").str.strip_prefix(pl.format("{} ", own))
+    compilers = (
+        pl.when(pl.col("compiler") != pl.col("other_compiler"))
+        .then(pl.format(" (by {} and by {})", "brief", "other_brief"))
+        .otherwise(pl.lit(""))
+    )
     return verdicts.with_columns(
         code=CODE,
         subject=pl.when(IS_ROOT).then(root).otherwise(pl.format("{} ({})", name, root)),
         type=_mapped(pl.when(IS_ROOT).then(root).otherwise(one_name), demangled_all),
         message=_mapped(pl.when(IS_ROOT).then(of_root).otherwise(of_type), demangled_all),
-        plain_difference=_mapped(pl.col("difference"), demangled_all),
+        plain_difference=_mapped(pl.concat_str(within, compilers), demangled_all),
     )
 
 

@@ -8,7 +8,7 @@ import numpy.typing as npt
 
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.kernels import I64, Vector, entry
-from bcsurvey.models.layout.ir_layout import ir_layout, lay_out
+from bcsurvey.models.layout.ir_layout import ir_layout
 from bcsurvey.models.tbaa.attachments import TagReader, read_module
 from bcsurvey.models.tbaa.hierarchy import classify
 from bcsurvey.models.tbaa.model import Model
@@ -55,13 +55,3 @@ def _read(reader: TagReader, salts: Vector[I64]) -> None:
         summary = reader.model.summaries.push()
         read_module(reader, module, salts[module])
         classify(reader.model, summary, reader.verifier.chain)
-
-
-class ModelBuilder:
-    def __init__(self, batch: Batch) -> None:
-        self._batch = batch
-
-    def build(self, salts: npt.NDArray[np.int64]) -> Model:
-        model = read_model(self._batch, salts)
-        infer_sizes(model, lay_out(self._batch))
-        return model

@@ -16,7 +16,7 @@ from bcsurvey.bitcode.access import (
     value_of,
 )
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.kinds import AttachmentKind, Opcode
+from bcsurvey.bitcode.kinds import Opcode
 from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault
 from bcsurvey.models.tbaa.formats import (
@@ -108,21 +108,6 @@ class Verifier(Struct):
     first_fields: IntMap  # Keyed as `bases`.
     chain: Vector[I32]
     path: IntMap  # The nodes that the current walk has met.
-
-
-@kernel
-def drops_tags(verifier: Verifier, batch: Batch, module: int) -> bool:
-    """Whether LLVM's bitcode reader would drop every `!tbaa` of a module."""
-    start_module(verifier)
-    row = batch.modules[module]
-    for index in range(row.attachments_begin, row.attachments_end):
-        attachment = batch.attachments[index]
-        if attachment.kind != AttachmentKind.TBAA or attachment.instruction == NONE:
-            continue
-        opcode = batch.instructions[attachment.instruction].opcode
-        if not may_have_tag(opcode) or verify_tag(verifier, batch, attachment.node) != Rule.VALID:
-            return True
-    return False
 
 
 @kernel

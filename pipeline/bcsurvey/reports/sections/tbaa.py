@@ -1,20 +1,22 @@
 """How TBAA is used, whether it is valid and safe to link, and what converting it takes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from bcsurvey.analyses.tbaa.summary import ACCESSES, ARRAYS, CONFLICTS, PLANS, USE, headline
+from bcsurvey.analyses.tbaa_conflicts.spec import ANALYSIS, LINK_CONFLICT
 from bcsurvey.queries.columns import rank
 from bcsurvey.reports.charts import bars, group_label
-from bcsurvey.reports.document import Block, Facts, Paragraph
+from bcsurvey.reports.document import Block, Facts, Paragraph, Table
 from bcsurvey.reports.explanations.lookup import Blocks, first, named, optional
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.explanations.tbaa_trees import tbaa_tree
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
-from bcsurvey.reports.sections import findings
+from bcsurvey.reports.sections import findings, linking
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.text.quantities import quantity
 
@@ -34,6 +36,8 @@ def conflicts(scope: Scope, chosen: pl.Expr) -> Ranking:
 
 def blocks(scope: Scope) -> Iterator[Block | Ranking]:
     yield Facts(headline(scope).facts)
+    plan = list(linking.plan(scope, [kind.code for kind in ANALYSIS.findings]))
+    yield from (shown := [block for block in plan if not isinstance(block, Table)])
     series = {kind: pl.col(f"{kind}_accesses") for kind in ("path", "scalar", "char")}
     series["untagged"] = pl.col("accesses") - pl.col("tagged_accesses")
     use = scope.fold(USE, scope.groups)
@@ -55,8 +59,7 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         shares={"separated": ("separated_pairs", "pairs")},
         caveats={"over_budget": "Where over budget, the separated pairs are a lower bound."},
     )
-    yield findings.by_cause(scope, "Invalid tags and link conflicts", "tbaa-")
-    yield conflicts(scope, pl.lit(True))
+    yield from _findings(scope, has_plan=len(shown) > 0)
     yield scope.ranking(PLANS, "Converting to the other format", ["to", "modules"], sums=())
     yield scope.ranking(
         ARRAYS,
@@ -65,6 +68,20 @@ def blocks(scope: Scope) -> Iterator[Block | Ranking]:
         then=lambda rows: rows.drop("fingerprint"),
     )
     yield Paragraph(f"For a type's tree and conflicts: {scope.command('explain', 'NAME')}")
+    yield from (block for block in plan if isinstance(block, Table))  # CSV gives the first table.
+
+
+def _findings(scope: Scope, *, has_plan: bool) -> Iterator[Ranking]:
+    """What a plan covers would fill pages, so only CSV and JSON have it."""
+    every = findings.by_cause(scope, "Invalid tags and link conflicts", "tbaa-")
+    yield replace(every, is_data_only=has_plan)
+    yield replace(conflicts(scope, pl.lit(True)), is_data_only=has_plan)
+    if has_plan:
+        is_planned = (pl.col("code") == LINK_CONFLICT.code) & (pl.col("severity") == "error")
+        rows = every.rows.remove(is_planned)
+        yield replace(
+            every, name="tbaa_others", title="Other findings", rows=rows, is_optional=True
+        )
 
 
 def about_name(scope: Scope, subject: str) -> Blocks:

@@ -1,3 +1,0 @@
-from bcsurvey.models.tbaa.formats import is_rewritten
-
-__all__ = ["is_rewritten"]
