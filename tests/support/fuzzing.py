@@ -13,12 +13,11 @@ from pathlib import Path
 import polars as pl
 
 import bcsurvey
-from bcsurvey.analyses.tbaa.spec import TbaaSettings
+from bcsurvey.analyses.programs.settings import TbaaSettings
 from bcsurvey.config import Config
-from bcsurvey.execution.faults import may_pass
 from bcsurvey.reports.formats import FORMATS
+from bcsurvey.sources.faults import Code
 from bcsurvey.sources.inputs import expand
-from bcsurvey.sources.items import Failure
 from bcsurvey.sources.reading import read
 from bcsurvey.sources.splitting import split
 from support.fuzz_inputs import fuzz_input
@@ -79,9 +78,8 @@ class _Trial:
             self._count(name, run.table(name).select(_NUMBER).collect().to_series())
         counted = run.table("modules").filter(pl.col("duplicate_of").is_null())
         self._count("distinct", counted.select(_NUMBER).collect().to_series())
-        for row in run.table("failures").select(Failure._fields).collect().iter_rows():
-            if may_pass([Failure(*row)]):
-                self.faults.append(f"{row[1]}: {row[3]}")
+        errors = run.table("failures").filter(code=Code.ANALYSIS_ERROR.value).collect()
+        self.faults += map(": ".join, errors.select("key", "message").rows())
         return run
 
     def report(self, run):

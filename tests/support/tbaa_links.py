@@ -4,9 +4,9 @@ import functools
 
 import polars as pl
 
+from bcsurvey.analyses.programs.settings import TbaaSettings
 from bcsurvey.analyses.registry import TABLES, chosen, part_of
 from bcsurvey.analyses.survey import module_id
-from bcsurvey.analyses.tbaa.spec import TbaaSettings
 from bcsurvey.config import Config
 from support.surveys import tables_of
 from support.tbaa import CASES

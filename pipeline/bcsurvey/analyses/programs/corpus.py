@@ -10,8 +10,8 @@ from bcsurvey.analyses.programs.index import Index, Listing, Role, add_listings
 from bcsurvey.analyses.programs.links import Links, find_links
 from bcsurvey.analyses.programs.places import claims_on, places_of
 from bcsurvey.analyses.programs.resolving import Reason, Resolver
+from bcsurvey.analyses.programs.settings import TbaaSettings
 from bcsurvey.analyses.programs.spec import PROGRAMS, SYMBOLS
-from bcsurvey.analyses.tbaa.spec import TbaaSettings
 from bcsurvey.kernels import I64, NONE, U8, Vector
 from bcsurvey.settings import Settings
 

@@ -1,5 +1,6 @@
-"""The settings, tables and findings of the TBAA analysis."""
+"""The tables and findings of the TBAA analysis."""
 
+from bcsurvey.analyses.programs.settings import TbaaSettings
 from bcsurvey.schema import (
     BOOL,
     COUNT,
@@ -11,15 +12,6 @@ from bcsurvey.schema import (
     FindingCode,
     Table,
 )
-from bcsurvey.settings import Section
-
-
-class TbaaSettings(Section, frozen=True):
-    """The `[tbaa]` section."""
-
-    # Modules that are linked together: a name, and shell patterns for their `source` or `key`.
-    link_groups: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (msgspec copies it)
-
 
 SUMMARY = Table(
     "tbaa",

@@ -11,7 +11,7 @@ from bcsurvey.kernels.hashing import IntMap, map_setdefault, mix
 from bcsurvey.models.layout.ir_layout import IrLayout, size_of
 from bcsurvey.models.tbaa.model import Declared, Model, Summary, Tag, TypeClass, Use, field_at
 from bcsurvey.models.tbaa.sizes.names import is_typed_pointer
-from bcsurvey.models.tbaa.traits import is_untyped_pointer
+from bcsurvey.models.tbaa.sizes.traits import is_untyped_pointer
 
 _LONGEST_PATH = 16
 _MOST_DIMENSIONS = 8

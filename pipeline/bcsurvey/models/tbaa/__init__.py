@@ -3,5 +3,5 @@
 `build.py` fills the rows of `model.py`, and `alias.py` answers questions about them:
 
     read      attachments, type_nodes, verifier, hierarchy
-    size      sizes/, traits
+    size      sizes/
 """

@@ -45,7 +45,7 @@ from bcsurvey.models.tbaa.sizes.names import (
     plain_key,
 )
 from bcsurvey.models.tbaa.sizes.records import Records, Shape, index_records, with_identifier
-from bcsurvey.models.tbaa.traits import note_traits
+from bcsurvey.models.tbaa.sizes.traits import note_traits
 
 _BUILTIN_COUNT = len(BUILTINS)
 _BUILTIN_NAMES = np.frombuffer("".join(f"{name}\0" for name in BUILTINS).encode(), np.uint8)
