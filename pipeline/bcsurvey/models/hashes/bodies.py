@@ -104,15 +104,16 @@ def _instruction_hash(hashes: BodyHashes, function: Global, index: int) -> int:
     traits = instruction.opcode | operation.subcode << 8 | operation.flags << 16
     traits |= operation.alignment << 24 | operation.calling_convention << 32
     traits |= operation.ordering << 48 | operation.failure_ordering << 52
-    state = mix(hash_of_type(values, instruction.type), traits | operation.is_volatile << 56)
-    state += hashes.of_list[operation.attributes + 1]
-    state = mix(state, hash_of_type(values, instruction.operand_type))
+    # The factor keeps the two types from standing for each other.
+    state = 3 * hash_of_type(values, instruction.type) + hashes.of_list[operation.attributes + 1]
+    state += hash_of_type(values, instruction.operand_type)
+    state = mix(state, traits | operation.is_volatile << 56)
     if operation.sync_scope != NONE:
         state = mix(state, hash_of_text(values, operation.sync_scope))
     return _with_operands(hashes, function, state, operation.operands_begin, operation.operands_end)
 
 
-@kernel
+@inlined
 def _with_operands(hashes: BodyHashes, function: Global, state: int, begin: int, end: int) -> int:
     batch = hashes.values.batch
     for use in range(begin, end):

@@ -9,15 +9,14 @@ from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.kernels import NONE, entry, kernel
 from bcsurvey.kernels.hashing import hash_bytes, mix
-from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, clear_shapes, hash_shapes
+from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
 
 _DOT, _ZERO, _NINE = b".09"
 
 
 @entry
 def hash_ir_types(shapes: Shapes, batch: Batch) -> None:
-    """Leaves one hash for each type in `shapes.hashes`."""
-    clear_shapes(shapes)
+    """Leaves one hash for each type in `shapes.hashes`, which starts empty."""
     stems = shapes.refined  # Free until the hashing begins.
     stems.resize(len(batch.types))
     for type_id in range(len(batch.types)):
@@ -39,10 +38,10 @@ def hash_ir_types(shapes: Shapes, batch: Batch) -> None:
 def _label(batch: Batch, type_id: int) -> int:
     row = batch.types[type_id]
     kind = TypeKind.STRUCT if row.kind == TypeKind.LITERAL_STRUCT else row.kind
-    label = mix(kind << 3 | row.is_packed << 2 | row.is_vararg << 1 | row.is_scalable, 0)
+    label = mix(0, kind << 3 | row.is_packed << 2 | row.is_vararg << 1 | row.is_scalable)
     for index in range(row.parameters_begin, row.parameters_end):
         label = mix(label, batch.type_parameters[index])
-    return mix(label, row.size)
+    return label + row.size
 
 
 @kernel

@@ -19,13 +19,7 @@ class Shapes(Struct):
     hashes: Vector[I64]  # Labels, until `hash_shapes` has run.
     search: ComponentSearch
     refined: Vector[I64]
-
-
-@kernel
-def clear_shapes(shapes: Shapes) -> None:
-    shapes.hashes.clear()
-    shapes.search.layers.graph.offsets.clear()
-    shapes.search.layers.graph.targets.clear()
+    is_hashed: Vector[bool]  # Without the search.
 
 
 @kernel
@@ -48,8 +42,12 @@ def hash_shapes(shapes: Shapes) -> None:
     graph.offsets.append(len(graph.targets))
     search.layers.levels.assign(len(graph.targets), 0)
     reset(search)
+    shapes.is_hashed.assign(len(shapes.hashes), False)
     for vertex in range(len(shapes.hashes)):
-        admit(search, vertex)
+        if _is_ready(shapes, vertex):  # As most are, where parts come before the whole.
+            shapes.hashes[vertex], shapes.is_hashed[vertex] = _with_targets(shapes, vertex), True
+        else:
+            admit(search, vertex)
     for vertex in range(len(shapes.hashes)):
         search.components.clear()
         search.members.clear()
@@ -61,6 +59,14 @@ def hash_shapes(shapes: Shapes) -> None:
                 shapes.hashes[only] = _with_targets(shapes, only)
             else:
                 _hash_cycle(shapes, component)
+
+
+@kernel
+def _is_ready(shapes: Shapes, vertex: int) -> bool:
+    graph, is_ready = shapes.search.layers.graph, True
+    for edge in range(graph.offsets[vertex] + 1, graph.offsets[vertex + 1]):
+        is_ready &= shapes.is_hashed[graph.targets[edge]]
+    return is_ready
 
 
 @kernel

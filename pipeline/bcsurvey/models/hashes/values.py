@@ -8,10 +8,17 @@ from bcsurvey.bitcode.access import element, length, string_of
 from bcsurvey.bitcode.batch import Batch, Global, Module
 from bcsurvey.bitcode.kinds import GlobalKind, ValueKind
 from bcsurvey.bitcode.properties import Linkage
-from bcsurvey.kernels import I64, NONE, Struct, Vector, inlined, kernel
+from bcsurvey.kernels import I32, I64, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
 from bcsurvey.models.hashes.texts import text_hash
+
+_PLAIN_KINDS = sum(
+    1 << kind
+    for kind in ValueKind
+    if not ValueKind.GLOBAL <= kind <= ValueKind.INLINE_ASM and kind != ValueKind.METADATA
+)
+"""A bit for each kind whose payload is a number."""
 
 
 class ValueHashes(Struct):
@@ -21,6 +28,7 @@ class ValueHashes(Struct):
     of_value: Vector[I64]
 
     shapes: Shapes  # A vertex for each global, and then for each row of `batch.constants`.
+    unfinished: Vector[I32]  # The values that wait for their vertex.
     texts: Vector[I64]
 
 
@@ -30,16 +38,18 @@ def hash_values(hashes: ValueHashes) -> None:
     hashes.texts.assign(len(batch.string_offsets), 0)
     hashes.of_value.resize(len(batch.values))
     for value in range(len(batch.values)):
-        hashes.of_value[value] = _own_hash(hashes, value)
+        row = batch.values[value]
+        label = mix(hash_of_type(hashes, row.type), row.kind)
+        is_plain = _PLAIN_KINDS >> row.kind & 1
+        hashes.of_value[value] = label + row.payload if is_plain else _start(hashes, value, label)
     for module in range(len(batch.modules)):
         _add_globals(hashes, batch.modules[module])
     for constant in range(len(batch.constants)):
         _add_constant(hashes, constant)
     hash_shapes(hashes.shapes)
-    for value in range(len(batch.values)):
-        vertex = _vertex_of(batch, value)
-        if vertex != NONE:
-            hashes.of_value[value] = mix(hashes.of_value[value], hashes.shapes.hashes[vertex])
+    for index in range(len(hashes.unfinished)):
+        value = hashes.unfinished[index]
+        hashes.of_value[value] += hashes.shapes.hashes[_vertex_of(batch, value)]
 
 
 @inlined
@@ -63,21 +73,18 @@ def counts_by_content(row: Global) -> bool:
     return is_local and row.kind == GlobalKind.VARIABLE and row.is_constant
 
 
-@inlined
-def _own_hash(hashes: ValueHashes, value: int) -> int:
-    """Of all but what the value's vertex adds."""
+@kernel
+def _start(hashes: ValueHashes, value: int, label: int) -> int:
+    """The hash of a value that is not plain, less what its vertex adds."""
     batch, row = hashes.batch, hashes.batch.values[value]
-    label, kind = mix(hash_of_type(hashes, row.type), row.kind), row.kind
-    if kind in (ValueKind.INSTRUCTION, ValueKind.BLOCK):
-        return label + row.payload
-    if kind == ValueKind.GLOBAL:  # Its type would only say whether pointers are typed.
-        return mix(0, batch.globals[row.payload].address_space)
-    if ValueKind.WIDE_INTEGER <= kind <= ValueKind.DATA:
-        return mix(label, hash_of_text(hashes, row.payload))
-    if kind == ValueKind.METADATA:  # Such as a rounding mode, or a tuple with a register's name.
+    if row.kind == ValueKind.METADATA:  # Such as a rounding mode, or a tuple that names a register.
         item = element(batch, row.payload, 0) if length(batch, row.payload) else row.payload
-        return mix(label, hash_of_text(hashes, string_of(batch, item)))
-    return mix(label, row.payload) if _vertex_of(batch, value) == NONE else label
+        return label + hash_of_text(hashes, string_of(batch, item))
+    if _vertex_of(batch, value) == NONE:
+        return label + hash_of_text(hashes, row.payload)
+    hashes.unfinished.append(value)
+    # A global's type would only say how this module declares it.
+    return batch.globals[row.payload].address_space if row.kind == ValueKind.GLOBAL else label
 
 
 @inlined
