@@ -19,10 +19,10 @@ SAMPLE = 60
 OPT = ("opt-22", "-disable-output", "-passes=print<func-properties>")
 
 
-def scan_seconds(files):
+def scan_seconds(folders):
     with tempfile.TemporaryDirectory() as scratch:
         start = time.process_time()
-        bcsurvey.scan(files, Path(scratch, "run"), only="code", workers=1)
+        bcsurvey.scan(folders, Path(scratch, "run"), only="code", workers=1)
         return time.process_time() - start
 
 
@@ -34,15 +34,24 @@ def opt_seconds(files):
     return end.children_user + end.children_system - start.children_user - start.children_system
 
 
+def estimated_opt_seconds(files):
+    """Part of its time goes by files and part by bytes, so the lower scale is taken."""
+    sample = random.Random(0).sample(files, min(SAMPLE, len(files)))
+    whole, part = (sum(path.stat().st_size for path in paths) for paths in (files, sample))
+    return opt_seconds(sample) * min(whole / part, len(files) / len(sample))
+
+
+def compare(name, folders, theirs):
+    ours = min(scan_seconds(folders) for _ in range(3))
+    print(f"{name}: {ours:.3f} s against {theirs:.1f} s, {theirs / ours:.0f}x")
+
+
 def main(corpus):
-    for part in sorted(corpus.iterdir()):
-        if files := sorted(part.rglob("*.bc")):
-            ours = min(scan_seconds(part) for _ in range(3))
-            sample = random.Random(0).sample(files, min(SAMPLE, len(files)))
-            sizes = [sum(path.stat().st_size for path in paths) for paths in (files, sample)]
-            # Part of its time goes by files and part by bytes, so the lower scale is taken.
-            theirs = opt_seconds(sample) * min(sizes[0] / sizes[1], len(files) / len(sample))
-            print(f"{part.name}: {ours:.3f} s against {theirs:.1f} s, {theirs / ours:.0f}x")
+    parts = {part: sorted(part.rglob("*.bc")) for part in sorted(corpus.iterdir())}
+    theirs = {part: estimated_opt_seconds(files) for part, files in parts.items() if files}
+    for part, seconds in theirs.items():
+        compare(part.name, [part], seconds)
+    compare("all", list(theirs), sum(theirs.values()))
 
 
 if __name__ == "__main__":
