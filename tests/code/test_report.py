@@ -42,8 +42,11 @@ def test_groups_add_up(run, by):
     assert "twice<...>" in str(report)
 
 
-def test_explain(run):
-    assert "As a function" in str(bcsurvey.explain(run, "_Z4eveni"))
+@pytest.mark.parametrize(
+    ("name", "count"), [("_Z5twiceIiET_S0_", 1), ("even", 1), ("twice<int>", 3)]
+)
+def test_explain(run, name, count):
+    assert bcsurvey.explain(run, name).tables["functions"].rows["name"].n_unique() == count
 
 
 @pytest.mark.parametrize(

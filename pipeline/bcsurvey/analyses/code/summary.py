@@ -4,7 +4,7 @@ import polars as pl
 
 from bcsurvey.queries.summary import Fact, Headline, Metric, Summary, sums_of
 from bcsurvey.queries.view import View
-from bcsurvey.text.quantities import counted, quantity
+from bcsurvey.text.quantities import counted
 
 IS_REPEAT = pl.col("body_hash").is_not_null() & ~pl.col("body_hash").is_first_distinct()
 
@@ -19,8 +19,7 @@ def headline(view: View) -> Headline:
     total = figures.collect().row(0, named=True)
     if not total["functions"]:
         return Headline([Fact("Code", "No function has a body")], total)
-    share = quantity(total["repeated_functions"] / total["functions"], "share")
-    value = f"{share} of {counted(total['functions'], 'function')} repeat another's code"
+    value = f"{total['repeated_functions']:,} of {total['functions']:,} functions repeat another"
     detail = counted(total["recursive_functions"], "recursive function")
     return Headline([Fact("Code", value, detail)], total)
 

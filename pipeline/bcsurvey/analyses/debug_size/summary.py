@@ -39,7 +39,7 @@ def headline(view: View) -> Headline:
 
 
 def _bytes(table: str, name: pl.Expr, value: pl.Expr, *by: str) -> Metric:
-    return Metric(table, name, value, by=by, unit=BYTES, better="lower")
+    return Metric(table, name, value, by=by, unit=BYTES)
 
 
 _PART = pl.when(pl.col("content") == "other").then("block").otherwise("content")

@@ -1,7 +1,7 @@
 """What the code consists of, what is large, and what is repeated."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,10 +11,10 @@ from bcsurvey.queries.columns import LOCATION, ONE
 from bcsurvey.queries.folds import Fold, Tables
 from bcsurvey.reports.charts import bars
 from bcsurvey.reports.document import Block, Facts
-from bcsurvey.reports.explanations.lookup import Blocks, named, optional
+from bcsurvey.reports.explanations.lookup import Blocks, optional, variants
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
-from bcsurvey.text.families import MOST_NAMES, with_families
+from bcsurvey.text.families import MOST_NAMES, families, with_families
 
 
 def _functions(tables: Tables) -> pl.LazyFrame:
@@ -152,11 +152,18 @@ def _largest(scope: Scope, title: str = "The largest functions") -> Ranking:
 
 
 def about_name(scope: Scope, subject: str) -> Blocks:
-    rows = named(scope, "functions", subject)
-    if rows is not None:
-        keys = ("name", "linkage", "blocks", "instructions", "recursive")
-        fold = replace(LARGEST, name="functions", rows=lambda _: _functions(lambda _: rows))
-        yield scope.ranking(replace(fold, keys=keys, maxima=()), "As a function", ["modules"])
+    """A function, by its name in the IR or by its family's."""
+    (family,) = families([subject])
+    word = max(re.findall(r"\w+", family), key=len, default=subject)
+    found = scope.table("functions").filter(name=subject).collect()
+    if found.is_empty():
+        rows = scope.table("functions").filter(pl.col("name").str.contains(word, literal=True))
+        found = with_families(rows, "instructions").filter(family=family).collect()
+    if found.height:
+        keys = ("name", "location", "linkage", "blocks", "instructions", "recursive")
+        yield variants(
+            scope, "functions", "As a function", found.lazy().with_columns(LOCATION), *keys
+        )
 
 
 def about_module(scope: Scope, _module: dict[str, Any]) -> Blocks:

@@ -37,7 +37,8 @@ def _parts(tables: Tables) -> pl.LazyFrame:
 def _headers(tables: Tables) -> pl.LazyFrame:
     repeats = types(tables).select("module_id", "file", "redundant_bytes")
     rows = pl.concat([tables("debug_files"), repeats], how="diagonal")
-    return rows.with_columns(pl.col("redundant_bytes").fill_null(0), location="file")
+    header = pl.col("file").str.strip_prefix("./")
+    return rows.with_columns(pl.col("redundant_bytes").fill_null(0), location=header)
 
 
 def _modules(tables: Tables) -> pl.LazyFrame:
