@@ -8,7 +8,7 @@ import pytest
 from bcsurvey import SurveyError
 from bcsurvey.fixing.fix import fix
 from bcsurvey.fixing.link import LinkRepair
-from support.rewriting import load
+from support.rewriting import listing, load
 from support.surveys import bcsurvey
 from support.tbaa import CASES, SIZE_AWARE, opt_answers
 from support.tbaa_trees import Hierarchy
@@ -81,7 +81,7 @@ def test_no_answer_within_a_module_changes(tmp_path):
         before = Hierarchy(random.Random(seed), form).bitcode()
         loaded = load(before)
         after = LinkRepair({loaded.modules[0].content_hash: "x"}).rewriter(loaded)(0).data
-        assert b"(side x)" in after
+        assert "(side x)" in listing(after)
         assert opt_answers(after) == opt_answers(before)
 
 
