@@ -15,7 +15,6 @@ import time
 from pathlib import Path
 
 import psutil
-
 from bcsurvey.conversion.convert import convert_tbaa
 
 TIMED_BYTES = 400_000  # A small module is copied up to this, so that its time stands out of noise.

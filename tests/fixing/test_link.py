@@ -40,10 +40,18 @@ def tree(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "flags", "version"),
-    [("versions", (), 19), ("versions", (), 14), ("versions", ("-fno-pointer-tbaa", "-g"), 22), ("mixed", SIZE_AWARE, 22)],
+    [
+        ("versions", (), 19),
+        ("versions", (), 14),
+        ("versions", ("-fno-pointer-tbaa", "-g"), 22),
+        ("mixed", SIZE_AWARE, 22),
+    ],
 )
 def test_known_miscompiles_give_the_right_answer(tmp_path, name, flags, version):
-    before, after = build(tmp_path / "in", name, ["-flto"], ["-flto", *flags], version), tmp_path / "out"
+    before, after = (
+        build(tmp_path / "in", name, ["-flto"], ["-flto", *flags], version),
+        tmp_path / "out",
+    )
     assert output_of(before / "main.o", before / "lib.o") == "1"
     results = fix(before, after, goal="link", workers=1)
     assert sorted(each.status for each in results) == ["copied", "fixed"]
@@ -52,7 +60,10 @@ def test_known_miscompiles_give_the_right_answer(tmp_path, name, flags, version)
 
 
 def test_an_archive_and_a_warm_thin_lto_cache(tmp_path):
-    before, after = build(tmp_path / "in", "mixed", ["-flto=thin"], ["-flto=thin", *SIZE_AWARE]), tmp_path / "out"
+    before, after = (
+        build(tmp_path / "in", "mixed", ["-flto=thin"], ["-flto=thin", *SIZE_AWARE]),
+        tmp_path / "out",
+    )
     for part in ("main", "lib"):
         run_tool("llvm-ar-22", "rcs", before / f"lib{part}.a", before / f"{part}.o")
     names = "libmain.a", "liblib.a"
@@ -76,7 +87,7 @@ def test_unrelated_trees_get_roots_of_their_own_and_text_stays_text(tmp_path):
     assert output_of(*outputs) == "7"
 
 
-def test_no_answer_within_a_module_changes(tmp_path):
+def test_no_answer_within_a_module_changes():
     for seed, form in enumerate(("scalar", "struct-path", "size-aware") * 2):
         before = Hierarchy(random.Random(seed), form).bitcode()
         loaded = load(before)

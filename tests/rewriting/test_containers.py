@@ -6,8 +6,8 @@ import re
 import pytest
 
 from bcsurvey.rewriting.containers.splicing import with_modules
-from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.rewriting.edits import add_text, name_global
+from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.sources.limits import Limits
@@ -56,7 +56,9 @@ def test_several_modules_that_get_new_names(tmp_path, flags):
 
     parts = [tmp_path / f"{index}.bc" for index in range(3)]
     for index, part in enumerate(parts):
-        part.write_bytes(assemble(f"@0 = private global i8 1\n@{'g' * (9 * index + 1)} = global ptr @0"))
+        part.write_bytes(
+            assemble(f"@0 = private global i8 1\n@{'g' * (9 * index + 1)} = global ptr @0")
+        )
     run_tool("llvm-cat-22", *flags, *parts, "-o", tmp_path / "all.bc")
     path = rewritten(tmp_path / "all.bc", named)
     for index in range(3):
@@ -65,11 +67,15 @@ def test_several_modules_that_get_new_names(tmp_path, flags):
 
 
 def test_a_split_lto_unit(tmp_path):
-    source = "struct A { virtual int f(); }; int A::f() { return 0; } int main() { return A().f(); }"
+    source = (
+        "struct A { virtual int f(); }; int A::f() { return 0; } int main() { return A().f(); }"
+    )
     flags = "-O2", "-flto=thin", "-fwhole-program-vtables", "-fvisibility=hidden"
     (tmp_path / "a.o").write_bytes(compile_source(source, *flags, language="c++"))
     assert len(modules_of(tmp_path / "a.o")) == 2
-    run_tool("clang++-22", *flags, "-fuse-ld=lld", rewritten(tmp_path / "a.o"), "-o", tmp_path / "a")
+    run_tool(
+        "clang++-22", *flags, "-fuse-ld=lld", rewritten(tmp_path / "a.o"), "-o", tmp_path / "a"
+    )
     run_tool(str(tmp_path / "a"))
 
 
@@ -131,7 +137,9 @@ def test_what_cannot_be_written_back_is_refused(tmp_path):
     run_tool("ld.lld-22", "-shared", embedding, "-o", tmp_path / "g.so")
     causes = {
         tmp_path / "f.bc.gz": "cannot be written back",
-        compiled(tmp_path, "h", "-fembed-bitcode=all", "--target=arm64-apple-macosx14"): "cannot be",
+        compiled(
+            tmp_path, "h", "-fembed-bitcode=all", "--target=arm64-apple-macosx14"
+        ): "cannot be",
         tmp_path / "g.so": "linked program",
     }
     for path, cause in causes.items():

@@ -1,4 +1,4 @@
-"""`fix`: repairs the inputs for a goal, and scans the result to see what still stands in its way."""
+"""`fix`: repairs the inputs for a goal, and scans the result to see what is still in its way."""
 
 import contextlib
 import os

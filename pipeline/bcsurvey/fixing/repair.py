@@ -48,6 +48,10 @@ class Change(Enum):
         "references to a type turned into references to its declaration",
         "a debugger has to look the type up by name",
     )
+    UNDEFINED_TYPE = (
+        "chains of structs ended at a declaration",
+        "a debugger lacks the members of the structs beyond, unless something else leads to them",
+    )
     DROPPED_RECORD = "debug records dropped", "their variables show as optimised out"
     DROPPED_ATTACHMENT = (
         "unusable branch weights and access groups dropped",
@@ -94,7 +98,7 @@ class Repair(ABC):
 
     keeps: Keep = writer.KEEPS
 
-    def wants(self, module: ModuleBytes) -> bool:
+    def wants(self, module: ModuleBytes) -> bool:  # noqa: ARG002
         """If not, the module is not even read."""
         return True
 

@@ -48,7 +48,7 @@ class ModuleWriter:
         return sink.words.array.data.cast("B")[: sink.position // 8]
 
     def _renew_hash(self, source: memoryview) -> None:
-        """ThinLTO's cache goes by it. Not every producer hashes as LLVM does, so it stays if it can."""
+        """ThinLTO's cache goes by it. Producers hash in their own ways, so it stays if it can."""
         state, copier = self._state, self._state.copier
         begin = copier.blocks[0].begin // 8
         block = bytes(self._written()[begin:])

@@ -98,7 +98,7 @@ def _troubles(results: Sequence["Fixed"]) -> Iterator[str]:
             for reason in reasons[:_MOST_REASONS]:
                 yield f"{result.source}: not repairable: {reason}"
             if len(reasons) > _MOST_REASONS:
-                yield f"{result.source}: and {len(reasons) - _MOST_REASONS:,} more, which a scan lists"
+                yield f"{result.source}: and {len(reasons) - _MOST_REASONS:,} more"
     skipped = Counter(result.message for result in results if result.status == "skipped")
     for why, count in sorted(skipped.items()):
         yield f"{count:,} left out: {why}"

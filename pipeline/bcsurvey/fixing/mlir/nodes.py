@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import numpy.typing as npt
 
 from bcsurvey.analyses.mlir.obstacles import Problem
@@ -18,9 +17,11 @@ from bcsurvey.fixing.repair import Change
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, kernel
 from bcsurvey.rewriting.edits import (
     Edits,
+    add_copy,
     add_node,
     add_string,
     add_text,
+    homes_in,
     remove_elements,
     set_attachment,
     set_number,
@@ -31,6 +32,7 @@ Culprits = npt.NDArray[Any]
 Repairs = dict[Problem, Callable[["Editor", Culprits], Counter[Change]]]
 
 _LISTS = (Field.ELEMENTS, Field.RETAINED_NODES, Field.IMPORTS, Field.GLOBALS)
+_NOT_IN_DECLARATION = (Field.ELEMENTS, Field.BASE_TYPE, Field.VTABLE_HOLDER, Field.TEMPLATE_PARAMS)
 
 
 class Editor:
@@ -39,6 +41,11 @@ class Editor:
     def __init__(self, edits: Edits, module: int, profile: Profile) -> None:
         self.edits, self.batch, self.module, self.profile = edits, edits.batch, module, profile
         self.row = edits.batch.modules[module]
+        self.declaration = functools.cache(self._declare)
+
+    @functools.cached_property
+    def _home_of(self) -> Callable[[int], int]:
+        return homes_in(self.edits, self.module)
 
     @functools.cached_property
     def unknown_name(self) -> int:
@@ -52,6 +59,17 @@ class Editor:
     def unspecified_type(self) -> int:
         operands = [0, Tag.UNSPECIFIED_TYPE, self.unknown_name, 0, 0, 0]
         return add_node(self.edits, Kind.BASIC_TYPE, Vector.of(I32, operands))
+
+    def copy(self, node: int) -> int:
+        return add_copy(self.edits, node, self._home_of(node))
+
+    def _declare(self, record: int) -> int:
+        node = self.copy(record)
+        flags = scalar(self.batch, node, Field.FLAGS)
+        set_number(self.edits, node, Field.FLAGS, flags | Flag.FWD_DECL)
+        for field in _NOT_IN_DECLARATION:
+            set_reference(self.edits, node, field, NONE)
+        return node
 
     def leave_out(self, nodes: npt.ArrayLike) -> None:
         _leave_out(_Omission(edits=self.edits, nodes=Vector.of(I32, nodes)), self.module)

@@ -1,28 +1,29 @@
 """Repairs modules for a trip through MLIR."""
 
 import bisect
+import functools
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 from msgspec.structs import replace
 
 from bcsurvey.analyses.mlir import obstacles as forecast
 from bcsurvey.analyses.mlir.obstacles import Obstacles, Problem
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.reader import Reader
 from bcsurvey.fixing.mlir import code, nodes
 from bcsurvey.fixing.mlir.cycles import break_cycles
 from bcsurvey.fixing.mlir.declarations import Cuts
+from bcsurvey.fixing.mlir.depth import shorten_chains
 from bcsurvey.fixing.mlir.references import References
 from bcsurvey.fixing.repair import Change, Loaded, Repair, Rewrite
 from bcsurvey.fixing.tbaa.conversion import Converter, content_salts
 from bcsurvey.fixing.tbaa.evidence import gather
-from bcsurvey.fixing.tbaa.library import Library, pack
+from bcsurvey.fixing.tbaa.library import pack
 from bcsurvey.fixing.tbaa.trees import Tree
 from bcsurvey.models.tbaa.build import read_model
 from bcsurvey.models.tbaa.formats import Format
@@ -30,11 +31,12 @@ from bcsurvey.rewriting import writer
 from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.items import ModuleBytes
 
-Culprits = npt.NDArray[Any]
+_Repaired = tuple[bytes, Counter[Change]]  # With no changes, the bytes mean nothing.
 
 _MOST_ROUNDS = 8
-# An import that is only just within the budget takes a minute and gigabytes.
-_SHARE_OF_BUDGET = 100
+# An import that is only just within the budget takes a minute and gigabytes, so cuts aim lower.
+_BUDGET_DIVISOR, _STEPS_PER_NODE = 100, 10
+_ROOT_NOTES = {True: "was size-aware", False: "named for MLIR"}
 
 _OF_TBAA = {
     Problem.SIZE_AWARE_TBAA,
@@ -43,7 +45,7 @@ _OF_TBAA = {
     Problem.MERGED_TBAA_ROOTS,
 }
 _OF_CYCLES = {Problem.UNBREAKABLE_CYCLE, Problem.UNRESOLVED_CYCLE, Problem.UNBOUND_SELF_REFERENCE}
-_OF_SIZE = {Problem.OVER_BUDGET, Problem.TOO_DEEP}
+_OF_GRAPH = _OF_CYCLES | {Problem.TOO_DEEP, Problem.OVER_BUDGET}
 _REPAIRS = nodes.REPAIRS | code.REPAIRS
 # Repairing these brings nothing else to light, which spares most modules a second round.
 _FINAL = _OF_TBAA | {Problem.STATIC_MEMBER}
@@ -56,7 +58,7 @@ class MlirRepair(Repair):
     keeps = writer.KEEPS | forecast.KEEPS
 
     def rewriter(self, loaded: Loaded) -> Callable[[int], Rewrite]:
-        first = _Round(self, loaded)
+        first = _Round(loaded, self.settings)
 
         def rewrite(index: int) -> Rewrite:
             current, module, changes = first, loaded.modules[index], Counter[Change]()
@@ -68,101 +70,99 @@ class MlirRepair(Repair):
                 module = replace(module, data=data)
                 if current.problems(index) <= _FINAL:
                     break
-                current, index = _Round(self, self.load(module)), 0
+                current, index = _Round(_load(module), self.settings), 0
             edits = tuple(change.made(changes[change]) for change in Change if changes[change])
             return Rewrite(bytes(module.data), edits) if edits else Rewrite()
 
         return rewrite
 
-    def load(self, module: ModuleBytes) -> Loaded:
-        loaded = Loaded(Reader(self.keeps), [module])
-        for error in loaded.unread.values():
-            raise RefusedError(f"what was written cannot be read: {error}")
-        return loaded
-
-    def obstacles(self, loaded: Loaded, modules: list[int], share: int = 1) -> Obstacles:
-        settings = replace(self.settings, budget=max(self.settings.budget // share, 1))
-        return forecast.obstacles(loaded.batch, np.array(modules), settings.profiles[0], settings)
-
 
 class _Round:
     """One forecast of a batch, and the repairs that it calls for."""
 
-    def __init__(self, repair: MlirRepair, loaded: Loaded) -> None:
-        self._repair, self._loaded = repair, loaded
-        self._profile = PROFILES[repair.settings.profiles[0]]
-        culprits = repair.obstacles(loaded, list(range(len(loaded.modules)))).culprits
-        known = [*_REPAIRS, *_OF_TBAA, *_OF_CYCLES, *_OF_SIZE]
-        culprits = culprits[np.isin(culprits["problem"], known)]
+    def __init__(self, loaded: Loaded, settings: MlirSettings) -> None:
+        self._loaded, self._settings = loaded, settings
+        culprits = _forecast(loaded, settings).culprits
+        culprits = culprits[np.isin(culprits["problem"], [*_REPAIRS, *_OF_TBAA, *_OF_GRAPH])]
         culprits = culprits[np.argsort(culprits["module"], kind="stable")]
         starts = np.searchsorted(culprits["module"], np.arange(1, len(loaded.modules)))
-        self._culprits: list[Culprits] = np.split(culprits, starts)
+        self._culprits = np.split(culprits, starts)
         retagged = np.unique(culprits["module"][np.isin(culprits["problem"], list(_OF_TBAA))])
-        if len(retagged):
-            self._prepare_tbaa(retagged.tolist())
+        self._tbaa = _Tbaa(loaded, retagged.tolist()) if len(retagged) else None
 
     def problems(self, index: int) -> set[int]:
         return set(self._culprits[index]["problem"].tolist())
 
-    def repair(self, index: int) -> tuple[bytes, Counter[Change]]:
-        problems, changes = self.problems(index), Counter[Change]()
-        if problems & _OF_CYCLES:
-            changes += break_cycles(self._references(self._loaded, index))
-        elif problems & _OF_SIZE:
-            data, changes[Change.DECLARED_TYPE] = self._cut(index, problems)
-            if changes[Change.DECLARED_TYPE]:
+    def repair(self, index: int) -> _Repaired:
+        problems, culprits = self.problems(index), self._culprits[index]
+        if problems & _OF_GRAPH:
+            data, changes = _repair_graph(self._loaded.modules[index], problems, self._settings)
+            if changes:
                 return data, changes
-        module = nodes.Editor(self._loaded.edits, index, self._profile)
-        culprits = self._culprits[index]
+        editor, changes = _editor(self._loaded, index, self._settings), Counter[Change]()
         for problem in sorted(problems & _REPAIRS.keys()):
-            changes += _REPAIRS[Problem(problem)](module, culprits[culprits["problem"] == problem])
-        if problems & _OF_TBAA:
-            changes += self._convert_tbaa(index)
-        return (self._loaded.write(index) if +changes else b""), +changes
+            changes += _REPAIRS[Problem(problem)](editor, culprits[culprits["problem"] == problem])
+        if self._tbaa and problems & _OF_TBAA:
+            changes += self._tbaa.convert(index, problems & _OF_TBAA == {Problem.SIZE_AWARE_TBAA})
+        return self._loaded.write(index) if changes else b"", changes
 
-    def _prepare_tbaa(self, modules: list[int]) -> None:
-        """A type is converted the same way in any batch, so all may share their roots."""
-        self._model = read_model(self._loaded.batch, content_salts(self._loaded))
-        self._converter = Converter(self._loaded, self._model)
+
+class _Tbaa:
+    """A type becomes the same struct-path node in any batch, so all may share their roots."""
+
+    def __init__(self, loaded: Loaded, modules: list[int]) -> None:
+        self._model = read_model(loaded.batch, content_salts(loaded))
+        self._converter = Converter(loaded, self._model)
         tree = Tree(Format.STRUCT_PATH, gather(self._model, modules, ())[1].values())
-        self._libraries: dict[bool, Library] = {}
-        formats = np.bitwise_or.reduce(self._model.summaries.array["formats"][modules])
-        for are_size_aware in _families(int(formats)):
-            note = "was size-aware" if are_size_aware else "named for MLIR"
-            self._libraries[are_size_aware] = pack(tree, note).unpacked()
+        self._library = functools.cache(lambda each: pack(tree, _ROOT_NOTES[each]).unpacked())
 
-    def _convert_tbaa(self, index: int) -> Counter[Change]:
-        present = _families(self._model.summaries[index].formats)
-        if self.problems(index) & _OF_TBAA == {Problem.SIZE_AWARE_TBAA}:
-            present = [True]
-        libraries = {each: self._libraries[each] for each in present}
-        converted, widened = self._converter.convert(index, libraries)
-        return Counter({Change.CONVERTED_TAG: converted, Change.WIDENED_TAG: widened})
-
-    def _references(self, loaded: Loaded, index: int) -> References:
-        roots = self._repair.obstacles(loaded, [index], _SHARE_OF_BUDGET).roots
-        return References(nodes.Editor(loaded.edits, index, self._profile), roots.tolist())
-
-    def _cut(self, index: int, problems: set[int]) -> tuple[bytes, int]:
-        """Tries shorter and longer prefixes of the cuts, each on a fresh copy of the module."""
-        module = self._loaded.modules[index]
-        cuts = Cuts(self._references(self._repair.load(module), 0))
-
-        def written(count: int) -> tuple[bytes, int]:
-            loaded = self._repair.load(module)
-            editor = nodes.Editor(loaded.edits, 0, self._profile)
-            made = cuts.make(editor, count, Problem.TOO_DEEP in problems)
-            return loaded.write(0), made
-
-        def is_enough(count: int) -> bool:
-            loaded = self._repair.load(replace(module, data=written(count)[0]))
-            found = self._repair.obstacles(loaded, [0], _SHARE_OF_BUDGET)
-            return Problem.OVER_BUDGET not in found.culprits["problem"]
-
-        choices = range(len(cuts) if Problem.OVER_BUDGET in problems else 0)
-        return written(bisect.bisect_left(choices, True, key=is_enough))
+    def convert(self, module: int, only_size_aware: bool) -> Counter[Change]:
+        formats = self._model.summaries[module].formats
+        present = {each == Format.SIZE_AWARE for each in Format if formats >> each & 1}
+        chosen = [True] if only_size_aware else sorted(present)
+        tags, widened = self._converter.convert(
+            module, {each: self._library(each) for each in chosen}
+        )
+        return Counter({Change.CONVERTED_TAG: tags, Change.WIDENED_TAG: widened})
 
 
-def _families(formats: int) -> list[bool]:
-    """Whether they are size-aware, for the kinds of tag in a set of formats."""
-    return sorted({each == Format.SIZE_AWARE for each in Format if formats >> each & 1})
+def _repair_graph(module: ModuleBytes, problems: set[int], settings: MlirSettings) -> _Repaired:
+    """Repairs one kind of problem, since that leaves the batch's graph out of date."""
+    budget = max(settings.budget // _BUDGET_DIVISOR, 1)
+    strict = replace(settings, budget=budget, budget_per_node=min(settings.budget_per_node, _STEPS_PER_NODE))
+    loaded = _load(module)
+    references = References(_editor(loaded, 0, strict), _forecast(loaded, strict).roots.tolist())
+    for causes, repair in ((_OF_CYCLES, break_cycles), ({Problem.TOO_DEEP}, shorten_chains)):
+        if problems & causes and (changes := repair(references)):
+            return loaded.write(0), changes
+    if Problem.OVER_BUDGET not in problems:
+        return b"", Counter()
+    cuts = Cuts(references)
+
+    def cut(count: int) -> _Repaired:
+        fresh = _load(module)
+        made = cuts.make(_editor(fresh, 0, strict), count)
+        return fresh.write(0), +Counter({Change.DECLARED_TYPE: made})
+
+    def is_enough(count: int) -> bool:
+        found = _forecast(_load(replace(module, data=cut(count)[0])), strict)
+        return Problem.OVER_BUDGET not in found.culprits["problem"]
+
+    return cut(bisect.bisect_left(range(len(cuts)), True, key=is_enough))
+
+
+def _load(module: ModuleBytes) -> Loaded:
+    loaded = Loaded(Reader(MlirRepair.keeps | Keep.GRAPH), [module])
+    for error in loaded.unread.values():
+        raise RefusedError(f"what was written cannot be read: {error}")
+    return loaded
+
+
+def _forecast(loaded: Loaded, settings: MlirSettings) -> Obstacles:
+    """Only for a batch that has not been edited."""
+    modules = np.arange(len(loaded.modules))
+    return forecast.obstacles(loaded.batch, modules, settings.profiles[0], settings)
+
+
+def _editor(loaded: Loaded, index: int, settings: MlirSettings) -> nodes.Editor:
+    return nodes.Editor(loaded.edits, index, PROFILES[settings.profiles[0]])

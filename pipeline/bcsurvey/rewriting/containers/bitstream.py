@@ -20,7 +20,7 @@ _WRAPPER_ALIGNMENT = 16  # Apple's archives rely on it.
 
 
 def module_splice(file: bytes, offset: int, old: bytes | memoryview, new: bytes) -> Splice:
-    """`old` and `new` are bitcode files of one module each. The old one's blocks lie at `offset`."""
+    """`old` and `new` are files of one module each. The old one's blocks lie at `offset`."""
     start = len(MAGIC)
     if file.startswith(old[start:], offset):
         return Splice(offset, offset + len(old) - start, new[start:])

@@ -14,8 +14,8 @@ from bcsurvey.sources.limits import Allowance, Limits
 from bcsurvey.sources.region import Region
 
 _NOT_WRITTEN = (
-    "this kind of container cannot be written back; only bitcode, ELF objects and `ar` archives can."
-    " Unpack it first, with its own tool or with `bcsurvey extract`"
+    "this kind of container cannot be written back; only bitcode, ELF objects and `ar` archives"
+    " can. Unpack it first, with its own tool or with `bcsurvey extract`"
 )
 
 
