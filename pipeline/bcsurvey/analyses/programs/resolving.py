@@ -9,6 +9,8 @@ _WINDOW = 16
 """How many definers on each side of a module, in the order of paths, are weighed for it."""
 _SEPARATORS = (ord("/"), ord("!"))
 _LONGEST_LIKENESS = 1 << 12
+_CAN_LINK, _NEAR, _STRONG = 1 << 60, 1 << 33, 1 << 32
+"""What speaks for a definer, by weight. Each wanted symbol that it supplies weighs one."""
 
 
 class Reason(IntEnum):
@@ -150,19 +152,19 @@ def _supply(resolver: Resolver, name: int) -> None:
     """Adds the best definer. If only the likeness of file names chose it, that is assumed."""
     index, asker = resolver.index, resolver.members[resolver.statuses[name].wanted_by]
     middle = nearest_definer(index, name, asker.place)
-    begin = max(middle - _WINDOW, index.definers.offsets[name])
-    end = min(middle + _WINDOW, index.definers.offsets[name + 1])
+    begin, end = index.definers.offsets[name], index.definers.offsets[name + 1]
     best, best_merit, best_likeness, is_tied = NONE, 0, 0, False
-    for edge in range(begin, end):
-        place = index.definers.targets[edge]
-        if not fits(resolver, place):
+    for step in range(2 * min(_WINDOW, end - begin)):
+        edge = middle - 1 - step // 2 if step & 1 else middle + step // 2  # The nearest go first.
+        if not begin <= edge < end:
             continue
-        nearness, likeness = (
-            _compare_paths(index, asker.place, place) if end - begin > 1 else (0, 0)
-        )
-        merit = (
-            _merit(resolver, place, name, nearness) if index.names[name].has_rivals else nearness
-        )
+        place, nearness, likeness = index.definers.targets[edge], 0, 0
+        if end - begin > 1:
+            nearness, likeness = _compare_paths(index, asker.place, place)
+        if best_merit >= _CAN_LINK + (nearness + 1) * _NEAR or not fits(resolver, place):
+            continue
+        merit = nearness * _NEAR
+        merit += _merit(resolver, place, name) if index.names[name].has_rivals else _CAN_LINK
         if best == NONE or merit > best_merit:
             best, best_merit, best_likeness, is_tied = place, merit, likeness, False
         elif merit == best_merit:
@@ -170,16 +172,14 @@ def _supply(resolver: Resolver, name: int) -> None:
             if likeness > best_likeness:
                 best, best_likeness = place, likeness
     if best != NONE:
-        member = resolver.members[
-            add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
-        ]
-        member.needed_by = asker.place
-        member.name = name
+        row = add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
+        resolver.members[row].needed_by = asker.place
+        resolver.members[row].name = name
 
 
 @kernel
-def _merit(resolver: Resolver, place: int, name: int, nearness: int) -> int:
-    """By weight: it can link here, it lies near, its definition is strong, it supplies much."""
+def _merit(resolver: Resolver, place: int, name: int) -> int:
+    """A module cannot link here if it needs what only another program's `main` module defines."""
     index, link = resolver.index, resolver.link
     can_link = True
     for edge in range(index.needs.offsets[place], index.needs.offsets[place + 1]):
@@ -191,7 +191,7 @@ def _merit(resolver: Resolver, place: int, name: int, nearness: int) -> int:
         status = resolver.statuses[definition >> 1]
         supplied += status.wanted_in == link and status.defined_in != link
         is_strong |= definition == 2 * name + 1
-    return int(can_link) << 60 | nearness << 33 | int(is_strong) << 32 | supplied
+    return can_link * _CAN_LINK + is_strong * _STRONG + supplied
 
 
 @kernel

@@ -9,7 +9,7 @@ from bcsurvey.analyses.programs.spec import PROGRAMS
 from bcsurvey.reports.scope import Scope
 from bcsurvey.text.names import short_name, short_path
 
-_MOST_STEPS = 4
+_MOST_STEPS = 6
 _FIRST_REASONS = {
     "main": "defines `main`",
     "folder": "is needed by no program, but this one needs most of its folder",
@@ -29,25 +29,22 @@ class Links:
 
     def why(self, program: str, module_id: int) -> str:
         """The steps from the module back to the link's first, such as the one with `main`."""
-        steps = []
-        row = self._row(program, module_id)
-        while row and row["needed_by"] is not None and len(steps) < _MOST_STEPS:
-            asker = self._row(program, row["needed_by"])
-            steps.append(_step(row, asker))
-            row = asker
-        if row and row["needed_by"] is None:
-            steps.append(f"{short_path(row['path'])} {_FIRST_REASONS[row['reason']]}")
-        else:
-            steps.append("and so on")
-        return "; ".join(steps)
+        return "; ".join(self._steps(program, module_id).values())
 
     def why_both(self, program: str, one: int, other: int) -> str:
-        """If one needs the other, that says it all."""
-        rows = [self._row(program, module_id) for module_id in (one, other)]
-        for row, asker in (rows, rows[::-1]):
-            if row and asker and row["needed_by"] == asker["module_id"]:
-                return _step(row, asker)
-        return ". ".join(self.why(program, each) for each in dict.fromkeys((one, other)))
+        """The steps from each back to the first module that their ways share."""
+        first, second = self._steps(program, one), self._steps(program, other)
+        steps = [step for at, step in (first | second).items() if (at in first) != (at in second)]
+        return "; ".join(steps or first.values())
+
+    def _steps(self, program: str, module_id: int) -> dict[int, str]:
+        steps: dict[int, str] = {}
+        row = self._row(program, module_id)
+        while row and len(steps) < _MOST_STEPS:
+            asker = self._row(program, row["needed_by"]) if row["needed_by"] is not None else {}
+            steps[row["module_id"]] = _step(row, asker)
+            row = asker
+        return steps
 
     def _row(self, program: str, module_id: int) -> dict[str, Any]:
         rows = self._rows.filter(program=program, module_id=module_id)
@@ -55,7 +52,10 @@ class Links:
 
 
 def _step(row: dict[str, Any], asker: dict[str, Any]) -> str:
-    path, other = short_path(row["path"]), short_path(asker["path"])
+    path = short_path(row["path"])
+    if not asker:
+        return f"{path} {_FIRST_REASONS[row['reason']]}"
+    other = short_path(asker["path"])
     if row["reason"] == "file":
         return f"{path} is in one file with {other}"
     remark = ", as others do" if row["assumed"] and not asker["assumed"] else ""

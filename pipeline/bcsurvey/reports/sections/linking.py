@@ -63,7 +63,8 @@ def plan(scope: Scope, codes: Collection[str] | None = None) -> Iterator[Block]:
     )
     yield Table("link_causes", "Causes", causes, is_data_only=True)
     if len(causes):
-        command = scope.command("report", "linking", "--table", "link_cures", "--format", "csv")
+        section = "linking" if "linking" in scope.analyses else "tbaa"
+        command = scope.command("report", section, "--table", "link_cures", "--format", "csv")
         more = f"{len(causes) - _MOST_BLOCKS:,} more causes are not shown. " * (
             len(causes) > _MOST_BLOCKS
         )

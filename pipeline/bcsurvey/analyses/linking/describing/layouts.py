@@ -41,6 +41,7 @@ from bcsurvey.models.layout.ir_layout import place, size_of
 
 _LONGEST_LAYOUT = 1 << 14
 _DEEPEST = 32
+_IS_UNSIGNED = 2
 
 _ITANIUM, _MICROSOFT, _MANGLED = map(word, ("_ZTS", ".?A", "_Z"))
 _IR_STRUCT, _IR_CLASS, _IR_UNION = map(word, ("struct.", "class.", "union."))
@@ -166,10 +167,17 @@ def _debug_layout(found: Layouts, node: int) -> int:
             write_number(out, scalar(batch, item, Field.VIRTUAL_INDEX))
         elif kind_of(batch, item) == Kind.ENUMERATOR:
             write(out, _EQUALS)
-            write_number(out, scalar(batch, item, Field.VALUE))
+            write_number(out, _enumerator_value(batch, item))
         else:
             _write_member(found, item)
     return commit(out)
+
+
+@kernel
+def _enumerator_value(batch: Batch, enumerator: int) -> int:
+    value, bits = scalar(batch, enumerator, Field.VALUE), scalar(batch, enumerator, Field.BIT_WIDTH)
+    is_signed = 0 < bits < 64 and not scalar(batch, enumerator, Field.BITS) & _IS_UNSIGNED
+    return value << (64 - bits) >> (64 - bits) if is_signed else value
 
 
 @kernel
