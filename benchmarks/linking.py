@@ -35,8 +35,8 @@ RECIPES = {
 COMPILERS = {"clang": ("clang-22", "clang++-22"), "gcc": ("gcc", "g++")}
 WRAPPER = Path(__file__).resolve().with_name("linking_cc.sh")
 WARNING = re.compile(
-    r"^(\S+?):(\d+):\d+: warning: .*?[‘'](.+?)[’'].*\[-W(?:odr|lto-type-mismatch)\]", re.M
-)  # noqa: RUF001
+    r"warning: .*?[\u2018'](?:struct |class |enum )?(.+?)[\u2019'].*\[-W(?:odr|lto-type-mismatch)"
+)
 ROUNDS = 5
 
 
@@ -86,9 +86,7 @@ def compare_programs(tree, run):
 
 def compare_findings(gcc_tree, run):
     logs = "".join(log.read_text() for log in (gcc_tree / ".links").glob("*.warnings"))
-    warned = {
-        re.sub(r"^(struct|class|union|enum) ", "", found[2]) for found in WARNING.findall(logs)
-    }
+    warned = set(WARNING.findall(logs))
     rows = run.table("findings").filter(pl.col("code").str.starts_with("link-")).collect()
     found = set(rows.filter(pl.col("severity") != "note")["subject"])
     print(f"  GCC warns of {len(warned)} names, of which {len(warned & found)} are found")
@@ -104,7 +102,7 @@ def compare_findings(gcc_tree, run):
 
 
 def wpa_seconds(gcc_tree):
-    """Of all the tree's links, by GCC's own timer. Without a working `make`, it stops after that."""
+    """Of all the tree's links, by GCC's own timer. Without `make`, it stops after that."""
     total = 0.0
     for log in (gcc_tree / ".links").glob("*.command"):
         folder, *command = log.read_text().splitlines()
@@ -128,6 +126,14 @@ def scan_seconds(inputs):
     return min(times)
 
 
+def compare_times(trees):
+    smallest = min(trees["clang"].rglob("*.o"), key=lambda path: path.stat().st_size)
+    whole, start_up = scan_seconds(trees["clang"]), scan_seconds(smallest)
+    wpa = wpa_seconds(trees["gcc"])
+    print(f"  scan {whole:.3f} s, of which start-up {start_up:.3f} s; GCC's WPA {wpa:.2f} s")
+    print(f"  ratio without start-up: {(whole - start_up) / wpa:.2f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -143,21 +149,12 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             run = bcsurvey.scan(trees["clang"], f"{folder}/run", only=["linking"], workers=1)
             assert not run.manifest.failed_steps
-            print(
-                f"{package}: {run.manifest.modules} modules, {run.manifest.bitcode_bytes / 1e6:.1f} MB"
-            )
+            megabytes = run.manifest.bitcode_bytes / 1e6
+            print(f"{package}: {run.manifest.modules} modules, {megabytes:.1f} MB")
             compare_programs(trees["clang"], run)
             compare_findings(trees["gcc"], run)
         if options.time:
-            smallest = min(trees["clang"].rglob("*.o"), key=lambda path: path.stat().st_size)
-            whole, start_up, wpa = (
-                scan_seconds(trees["clang"]),
-                scan_seconds(smallest),
-                wpa_seconds(trees["gcc"]),
-            )
-            print(
-                f"  scan {whole:.3f} s, of one small file {start_up:.3f} s, GCC's WPA {wpa:.3f} s: {(whole - start_up) / wpa:.2f}"
-            )
+            compare_times(trees)
 
 
 if __name__ == "__main__":

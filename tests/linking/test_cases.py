@@ -1,15 +1,17 @@
 """Each fault of `cases/linking` is found, and each cure that the plan prints is tried."""
 
+# ruff: noqa: E501 (a case is easier to read on one line)
+
 import csv
 import re
 from pathlib import Path
 
 import pytest
+
+import bcsurvey
 from support.linking import build, findings, link, output, scan
 from support.surveys import bcsurvey as command
 from support.tools import run_tool
-
-import bcsurvey
 
 CASES = Path(__file__).parents[1] / "cases" / "linking"
 MISMATCH, ODR = "link-type-mismatch", "link-odr-violation"

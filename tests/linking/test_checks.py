@@ -1,12 +1,14 @@
 """What is a fault of a link and what only looks like one, from real compilers."""
 
+# ruff: noqa: E501 (a case is easier to read on one line)
+
 import itertools
 
 import pytest
-from support.linking import build, findings, link, module, scan
-from support.tools import run_tool
 
 from bcsurvey.analyses.programs.meetings import ASSUMED
+from support.linking import build, findings, link, module, scan
+from support.tools import run_tool
 
 # A definition, and another module's declaration with a use. `@` is the symbol.
 C_PAIRS = {
@@ -90,6 +92,18 @@ def test_rust_calling_c(tmp_path):
         ("count", "error"),
         ("wide", "error"),
     ]
+
+
+def test_the_definition_leads_though_another_program_defines_the_other_type(tmp_path):
+    sources = {
+        "main.c": "int f(int); int main(void) { return f(1); }",
+        "lib.c": "int f(char c) { return c; }",
+        "other.c": "int f(int n) { return n; } int main(void) {}",
+    }
+    build(tmp_path, sources)
+    (found,) = findings(scan(tmp_path))
+    assert found["key"] == "main.o"
+    assert "parameter 1 is `i32` against `i8 signext`" in found["message"]
 
 
 def test_declarations_are_compared_where_no_module_has_the_definition(tmp_path):

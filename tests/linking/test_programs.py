@@ -7,13 +7,13 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support.linking import build, link, links, module, scan
-from support.surveys import tables_of
-from support.tools import assemble, run_tool
 
 import bcsurvey
 from bcsurvey.analyses.programs.meetings import disagreements
 from bcsurvey.bundled import CORPUS
+from support.linking import build, link, links, module, scan
+from support.surveys import tables_of
+from support.tools import assemble, run_tool
 
 EVERY_LINKAGE = """
 @external = global i32 0
@@ -236,4 +236,5 @@ def test_disagreements_equal_a_naive_join(seed):
     )
     rows = disagreements(tables.get, frame, everyone=True)
     found = rows.select("module_id", "key", "other_variant", "assumed").rows()
-    assert expected and sorted(found) == sorted((*at, assumed) for at, assumed in expected.items())
+    assert expected
+    assert sorted(found) == sorted((*at, assumed) for at, assumed in expected.items())

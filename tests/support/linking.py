@@ -8,7 +8,7 @@ import bcsurvey
 from support.tools import assemble, run_tool, tool
 
 _HEADER = """
-target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+target datalayout = "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128"
 target triple = "x86_64-pc-linux-gnu"
 """
 

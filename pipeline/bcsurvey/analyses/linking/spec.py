@@ -26,7 +26,7 @@ SIGNATURES = Table(
         Column(
             "role",
             LABEL,
-            "`defined`, `defined weakly`, `declared`, `called` without a prototype, or only `named`.",
+            "`defined`, `defined weakly`, `declared`, `called` (unprototyped) or only `named`.",
             is_required=True,
         ),
         Column(

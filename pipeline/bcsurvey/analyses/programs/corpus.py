@@ -70,7 +70,7 @@ def _inferred(places: pl.DataFrame, symbols: pl.LazyFrame, first_id: int) -> pl.
         members.lazy()
         .join(links.lazy(), on="link", maintain_order="left")
         .join(
-            names.collect(engine="streaming").lazy(),
+            names.collect().lazy(),
             on="name_hash",
             how="left",
             maintain_order="left",
@@ -118,9 +118,7 @@ def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
             world=pl.struct(world).rle_id(),
             home=pl.struct(*world, "home").rle_id(),
             file=pl.struct(*world, "file").rle_id(),
-            is_main=pl.col("module_id").is_in(
-                mains.collect(engine="streaming").to_series().implode()
-            ),
+            is_main=pl.col("module_id").is_in(mains.collect().to_series().implode()),
         ),
     )
     listings: Vector[Listing] = Vector(Listing)
@@ -133,7 +131,7 @@ def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
 
 
 def _distinct_links(members: pl.DataFrame) -> pl.DataFrame:
-    """Without those that repeat another, were replaced, or hold only a module that is in a larger one."""
+    """Without repeats, replaced programs, and lone modules that are also in a larger link."""
     links = members.group_by("link").agg(
         pl.first("place", "reason", "twin"),
         size=pl.len(),

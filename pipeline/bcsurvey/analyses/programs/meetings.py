@@ -15,6 +15,7 @@ ASSUMED = "The link is assumed: the symbols cannot tell whether these modules me
 
 _CLAIM = ("module_id", "key", "variant")
 _OTHER = tuple(f"other_{name}" for name in _CLAIM)
+_SIDE = ("key", "variant", "rank")
 _MEETING = pl.Schema({"program": pl.String, "programs": pl.Int32, "assumed": pl.Boolean})
 
 
@@ -23,8 +24,8 @@ def disagreements(
 ) -> pl.DataFrame:
     """The claims that differ from the leading one of a link, once for each variant that leads.
 
-    A claim has a `module_id`, a `key` for what it describes and a `variant` for how. The variant
-    with the highest `rank` leads, if there is that column, and then the one that most modules have.
+    A claim has a `module_id`, a `key` for what it describes and a `variant` for how. The claim with
+    the highest `rank` leads, if there is that column, and then the variant that most modules have.
     With `everyone`, a claim is paired with each other variant in the link, up to eight.
 
     The result has the columns of both, the second with `other_`, and also a `program` in which
@@ -43,7 +44,7 @@ def disagreements(
     wanted = pl.concat(
         [pairs.select(_CLAIM), pairs.select(_OTHER).rename(dict(zip(_OTHER, _CLAIM, strict=True)))]
     )
-    rows = claims.join(wanted.unique().lazy(), on=_CLAIM, how="semi").collect(engine="streaming")
+    rows = claims.join(wanted.unique().lazy(), on=_CLAIM, how="semi").collect()
     speakers = rows.sort(rank, descending=True, maintain_order=True) if "rank" in schema else rows
     others = speakers.unique(_CLAIM, keep="first").select(pl.all().name.prefix("other_"))
     paired = pairs.join(rows, on=_CLAIM).join(others, on=_OTHER)
@@ -52,7 +53,7 @@ def disagreements(
 
 def _contested_keys(claims: pl.LazyFrame) -> pl.Series:
     extremes = claims.group_by("key").agg(least=pl.min("variant"), most=pl.max("variant"))
-    return extremes.filter(pl.col("least") != pl.col("most")).collect(engine="streaming")["key"]
+    return extremes.filter(pl.col("least") != pl.col("most")).collect()["key"]
 
 
 def _pairs(run_tables: RunTables, claims: pl.LazyFrame, everyone: bool) -> pl.DataFrame | None:
@@ -60,45 +61,47 @@ def _pairs(run_tables: RunTables, claims: pl.LazyFrame, everyone: bool) -> pl.Da
 
     Ties go by `key`, which stays the same when a tree is scanned at another path.
     """
-    programs = run_tables(PROGRAMS.name)
     modules = run_tables("modules").sort("key", "source").select("module_id").collect()
     modules = modules.with_row_index("module")
     claims = claims.join(modules.lazy(), on="module_id")
-    sides = (
-        claims.group_by("key", "variant")
-        .agg(pl.max("rank"), pl.len(), pl.min("module"))
-        .collect(engine="streaming")
-        .sort(
-            "key", "rank", "len", "module", "variant", descending=[False, True, True, False, False]
-        )
-        .select("key", "variant", key_number=pl.col("key").rle_id())
-        .with_row_index("side")
-    )
+    sides = _sides(claims)
     pairing = Pairing(modules=len(modules), keys=sides["key_number"][-1] + 1, is_mutual=everyone)
-    numbered = claims.join(sides.lazy(), on=("key", "variant"))
-    for rows in numbered.select("module", key="key_number", variant="side").collect_batches():
-        append(pairing.claims, rows)
+    numbered = claims.join(sides.lazy(), on=_SIDE)
+    columns = numbered.select("module", "side", key="key_number", variant="variant_number")
+    append(pairing.claims, columns.collect())
+    programs = run_tables(PROGRAMS.name)
     claimants = modules[np.bincount(pairing.claims.array["module"]).nonzero()[0]]
     seats = programs.join(claimants.lazy(), on="module_id")
     seats = seats.select("module", link="program_id", is_assumed="assumed")
-    append(pairing.seats, seats.collect(engine="streaming").sort("link"))
+    append(pairing.seats, seats.collect().sort("link"))
     pair_claims(pairing)
-    pairs = frame_of(pairing.pairs.array)
-    if pairs.is_empty():
+    if len(pairing.pairs) == 0:
         return None
-
-    def claim(column: str) -> pl.DataFrame:
+    pairs = frame_of(pairing.pairs.array)
+    for column, names in (("claim", _CLAIM), ("other", _OTHER)):
         rows = frame_of(pairing.claims.array[pairs[column].to_numpy()])
-        return (
-            sides[rows["variant"]].with_columns(modules["module_id"][rows["module"]]).select(_CLAIM)
-        )
-
+        values = [modules["module_id"][rows["module"]], *sides[rows["side"], ["key", "variant"]]]
+        pairs = pairs.hstack([each.alias(name) for each, name in zip(values, names, strict=True)])
     named = programs.filter(pl.col("program_id").is_in(pairs["link"].unique().implode()))
-    names = named.group_by(link="program_id").agg(pl.first("program")).collect(engine="streaming")
     return (
-        pairs.hstack(claim("claim"))
-        .hstack(claim("other").select(pl.all().name.prefix("other_")))
-        .unique((*_CLAIM, "other_variant"))
-        .join(names, on="link")
+        pairs.lazy()
+        .sort("is_assumed", "link")
+        .unique((*_CLAIM, "other_variant"), keep="first")
+        .join(named.group_by(link="program_id").agg(pl.first("program")), on="link")
         .select(*_CLAIM, *_OTHER, "program", programs="links", assumed="is_assumed")
+        .collect()
+    )
+
+
+def _sides(claims: pl.LazyFrame) -> pl.DataFrame:
+    """Each variant and rank of a key, in the order in which they lead."""
+    order = {"key": False, "rank": True, "len": True, "module": False, "variant": False}
+    return (
+        claims.group_by(_SIDE)
+        .agg(pl.len(), pl.min("module"))
+        .sort(list(order), descending=list(order.values()))
+        .select(*_SIDE, key_number=pl.col("key").rle_id())
+        .with_row_index("side")
+        .with_columns(variant_number=pl.min("side").over("key", "variant"))
+        .collect()
     )

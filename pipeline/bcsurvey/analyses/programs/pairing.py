@@ -5,15 +5,16 @@ from bcsurvey.graph.adjacency import Graph
 from bcsurvey.kernels import I32, NONE, Row, Struct, Vector, entry, kernel
 from bcsurvey.kernels.hashing import IntMap, map_setdefault
 
-MOST_VARIANTS = 8
+MOST_SIDES = 8
 
 
 class Claim(Row):
-    """How one module describes one thing. Of one key, a lower variant leads a higher one."""
+    """How one module describes one thing. Of one key, a lower side leads a higher one."""
 
     module: I32
     key: I32
     variant: I32
+    side: I32  # Its variant and rank.
 
 
 class Seat(Row):
@@ -33,7 +34,7 @@ class Pair(Row):
 
 
 class _Side(Row):
-    """The leading claim of one variant in the current link."""
+    """The claim that speaks for one side in the current link."""
 
     claim: I32
     following: I32  # The side of the same key that it leads, or NONE.
@@ -91,8 +92,8 @@ def _take_side(pairing: Pairing, claim: int, is_assumed: bool) -> None:
     """Keeps a key's sides in order. A module that is known to be there speaks for each."""
     claims, sides, own = pairing.claims, pairing.sides, pairing.claims[claim]
     before, side = NONE, pairing.first_side[own.key]
-    for _ in range(MOST_VARIANTS):
-        if side == NONE or claims[sides[side].claim].variant > own.variant:
+    for _ in range(MOST_SIDES):
+        if side == NONE or claims[sides[side].claim].side > own.side:
             added = sides.push()
             added.claim = claim
             added.is_assumed = is_assumed
@@ -103,7 +104,7 @@ def _take_side(pairing: Pairing, claim: int, is_assumed: bool) -> None:
                 sides[before].following = len(sides) - 1
             return
         speaker = claims[sides[side].claim]
-        if speaker.variant == own.variant:
+        if speaker.side == own.side:
             if (is_assumed, own.module) < (sides[side].is_assumed, speaker.module):
                 sides[side].claim = claim
                 sides[side].is_assumed = is_assumed
@@ -114,7 +115,7 @@ def _take_side(pairing: Pairing, claim: int, is_assumed: bool) -> None:
 @kernel
 def _oppose(pairing: Pairing, claim: int, seat: Seat) -> None:
     claims, side = pairing.claims, pairing.first_side[pairing.claims[claim].key]
-    for _ in range(MOST_VARIANTS if pairing.is_mutual else 1):
+    for _ in range(MOST_SIDES if pairing.is_mutual else 1):
         if side == NONE:
             return
         other = claims[pairing.sides[side].claim]

@@ -63,7 +63,7 @@ def _step(row: dict[str, Any], asker: dict[str, Any]) -> str:
 
 
 def objects(scope: Scope) -> pl.LazyFrame:
-    """Each counted module's `object` and its short `path`: a file, if it also lies in an archive."""
+    """Each counted module's `object` and short `path`: the file, if it is also in an archive."""
     return (
         scope.stored("modules")
         .sort(pl.col("source").str.count_matches("!"), "source")

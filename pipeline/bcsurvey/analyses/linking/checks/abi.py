@@ -50,6 +50,11 @@ class _Value(NamedTuple):
     attributes: dict[str, str]
     is_piece: bool = False  # Of an aggregate that is passed in registers.
 
+    @property
+    def shown(self) -> str:
+        sized = (f"{name}({size})" if size else name for name, size in self.attributes.items())
+        return " ".join([self.type, *sized])
+
 
 def compare(own: Side, leader: Side, target: Target) -> Verdict | None:
     """None if they agree, or if the IR cannot tell."""
@@ -118,7 +123,7 @@ def _parameters(own: Side, given: list[str], taken: list[str], target: Target) -
     arguments = _pieces(given[: len(given) - gives_more], target)
     parameters = _pieces(taken[: len(taken) - takes_more], target)
     found = [
-        (severity, f"parameter {number} differs")
+        (severity, f"parameter {number} is `{pair[0].shown}` against `{pair[1].shown}`")
         for number, pair in enumerate(zip(arguments, parameters, strict=False), 1)
         if (severity := _values(*pair, target))
     ]

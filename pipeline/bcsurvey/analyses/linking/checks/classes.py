@@ -112,7 +112,7 @@ def _mentions(corpus: Corpus, rows: pl.DataFrame) -> pl.DataFrame:
         corpus.table("symbols")
         .filter(pl.col("module_id").is_in(sides["module_id"].unique().implode()))
         .filter(pl.col("name").str.contains_any(needles))
-        .collect(engine="streaming")
+        .collect()
         .with_columns(mangled=pl.col("name").str.extract_many(needles, overlapping=True))
         .explode("mangled")
         .join(sides, on=("module_id", "mangled"))

@@ -41,7 +41,7 @@ class Corpus:
             pl.col("name_hash").is_in(rows["name_hash"].unique().implode())
         )
         names = symbols.group_by("name_hash").agg(symbol=pl.first("name"))
-        return rows.join(names.collect(engine="streaming"), on="name_hash")
+        return rows.join(names.collect(), on="name_hash")
 
 
 def with_both(rows: pl.DataFrame, details: pl.DataFrame, *keys: str) -> pl.DataFrame:

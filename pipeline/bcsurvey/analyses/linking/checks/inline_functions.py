@@ -42,7 +42,7 @@ def two_bodies(corpus: Corpus) -> pl.DataFrame:
         .filter(pl.col("name_hash").is_in(rows["name_hash"].unique().implode()))
         .select("module_id", "name_hash", "file", "line")
     )
-    rows = with_both(rows, places.collect(engine="streaming"), "module_id", "name_hash")
+    rows = with_both(rows, places.collect(), "module_id", "name_hash")
     is_alike = pl.all_horizontal(pl.col(name) == pl.col(f"other_{name}") for name in _BODY)
     is_unplaced = pl.col("file").is_null() | pl.col("other_file").is_null()
     remark = (

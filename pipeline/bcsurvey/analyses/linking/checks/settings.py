@@ -15,7 +15,10 @@ from bcsurvey.models.layout.data_layout import Primitive, parse_data_layout
 
 _SPLIT = "EnableSplitLTOUnit"
 # UpgradeModuleFlags changes these before any link sees them.
-_UPGRADED = r"^(PI[CE] Level|branch-target-enforcement|sign-return-address.*|Objective-C (Image Info Section|Garbage Collection))$"
+_UPGRADED = (
+    r"^(PI[CE] Level|branch-target-enforcement|sign-return-address.*"
+    r"|Objective-C (Image Info Section|Garbage Collection))$"
+)
 _MUST_AGREE = (int(FlagBehavior.ERROR), int(FlagBehavior.OVERRIDE))
 _MAY_WARN = ({FlagBehavior.WARNING, FlagBehavior.MIN}, {FlagBehavior.WARNING, FlagBehavior.MAX})
 _CURES = {

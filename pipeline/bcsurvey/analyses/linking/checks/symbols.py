@@ -17,8 +17,6 @@ from bcsurvey.models.layout.data_layout import parse_data_layout
 from bcsurvey.text.names import short_path
 
 _RANKS = {"defined": 3, "defined weakly": 2, "declared": 1}
-# Clang declares type_info objects and their vtables as one pointer, whatever they are.
-_PLACEHOLDERS = r"^_ZT[IS]|^_ZTVN10__cxxabiv1"
 _VTABLES = r"^_ZT[VTC]|^\?\?_[78]"
 _MISMATCH_CASE = ["role", "signature", "other_role", "other_signature", "data_layout", "is_mixed"]
 
@@ -44,9 +42,7 @@ def type_mismatches(corpus: Corpus) -> pl.DataFrame:
     )
     rows = corpus.with_symbols(judged(rows, _MISMATCH_CASE, _judge))
     # Rust names its personality routine with any type.
-    is_idle = pl.col("symbol").str.contains(_PLACEHOLDERS) | pl.col("symbol").str.ends_with(
-        "_personality"
-    )
+    is_idle = (pl.col("role") == "named") & pl.col("symbol").str.contains("personality")
     is_vtable = pl.col("symbol").str.contains(_VTABLES)
     there = each(pl.coalesce("other_file", "other_source_filename", "other_path"), short_path)
     verb = (
@@ -81,7 +77,7 @@ def _judge(
 
 def calls_without_locations(corpus: Corpus) -> pl.DataFrame:
     signatures = corpus.table(spec.SIGNATURES.name)
-    callees = signatures.filter("lacks_location").select("name_hash").collect(engine="streaming")
+    callees = signatures.filter("lacks_location").select("name_hash").collect()
     if callees.is_empty():
         return no_faults()
     # The verifier looks only at calls whose type is the callee's.

@@ -19,13 +19,9 @@ from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import hash_bytes, mix
 from bcsurvey.models.symbols import is_symbol
 
-_COUNTS = np.isin(
-    np.arange(256),
-    [
-        Opcode[name]
-        for name in "RET SWITCH INVOKE CALL UNARY BINARY STORE COMPARE PHI SELECT".split()
-    ],
-)
+_COUNTS = np.zeros(256, bool)
+_COUNTS[[Opcode.UNARY, Opcode.BINARY, Opcode.COMPARE, Opcode.STORE, Opcode.CALL, Opcode.INVOKE]] = 1
+_COUNTS[[Opcode.RET, Opcode.SWITCH, Opcode.PHI, Opcode.SELECT]] = 1
 _NUMBERS = (ValueKind.INTEGER, ValueKind.FLOAT, ValueKind.NULL)
 _SEPARATORS = (ord("/"), ord("\\"))
 _NESTED = word("_ZN")

@@ -19,7 +19,8 @@ from bcsurvey.kernels import I32, NONE, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_get, map_put, mix
 from bcsurvey.models.layout.ir_layout import IrLayout, size_of
 
-LONGEST_TYPE = 512
+_LONGEST_SIGNATURE = 512
+_LONGEST_MEMBER = 128
 _MOST_PARAMETERS = 256
 
 _SCALARS = np.array([word("other")] * (max(TypeKind) + 1))
@@ -126,7 +127,8 @@ def write_size(text: IrText, out: Dictionary, type_id: int) -> None:
 @kernel
 def write_type(text: IrText, out: Dictionary, type_id: int, opens_structs: bool) -> None:
     """A named struct is `struct {i32, ptr}`, or only `struct {}`. Past a limit, all is `...`."""
-    batch, stack, limit = text.batch, text.stack, written(out) + LONGEST_TYPE
+    batch, stack = text.batch, text.stack
+    limit = _LONGEST_SIGNATURE if opens_structs else written(out) + _LONGEST_MEMBER
     _open(text, out, type_id)
     while len(stack):
         frame = stack.last()

@@ -40,6 +40,7 @@ from bcsurvey.models.hashes.names import enclosing_scope, write_qualified_name
 from bcsurvey.models.layout.ir_layout import place, size_of
 
 _LONGEST_LAYOUT = 1 << 14
+_MOST_ELEMENTS = 1 << 11
 _DEEPEST = 32
 _IS_UNSIGNED = 2
 
@@ -147,14 +148,22 @@ def _has_plain_name(batch: Batch, node: int) -> bool:
 
 
 @kernel
+def _is_full(found: Layouts) -> bool:
+    """Many types can share one long list of members, so all the layouts have a limit too."""
+    batch, out = found.batch, found.layouts
+    room = 64 * (_LONGEST_LAYOUT + len(batch.metadata) + len(batch.type_graph.targets))
+    return written(out) > _LONGEST_LAYOUT or len(out.texts.characters) > room
+
+
+@kernel
 def _debug_layout(found: Layouts, node: int) -> int:
     batch, out = found.batch, found.layouts
     write_number(out, scalar(batch, node, Field.SIZE) >> 3)
     write(out, _BYTES)
     elements = reference(batch, node, Field.ELEMENTS)
-    for index in range(length(batch, elements)):
+    for index in range(min(length(batch, elements), _MOST_ELEMENTS)):
         item = element(batch, elements, index)
-        if written(out) > _LONGEST_LAYOUT:
+        if _is_full(found):
             break
         if not is_compared(batch, item):
             continue
@@ -235,7 +244,7 @@ def _describe_ir_struct(found: Layouts, struct: int, module: int) -> None:
     end = 0
     for index in range(sub_type_count(batch, struct)):
         member = sub_type(batch, struct, index)
-        if written(out) > _LONGEST_LAYOUT:
+        if _is_full(found):
             break
         offset = place(found.text.layout, struct, member, end)
         end = offset + size_of(found.text.layout, member)

@@ -26,7 +26,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
 from bcsurvey.models.symbols import is_defined, is_symbol
 
 _MOST_USERS = 8
-_MANGLED = word("_Z")
+_MANGLED, _TYPE_INFO, _TYPE_NAME, _RUNTIME_VTABLE = map(word, ("_Z", "_ZTI", "_ZTS", "_ZTVN10_"))
 _INTERPOSABLE = (Linkage.WEAK, Linkage.LINKONCE)
 _ACCESSES = (Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR, Opcode.ATOMICRMW, Opcode.CMPXCHG)
 
@@ -101,11 +101,24 @@ def _describe_global(found: Signatures, global_id: int) -> None:
         role = role if is_defined(symbol) else Role.NAMED
     else:
         return  # Only a function has the attributes, and an ifunc or an odd alias names none.
-    if role != Role.NAMED or not starts_with(batch, symbol.name, _MANGLED):
+    if not _is_placeholder(batch, symbol, role):
         row = _add(found, symbol, signature, role)
         _locate(found, row, _debug_node(batch, target))
         is_inlinable = is_defined(symbol) and symbol.linkage not in _INTERPOSABLE
         row.has_subprogram = is_inlinable and symbol.subprogram != NONE
+
+
+@kernel
+def _is_placeholder(batch: Batch, symbol: Global, role: int) -> bool:
+    """Clang makes up a type for a type_info, and for a C++ function that it need not call."""
+    if role == Role.NAMED:
+        return starts_with(batch, symbol.name, _MANGLED)
+    is_vtable = role == Role.DECLARED and starts_with(batch, symbol.name, _RUNTIME_VTABLE)
+    return (
+        is_vtable
+        or starts_with(batch, symbol.name, _TYPE_INFO)
+        or starts_with(batch, symbol.name, _TYPE_NAME)
+    )
 
 
 @kernel
@@ -133,7 +146,10 @@ def _describe_access(found: Signatures, function: int, instruction: int) -> None
     if value_kind(batch, address) == ValueKind.GLOBAL:
         global_id = batch.values[address].payload
         symbol = batch.globals[global_id]
-        if symbol.kind == GlobalKind.VARIABLE and not is_defined(symbol) and is_symbol(symbol):
+        is_declared = (
+            symbol.kind == GlobalKind.VARIABLE and not is_defined(symbol) and is_symbol(symbol)
+        )
+        if is_declared and not _is_placeholder(batch, symbol, Role.DECLARED):
             signature = variable_signature(found.text, symbol.value_type, symbol.thread_local != 0)
             _use(found, function, batch.instructions[instruction], (global_id, signature, False))
 
@@ -190,7 +206,7 @@ def _locate(found: Signatures, row: Signature, node: int) -> None:
 @kernel
 def _debug_node(batch: Batch, symbol: Global) -> int:
     """Its DISubprogram or DIGlobalVariable, or NONE."""
-    if symbol.subprogram != NONE or symbol.kind == GlobalKind.FUNCTION and symbol.is_definition:
+    if symbol.subprogram != NONE or (symbol.kind == GlobalKind.FUNCTION and symbol.is_definition):
         return symbol.subprogram
     for row in range(symbol.attachments_begin, symbol.attachments_end):
         if batch.attachments[row].kind == AttachmentKind.DBG:
