@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import distributed
@@ -45,7 +46,9 @@ def main() -> None:
     folder = options.scratch.resolve() / "cluster"
     shutil.rmtree(folder, ignore_errors=True)
     smallest = min(options.bitcode.rglob("*.bc"), key=lambda path: path.stat().st_size)
-    build_shards(smallest.read_bytes(), options.modules, folder / "shards")
+    with ProcessPoolExecutor(1) as builder:  # So that its memory does not count as the client's.
+        content = smallest.read_bytes()
+        builder.submit(build_shards, content, options.modules, folder / "shards").result()
     address = folder / "scheduler.json"
 
     with contextlib.ExitStack() as stack:

@@ -33,7 +33,7 @@ class _Usable(NamedTuple):
 
 
 class History:
-    """An index of all usable receipts, at about 50 bytes a file and 8 a module."""
+    """An index of all usable receipts, at about 40 bytes a file and 8 a module."""
 
     def __init__(self, job: Job, workers: Workers, counted: Container[str]) -> None:
         """`counted` are the batches that make up the run, without those that they replaced."""

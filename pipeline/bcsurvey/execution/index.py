@@ -38,10 +38,10 @@ def keys_of(identities: Iterable[str]) -> Keys:
 
 
 def write_index(storage: Storage, keys: Mapping[Earlier, Keys]) -> None:
-    numbered = [own | np.uint64(number) for number, own in enumerate(keys.values())]
-    words = np.concatenate([np.empty(0, np.uint64), *numbered])
+    words = np.concatenate([np.empty(0, np.uint64), *keys.values()])
+    words |= np.arange(len(keys), dtype=np.uint32).repeat(np.fromiter(map(len, keys.values()), int))
     words.sort()
-    write_file(storage, INDEX, msgspec.msgpack.encode(Index(list(keys), words.tobytes())))
+    write_file(storage, INDEX, msgspec.msgpack.encode({"batches": list(keys), "words": words.data}))
 
 
 def read_index(storage: Storage) -> Index:

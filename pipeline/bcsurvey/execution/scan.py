@@ -70,46 +70,44 @@ def scan(
 
     with outcome.naming(storage), contextlib.ExitStack() as stack:
         previous = lifecycle.previous_manifest(storage, names)  # Before the lock touches anything.
+        at_stake = previous if previous and lifecycle.has_results(storage, previous) else None
         only = settings.execution.only if only is None else only
-        analyses = lifecycle.selection(only, graphs, previous)
+        analyses = lifecycle.selection(only, graphs, at_stake)
         job = Job(new_scan_id(), storage, reused, settings, analyses, recipe_of(settings))
         stack.callback(forget, job)
         admit = functools.partial(job.admit, list(origins.values())[:_LANDMARKS])
-        cluster = client and stack.enter_context(open_workers(client, None, setup=admit))
+        cluster = None
+        if client is not None:
+            cluster = stack.enter_context(open_workers(client, None, setup=admit))
         stack.enter_context(locked(storage, job.scan_id))
         if lifecycle.previous_manifest(storage, names) != previous:
             raise busy(storage)
+
         counted = counted_batches(storage, previous) if previous else set()
         plan = ScanPlan(job, entries, cluster or InProcess(), counted)
         if plan.is_empty:
             raise SurveyError(outcome.no_bitcode(names))
-        is_update = previous is not None and lifecycle.has_results(storage, previous)
         with outcome.resumable(storage), contextlib.ExitStack() as children:
             pool = cluster or children.enter_context(_local_workers(job, workers, plan.weight))
             plan.split_large(pool)
             manifest = lifecycle.new_manifest(job, names, label, previous, plan)
             replaced = lifecycle.begin(job, manifest, plan)
-            with ThreadPoolExecutor(1) as meanwhile:  # Only now, since workers may be forks.
-                loaded = meanwhile.submit(_load_finishing, job)
-                added, tally = _execute(job, plan, pool, progress)
-        loaded.result()
-        from bcsurvey.execution import finishing
+            added, tally = _execute(job, plan, pool, progress)
+
+        from bcsurvey.execution.finishing import finish, local_workers
         from bcsurvey.store.run import Run
 
         manifest, batches = manifest.with_counts(tally), {*manifest.kept_batches, *added}
-        if is_update and not manifest.modules:
+        if at_stake and not manifest.modules:
             complaint = outcome.no_module(Run(storage, manifest, batches), is_stored=False)
             lifecycle.take_back(job, replaced, added)
             raise SurveyError(f"{complaint}\n{storage.name} is left as it was.")
-        with (
-            outcome.resumable(storage),
-            finishing.local_workers(workers, manifest, previous) as local,
-        ):
-            run = finishing.finish(job, cluster or local, manifest, batches)
-    if previous and is_update:
-        lifecycle.note_move(previous, names)
+        with outcome.resumable(storage), local_workers(workers, manifest, previous) as local:
+            run = finish(job, cluster or local, manifest, batches)
+    if at_stake:
+        lifecycle.note_move(at_stake, names)
     barren = [origin for origin in origins if origin not in tally.origins]
-    outcome.announce(run, previous, barren, reused)
+    outcome.announce(run, at_stake, barren, reused)
     return run
 
 
@@ -145,8 +143,10 @@ def _execute(
     before, added = sum(plan.kept().values(), Tally()), Tally()
     done, total = 0, plan.weight
     listener(Progress(before.modules, 0, 0.0))
-    for batch, tally in scan_all(job, workers, batches):
-        added += tally
-        done += batch.weight
-        listener(Progress(before.modules + added.modules, added.bitcode_bytes, done / total))
+    with ThreadPoolExecutor(1) as meanwhile:  # Not before now: a thread would forbid forks.
+        meanwhile.submit(_load_finishing, job)  # An error shows again when it is imported for use.
+        for batch, tally in scan_all(job, workers, batches):
+            added += tally
+            done += batch.weight
+            listener(Progress(before.modules + added.modules, added.bitcode_bytes, done / total))
     return {batch.name for batch in batches}, before + added
