@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import bcsurvey
 from bcsurvey.analyses.mlir.codes import CODES
 from bcsurvey.analyses.mlir.results.wordings import WORDINGS
 from bcsurvey.analyses.mlir.rules.problems import Problem
@@ -74,6 +75,7 @@ TEXTS = {
     "ptrauth": ("@g = global i32 0\n@p = global ptr ptrauth (ptr @g, i32 0)", *["ptrauth"] * 2),
     "nameless function": ("define void @0() { ret void }", *["nameless-symbol"] * 2),
     "nameless variable": ("@0 = global i8 0", None, "nameless-symbol"),
+    "thread-local": ("@a = thread_local unnamed_addr global i8 0", None, "unnamed-thread-local"),
     "unused ring": (RING, None, None),
     "ring in a variable": (RING + "@c = global ptr @a", None, "self-pointer"),
     "ring in a struct": (RING + "@c = global {ptr, i8} {ptr @a, i8 1}", None, "self-pointer"),
@@ -221,11 +223,32 @@ def test_remedies_work(name, profile, command, tmp_path):
     assert code.code not in mlir_tables(cured, profiles=(profile,))["findings"]["code"]
 
 
-def test_windows_exceptions(tmp_path):
+@pytest.mark.parametrize(
+    ("flag", "blocker", "cure"),
+    [
+        ("--target=x86_64-windows-msvc", "exception-pad", "-fno-exceptions"),
+        ("-fsanitize=fuzzer-no-link", "landing-pad-address", "-fno-sanitize-coverage=pc-table"),
+    ],
+)
+def test_exceptions(flag, blocker, cure, tmp_path):
     source = "struct Guard { ~Guard(); }; void g(); void f() { Guard guard; g(); }"
-    for flags, blocker in (([], "exception-pad"), (["-fno-exceptions"], None)):
-        data = compile_source(source, "--target=x86_64-windows-msvc", *flags, language="c++")
-        assert agreed(data, "22", tmp_path)[1] == blocker
+    data = compile_source(source, flag, language="c++")
+    assert agreed(data, "22", tmp_path)[1] == blocker
+    assert mlir_tables(data)["findings"]["message"].str.contains(cure).any()
+    assert agreed(compile_source(source, flag, cure, language="c++"), "22", tmp_path)[1] is None
+
+
+def test_blockers_are_ranked_in_the_report(tmp_path):
+    texts = [switching(2**70), switching(2**71), doing("atomicrmw add ptr %p, i128 1 seq_cst")]
+    for number, text in enumerate([*texts, texts[0] + "\ndefine void @0() { ret void }"]):
+        (tmp_path / f"{number}.bc").write_bytes(assemble(text))
+    run = bcsurvey.scan(sorted(tmp_path.iterdir()), tmp_path / "run", workers=1, only="mlir")
+    rows = bcsurvey.report(run, "mlir").table("mlir_blockers")
+    assert rows["blocker", "modules", "only_blocker"].rows() == [
+        ("wide-switch", 3, 2),
+        ("atomic-width", 1, 1),
+        ("nameless-symbol", 1, 0),
+    ]
 
 
 def test_19_cannot_read_the_attributes_or_debug_info_of_22(tmp_path):

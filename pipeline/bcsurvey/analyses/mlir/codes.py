@@ -184,7 +184,7 @@ CONSTRUCTOR = FindingCode(
     "Where the message names no cure, list a function that the module defines.",
 )
 UNSUPPORTED_CONSTANT = FindingCode(
-    "mlir-unsupported-constant", "error", "MLIR cannot convert a constant.", _SET_APART
+    "mlir-unsupported-constant", "error", "MLIR cannot carry a constant or variable.", _SET_APART
 )
 UNSUPPORTED_INSTRUCTION = FindingCode(
     "mlir-unsupported-instruction", "error", "MLIR cannot convert an instruction.", _SET_APART

@@ -15,6 +15,7 @@ _PER_MODULE = (
     *(Problem.UNSUPPORTED_TBAA, Problem.NAMELESS_TBAA_ROOT, Problem.ASSIGNMENT_TRACKING),
     *(Problem.NAMELESS_SYMBOL, Problem.NAMELESS_SYMBOLS, Problem.NAMELESS_ADDRESS),
     *(Problem.ACCESS_GROUP, Problem.NAMED_ALIAS_SCOPE, Problem.SELF_POINTER),
+    Problem.LANDING_PAD_ADDRESS,
 )
 _IS_PER_SYMBOL = ~np.isin(np.arange(len(Problem)), _PER_MODULE)
 """Whether each function or variable that has a problem gets a finding of its own."""

@@ -1,5 +1,6 @@
 """The rows of the MLIR forecast for one batch."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,14 +20,14 @@ from bcsurvey.analyses.mlir.forecast import (
 )
 from bcsurvey.analyses.mlir.results.findings import findings, known_lines
 from bcsurvey.analyses.mlir.results.remedies import REMEDIES, After, after_remedies
-from bcsurvey.analyses.mlir.rules.problems import Problem, Stage
-from bcsurvey.analyses.mlir.rules.profiles import PROFILES
+from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.rules.profiles import PROFILES, Profile
 from bcsurvey.analyses.mlir.spec import MlirSettings
 from bcsurvey.analyses.shared import COSTS
 from bcsurvey.analyses.soundness.scan import soundness_of
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.models.tbaa.build import tbaa_model
-from bcsurvey.schema import TEXT, Rows, labels, nullable
+from bcsurvey.schema import LABEL, TEXT, Rows, labels, nullable
 
 __all__ = ["KEEPS", "analyse"]
 
@@ -39,7 +40,6 @@ _MEASURES = {
 """The columns of `mlir` that are also costs, with their units."""
 
 _PROBLEM_LABELS = tuple(problem.label for problem in Problem)
-_STEPS = ("import", "export")
 
 
 def analyse(context: Context) -> Iterator[Rows]:
@@ -173,11 +173,20 @@ def _blockers(result: Forecast, ids: Array) -> Rows:
     rows = result.blockers
     _, firsts = np.unique(rows["module"] * len(Problem) + rows["problem"], return_index=True)
     rows = rows[np.sort(firsts)]
-    failures = [result.book.profile.failures[problem] for problem in rows["problem"].tolist()]
+    steps, errors = _failure_columns(result.book.profile)
     return spec.MLIR_BLOCKERS.rows(
         **_keys(result, ids[rows["module"]]),
         blocker=labels(rows["problem"], _PROBLEM_LABELS),
-        step=labels(np.array([each.stage == Stage.EXPORT for each in failures]), _STEPS),
-        error=pa.array([each.error or None for each in failures], TEXT),
+        step=steps.take(rows["problem"]),
+        error=errors.take(rows["problem"]),
+        is_only=np.bincount(rows["module"])[rows["module"]] == 1,
         is_first=np.diff(rows["module"], prepend=-1) != 0,
     )
+
+
+@functools.cache
+def _failure_columns(profile: Profile) -> tuple[pa.Array, pa.Array]:
+    """The step and the error of each Problem."""
+    failures = [profile.failures.get(problem) for problem in Problem]
+    steps = pa.array([each and each.step for each in failures], LABEL)
+    return steps, pa.array([each and (each.error or None) for each in failures], TEXT)

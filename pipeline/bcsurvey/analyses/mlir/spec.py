@@ -151,6 +151,7 @@ MLIR_BLOCKERS = Table(
         Column("step", LABEL, "`import` or `export`."),
         Column("error", TEXT, "Part of MLIR's message; null for a crash, or if it has none."),
         Column("is_first", BOOL, "It is the one that MLIR meets first."),
+        Column("is_only", BOOL, "No other kind of thing is known to stop the module."),
     ),
 )
 

@@ -43,6 +43,14 @@ VERDICT = Fold(
     ("depth",),
     is_disjoint=True,
 )
+BLOCKERS = Fold(
+    "mlir_blockers",
+    lambda tables: tables("mlir_blockers").with_columns(
+        met_first=pl.col("is_first").cast(pl.Int64), only_blocker=pl.col("is_only").cast(pl.Int64)
+    ),
+    ("profile", "blocker", "step", "error"),
+    ("met_first", "only_blocker"),
+)
 LOSSES = Fold(
     "mlir_losses",
     lambda tables: tables("mlir_losses"),

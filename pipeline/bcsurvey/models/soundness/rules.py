@@ -50,6 +50,7 @@ class Checker(Struct):
     clang: Vector[U8]
     flang: Vector[U8]
     rustc: Vector[U8]
+    codegen_unit: Vector[U8]
     # The rest is about the module in hand.
     may_interpose: bool  # Any function that is not `dso_local`.
     users: IntMap  # Of each subprogram its function, and of each listed unit 0.
@@ -64,6 +65,7 @@ def new_checker(batch: Batch) -> Checker:
         "clang": b"clang version",
         "flang": b"flang version",
         "rustc": b"rustc version",
+        "codegen_unit": b"-cgu.",
     }
     vectors = {name: Vector.of(U8, np.frombuffer(word, np.uint8)) for name, word in words.items()}
     return Checker(batch=batch, chains=Chains(batch=batch), **vectors)
@@ -94,7 +96,9 @@ def _take_named(checker: Checker, module: Module, row: Checked) -> None:
     batch = checker.batch
     map_clear(checker.users)
     checker.may_interpose = False
-    known = unknown = 0
+    # Older releases of rustc sign their work only in its debug info.
+    name, unknown = module.source_filename, 0
+    known = int(name != NONE and _has(batch, name, checker.codegen_unit))
     for index in range(module.named_begin, module.named_end):
         kind, node, front_end = batch.named[index].kind, batch.named[index].node, NONE
         if kind == NamedKind.LLVM_MODULE_FLAGS and length(batch, node) >= 3:

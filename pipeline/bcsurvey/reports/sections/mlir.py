@@ -8,6 +8,7 @@ import polars as pl
 
 from bcsurvey.analyses.mlir.spec import EFFECTS, VERDICTS, MlirSettings
 from bcsurvey.analyses.mlir.summary import (
+    BLOCKERS,
     COPIES,
     KINDS,
     LOSSES,
@@ -21,7 +22,7 @@ from bcsurvey.queries.columns import LOCATION, rank
 from bcsurvey.queries.folds import Fold
 from bcsurvey.queries.summary import Fact
 from bcsurvey.reports.charts import MOST_BARS, bars, group_label, modules_where
-from bcsurvey.reports.document import Block, Chart, Facts, Paragraph
+from bcsurvey.reports.document import Block, Chart, Facts
 from bcsurvey.reports.explanations.lookup import Blocks, named, optional
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
@@ -85,6 +86,14 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
         "caveats": {"inexact": "Where inexact, counts are lower bounds."},
     }
     yield ranking(VERDICT, "Verdicts", [rank("verdict", VERDICTS[::-1])], **blow_up)
+    if scope.run.has(BLOCKERS.name):
+        yield ranking(
+            BLOCKERS,
+            "What MLIR cannot take, by the modules that each blocks",
+            ["modules", "only_blocker"],
+            note="Mending one in MLIR would let through the modules where it is the only blocker.",
+            is_optional=True,
+        )
     yield ranking(
         VERDICT,
         "The modules that grow most",
@@ -103,7 +112,7 @@ def _tables(scope: Scope, profile: str) -> Iterator[Ranking]:
         "The forecast after each remedy alone",
         ["modules"],
         sums=(),
-        note="Attributes are left out where only recompiling would tell.",
+        note="Attributes are left out where only a new scan would tell.",
     )
     yield ranking(
         KINDS,

@@ -98,9 +98,14 @@ def _check_block(code: Code, address: int) -> None:
         return
     function, number = batch.globals[code.symbol], batch.values[index].payload
     if 0 <= number < function.blocks_end - function.blocks_begin:
-        first = batch.blocks[function.blocks_begin + number].instructions_begin
-        if not is_reached(code.blocks, batch, code.symbol, first):
+        block = batch.blocks[function.blocks_begin + number]
+        if not is_reached(code.blocks, batch, code.symbol, block.instructions_begin):
             report(code, Problem.DEAD_BLOCK_ADDRESS, NONE, NONE)
+        for top in range(block.instructions_begin, block.instructions_end):
+            if batch.instructions[top].opcode == Opcode.LANDINGPAD:  # A tag is put ahead of it.
+                report(code, Problem.LANDING_PAD_ADDRESS, top, NONE)
+            if batch.instructions[top].opcode != Opcode.PHI:
+                break
 
 
 @inlined

@@ -71,6 +71,9 @@ def _check_symbol(code: Code, symbol: Global) -> None:
 def _check_properties(code: Code, symbol: Global) -> None:
     if symbol.thread_local > ThreadLocal.GENERALDYNAMIC:
         lose(code.reach.ledger, Lost.TLS_MODEL, NONE)
+    is_variable = symbol.kind == GlobalKind.VARIABLE
+    if is_variable and symbol.thread_local != ThreadLocal.NO and symbol.unnamed_address != 0:
+        report(code, Problem.UNNAMED_THREAD_LOCAL, NONE, NONE)  # Printed in an order not parsed.
     if symbol.dll_storage != DllStorage.DEFAULT:
         report(code, Problem.DROPPED_DLL_STORAGE, NONE, NONE)
     if symbol.is_externally_initialized:

@@ -43,12 +43,9 @@ def findings(result: Forecast, module_ids: Array) -> Iterator[Rows]:
 def _lead(failure: Failure | None) -> str:
     if failure is None or failure.stage == Stage.BUDGET:
         return ""
-    step = "export" if failure.stage == Stage.EXPORT else "import"
     if failure.error is None:
-        return f"the {step} crashes on "
-    return (
-        f"the {step} fails with `{failure.error}` on " if failure.error else f"the {step} fails on "
-    )
+        return f"the {failure.step} crashes on "
+    return f"the {failure.step} fails{f' with `{failure.error}`' if failure.error else ''} on "
 
 
 def _culprits(result: Forecast) -> Iterator[_Group]:

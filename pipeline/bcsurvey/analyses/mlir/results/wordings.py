@@ -117,6 +117,9 @@ WORDINGS = {
     Problem.NAMELESS_ADDRESS: Wording(
         codes.NAMELESS_SYMBOL, "nameless symbol", "the address of a nameless function in {name}"
     ),
+    Problem.UNNAMED_THREAD_LOCAL: Wording(
+        _CONSTANT, "thread-local with `unnamed_addr`", "the thread-local variable {name}", _NEWER
+    ),
     Problem.CONSTRUCTOR_ENTRY: _in(codes.CONSTRUCTOR, "an entry that is no function"),
     Problem.CONSTRUCTOR_DATA: _in(codes.CONSTRUCTOR, "an entry with data, or no entry", _NEWER),
     Problem.UNDEFINED_CONSTRUCTOR: _in(codes.CONSTRUCTOR, "a function that is only declared"),
@@ -124,6 +127,9 @@ WORDINGS = {
     Problem.BLOCK_ADDRESS: _in(_CONSTANT, "`blockaddress`", _NEWER),
     Problem.DEAD_BLOCK_ADDRESS: _in(
         _CONSTANT, "the address of an unreachable block", "Run `opt -passes=unreachableblockelim`."
+    ),
+    Problem.LANDING_PAD_ADDRESS: _in(
+        _CONSTANT, "the address of a landing pad", "Compile with `-fno-sanitize-coverage=pc-table`."
     ),
     Problem.DSO_LOCAL_EQUIVALENT: _in(_CONSTANT, "`dso_local_equivalent`", _NEWER),
     Problem.NO_CFI: _in(_CONSTANT, "`no_cfi`"),

@@ -51,15 +51,20 @@ _BOTH = {
     ),
     **_at(Stage.PRINTING, {Problem.TOO_DEEP: None, Problem.MISSING_FIELD: None}),
     **_at(
+        Stage.PARSING,
+        {
+            Problem.UNREADABLE_SCOPE: "invalid kind of attribute specified",
+            Problem.AMBIGUOUS_LIST: "expected attribute value",
+            Problem.UNKNOWN_ENCODING: "expected valid keyword",
+            Problem.NAMELESS_SYMBOL: "@ identifier expected to start with letter or '_'",
+        },
+    ),
+    **_at(
         Stage.EXPORT,
         {
             Problem.STATIC_MEMBER: "invalid tag",
             Problem.UNRESOLVED_CYCLE: "All nodes should be resolved!",
-            Problem.UNREADABLE_SCOPE: "invalid kind of attribute specified",
-            Problem.AMBIGUOUS_LIST: "expected attribute value",
             Problem.EMPTY_VECTOR: "invalid vector",
-            Problem.UNKNOWN_ENCODING: "expected valid keyword",
-            Problem.NAMELESS_SYMBOL: "@ identifier expected to start with letter or '_'",
             Problem.MERGED_CASES: "Duplicate integer as switch case",
             Problem.INVOKED_INTRINSIC: None,
         },
@@ -68,6 +73,7 @@ _BOTH = {
 
 FAILURES_22 = {
     **_BOTH,
+    Problem.WIDE_SWITCH: Failure(Stage.PARSING, "integer value too large"),
     **_at(
         Stage.CONVERSION,
         {
@@ -80,6 +86,7 @@ FAILURES_22 = {
         Stage.VERIFICATION,
         {
             Problem.NAMELESS_ADDRESS: "must reference a global defined by",
+            Problem.LANDING_PAD_ADDRESS: "should be a llvm.landingpad operation",
             Problem.ZERO_WEIGHTS: "branch weights cannot all be zero",
             Problem.WEIGHT_COUNT: "expects number of branch weights to match number of successors",
             Problem.ATOMIC_VECTOR_ACCESS: "for atomic access",
@@ -88,7 +95,6 @@ FAILURES_22 = {
     **_at(
         Stage.EXPORT,
         {
-            Problem.WIDE_SWITCH: "integer value too large",
             Problem.PPC_FP128: "attribute and type have different float semantics",
             Problem.STATEPOINT: "call intrinsic signature",
             Problem.NEEDED_BUNDLE: 'must have exactly one "deopt" operand bundle',
@@ -101,6 +107,7 @@ FAILURES_19 = {
     Problem.UNREADABLE_BITCODE: Failure(Stage.LOADING, ""),
     Problem.ATOMIC_VECTOR_ACCESS: Failure(Stage.LOADING, "operand must have integer, pointer, or"),
     Problem.NAMED_ALIAS_SCOPE: Failure(Stage.METADATA, "unsupported alias"),
+    Problem.UNNAMED_THREAD_LOCAL: Failure(Stage.PARSING, "expected valid '@'-identifier"),
     **_at(
         Stage.CONVERSION,
         {

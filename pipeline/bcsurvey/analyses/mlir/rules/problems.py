@@ -45,6 +45,7 @@ class Problem(IntEnum):
     # In symbols.
     NAMELESS_SYMBOL = auto()
     NAMELESS_SYMBOLS = auto()
+    UNNAMED_THREAD_LOCAL = auto()
     CONSTRUCTOR_ENTRY = auto()
     CONSTRUCTOR_DATA = auto()
     UNDEFINED_CONSTRUCTOR = auto()
@@ -54,6 +55,7 @@ class Problem(IntEnum):
     ALIAS_USE = auto()
     BLOCK_ADDRESS = auto()
     DEAD_BLOCK_ADDRESS = auto()
+    LANDING_PAD_ADDRESS = auto()
     DSO_LOCAL_EQUIVALENT = auto()
     NO_CFI = auto()
     PTRAUTH = auto()
@@ -110,12 +112,17 @@ class Stage(IntEnum):
     VERIFICATION = auto()
     PRINTING = auto()
     BUDGET = auto()  # Ours. It comes late because what is known to fail says more.
+    PARSING = auto()  # The first step of the export.
     EXPORT = auto()
 
 
 class Failure(NamedTuple):
     stage: Stage
     error: str | None  # Part of what the tool prints; None if it crashes.
+
+    @property
+    def step(self) -> str:
+        return "export" if self.stage >= Stage.PARSING else "import"
 
 
 class Intrinsic(IntEnum):
