@@ -2,8 +2,8 @@
 
     python benchmarks/flags_corpus.py DIR
 
-It needs clang 19 and 22 and dpkg-dev, and writes `DIR/<release>/<variant>/*.bc`. MLIR 19 can read
-only `DIR/19`. A file already there is kept.
+It needs clang 19 and 22, their libclang-rt-dev, and dpkg-dev. It writes
+`DIR/<release>/<variant>/*.bc`, of which MLIR 19 can read only `DIR/19`. Files already there stay.
 """
 
 import itertools
@@ -29,6 +29,11 @@ PROJECTS = {
     "re2": ("re2/[bdmnost]*.cc re2/re2.cc re2/parse.cc", "-I."),
     "yaml-cpp": ("src/[b-o]*.cpp", "-Iinclude -std=c++20"),
     "pugixml": ("src/*.cpp", ""),
+    # No rule was written after a look at these.
+    "brotli": ("c/common/[cpt]*.c c/dec/*.c c/enc/[cdfhlmsu]*.c", "-Ic/include"),
+    "muparser": ("src/*.cpp", "-Iinclude"),
+    "ninja-build": ("src/[c-g]*[!2th].cc", ""),
+    "libjsoncpp": ("src/lib_json/*.cpp", "-Iinclude"),
 }
 _LTO = "-flto -fvisibility=hidden -fno-sanitize-ignorelist"
 VARIANTS = {

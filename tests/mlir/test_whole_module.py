@@ -243,7 +243,7 @@ def test_blockers_are_ranked_in_the_report(tmp_path):
     for number, text in enumerate([*texts, texts[0] + "\ndefine void @0() { ret void }"]):
         (tmp_path / f"{number}.bc").write_bytes(assemble(text))
     run = bcsurvey.scan(sorted(tmp_path.iterdir()), tmp_path / "run", workers=1, only="mlir")
-    rows = bcsurvey.report(run, "mlir").table("mlir_blockers")
+    rows = bcsurvey.report(run, "mlir").tables["mlir_blockers"].rows
     assert rows["blocker", "modules", "only_blocker"].rows() == [
         ("wide-switch", 3, 2),
         ("atomic-width", 1, 1),
