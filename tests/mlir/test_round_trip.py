@@ -38,7 +38,7 @@ def unfoldings(labels, edges):
 
 def differences_from_input(data, profile):
     """The exported nodes that do not unfold as their source does, and the input that is missing."""
-    tables = tables_of(data, only=["census"])
+    tables = tables_of(data, only=["graphs"])
     result = translation_of(forecast_of(data, profile))
     assert result.exact
     described = tables["metadata_nodes"].select(

@@ -231,7 +231,8 @@ def test_remedies_work(name, profile, command, tmp_path):
     ],
 )
 def test_exceptions(flag, blocker, cure, tmp_path):
-    source = "struct Guard { ~Guard(); }; void g(); void f() { Guard guard; g(); }"
+    source = "struct Guard { ~Guard(); }; void g();"
+    source += "void f(int n) { Guard a; g(); if (n) { Guard b; g(); } }"
     data = compile_source(source, flag, language="c++")
     assert agreed(data, "22", tmp_path)[1] == blocker
     assert mlir_tables(data)["findings"]["message"].str.contains(cure).any()

@@ -1,6 +1,6 @@
 import json
 import os
-import shutil
+from collections import Counter
 
 import polars as pl
 import pytest
@@ -64,14 +64,14 @@ def test_a_small_sample_draws_on_every_verdict(scanned):
     assert len(forecasts) == 3
 
 
-def test_a_wrong_forecast_is_exit_status_1(scanned, tmp_path):
-    run = shutil.copytree(scanned / "run", tmp_path / "run")
-    for part in (run / "mlir").glob("*.parquet"):
-        pl.read_parquet(part).with_columns(pl.col("exported_composites") + 1).write_parquet(part)
-    manifest = json.loads((run / "run.json").read_text())
-    (run / "run.json").write_text(json.dumps(manifest | {"table_bytes": {}}))
-    report = json.loads(bcsurvey("verify", run, "--only=mlir", "--format=json", status=1).stdout)
-    assert report["passed"] is False
+def test_a_wrong_count_is_a_difference(scanned, monkeypatch):
+    def with_one_more(*arguments):
+        trip = round_trip(*arguments)
+        return trip._replace(exported=trip.exported and trip.exported + Counter(DICompositeType=1))
+
+    monkeypatch.setattr("bcsurvey.verification.mlir.round_trip", with_one_more)
+    differences = verify(scanned / "run", targets=["mlir"]).comparisons.filter(outcome="differs")
+    assert differences["measure"].to_list() == ["exported_composites"] * 2
 
 
 def test_failures_are_grouped_by_their_first_error_line(tmp_path):
@@ -147,3 +147,5 @@ def test_a_failure_that_was_not_forecast_is_a_difference(tmp_path):
         run = scan(tmp_path / "a.bc", tmp_path / llvm_check, workers=1, config=config, only="mlir")
         (row,) = verdicts_of(verify(run)).values()
         assert (row["fact"], row["outcome"]) == ("import-error", outcome)
+    report = json.loads(bcsurvey("verify", tmp_path / "none", "--format=json", status=1).stdout)
+    assert report["passed"] is False

@@ -73,7 +73,9 @@ def _checks(run: Run, targets: Sequence[str]) -> Iterator[Check]:
     for target in dict.fromkeys(targets):
         if target not in TARGETS:
             raise SurveyError(f"cannot verify {target!r}; there are {', '.join(TARGETS)}")
-        yield from importlib.import_module(f"bcsurvey.verification.{target}").checks(run)
+        # Asked for alone, a forecast that the run lacks is an error that says how to get it.
+        if target in run.analyses or len(targets) == 1:
+            yield from importlib.import_module(f"bcsurvey.verification.{target}").checks(run)
 
 
 def _sample(run: Run, check: Check, size: int | None, seed: int) -> pl.DataFrame:
