@@ -133,3 +133,13 @@ def test_what_was_not_analysed_is_neither_compared_nor_passed(night, tmp_path):
         check(part, config=tmp_path / "ci.toml")
     assert check(whole, config=tmp_path / "ci.toml", only="tbaa").passed
     assert not check(whole, part).passed  # The baseline cannot vouch for MLIR.
+
+
+def test_diff_shows_which_types_and_functions_grew(night):
+    more = {"limits": ["-DMORE=int a_member_with_a_long_name, and_another_one;"], "sum": ["-O0"]}
+    tables = diff(night("old"), night("new", flags=more)).document().tables
+    assert tables["grown_types"].rows["name"][0] == "Limits"
+    assert tables["grown_types"].rows["change"][0] > len("a_member_with_a_long_name")
+    assert "src/limits.cpp" in tables["grown_files"].rows["file"]
+    assert dict(tables["grown_functions"].rows.rows())["sum"] > 0
+    assert "twice" not in tables["grown_functions"].rows["name"]

@@ -13,6 +13,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from bcsurvey import scan
+from bcsurvey.analyses import summaries
+from bcsurvey.bundled import CORPUS
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports.formats import FORMATS, render
@@ -122,6 +125,14 @@ def test_stored_rollups_change_no_report(run):
     afresh = report(without, "all", top=None).tables
     for name, table in report(run, "all", top=None).tables.items():
         assert_frame_equal(table.rows, afresh[name].rows)
+
+
+def test_a_large_run_stores_the_summary_that_would_be_worked_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(summaries, "MANY_MODULES", 1)
+    run = scan(CORPUS, tmp_path, workers=1)
+    assert run.has("corpus/headlines")
+    without = altered(run, tables=[name for name in run.manifest.tables if "/" not in name])
+    assert render(report(run), "json") == render(report(without), "json")
 
 
 def test_a_type_in_500_modules_is_one_row(tmp_path):

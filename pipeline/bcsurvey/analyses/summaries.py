@@ -2,12 +2,17 @@
 
 from collections.abc import Collection
 
+import msgspec
 import polars as pl
 
 from bcsurvey.analyses.registry import ANALYSES, BY_NAME, part_of
 from bcsurvey.queries.findings import CAUSES, CODES
-from bcsurvey.queries.summary import Summary
+from bcsurvey.queries.summary import Headline, Summary
 from bcsurvey.queries.view import View
+
+HEADLINES = "headlines"
+MANY_MODULES = 20_000
+"""A larger run stores its headlines, since some of them read a row for each function."""
 
 
 def summaries(names: Collection[str]) -> dict[str, Summary]:
@@ -22,11 +27,23 @@ def migration_codes(names: Collection[str]) -> list[str]:
     return [kind.code for name in migrations for kind in BY_NAME[name].findings]
 
 
+def headlines(view: View) -> dict[str, Headline]:
+    own = summaries(view.analyses).items()
+    return {name: summary.headline(view) for name, summary in own if summary.headline}
+
+
+def stored_headlines(rows: pl.LazyFrame) -> dict[str, Headline]:
+    return msgspec.json.decode(rows.collect().item(), type=dict[str, Headline])
+
+
 def rollups(view: View) -> dict[str, pl.LazyFrame]:
     """Each in the order of its keys. Reports without `by` and `where` read these."""
     own = summaries(view.analyses).values()
     folds = [CAUSES, CODES, *(fold for summary in own for fold in summary.rollups)]
-    return {
+    frames = {
         **{fold.name: view.fold(fold).sort(fold.keys) for fold in folds},
         **{name: derive(view) for summary in own for name, derive in summary.derived.items()},
     }
+    if view.places().select(pl.len()).collect().item() > MANY_MODULES:
+        frames[HEADLINES] = pl.LazyFrame({"json": [msgspec.json.encode(headlines(view)).decode()]})
+    return frames

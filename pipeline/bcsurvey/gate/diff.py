@@ -6,9 +6,11 @@ import polars as pl
 
 from bcsurvey.analyses.cost.spec import DECIMALS
 from bcsurvey.analyses.registry import ANALYSIS_OF, is_about_links
+from bcsurvey.analyses.summaries import summaries
 from bcsurvey.errors import SurveyError
 from bcsurvey.gate import changes as sentences
 from bcsurvey.gate.changes import VERDICTS, Verdict, verdict_of
+from bcsurvey.gate.growth import growth_ranking
 from bcsurvey.gate.matching import Pairing, failures_lacking
 from bcsurvey.gate.metrics import (
     analysis_of,
@@ -53,6 +55,7 @@ class Diff:
     resolved_findings: pl.LazyFrame
     new_failures: pl.LazyFrame
     resolved_failures: pl.LazyFrame
+    growth: list[Ranking]
 
     @property
     def verdict(self) -> Verdict:
@@ -77,6 +80,7 @@ class Diff:
             failures_ranking("new_failures", "Newly failed inputs", self.new_failures),
             failures_ranking("resolved_failures", "No longer failing", self.resolved_failures),
             *self._module_rankings(),
+            *self.growth,
         ]
         return Document(
             f"Changes from {name_of(self.old)} to {name_of(self.new)}",
@@ -161,6 +165,11 @@ def diff(old: RunSource, new: RunSource, *, by: str = DEFAULT_METRIC) -> Diff:
         resolved_findings=resolved,
         new_failures=failed,
         resolved_failures=mended,
+        growth=[
+            growth_ranking(pairing, each)
+            for summary in summaries(after.analyses).values()
+            for each in summary.growth
+        ],
     )
 
 

@@ -23,11 +23,12 @@ _FINDINGS = tuple(
 
 
 def analysis_of(metric: str) -> str:
-    """A metric's name begins with that of its analysis, or ends in a finding code."""
+    """A metric's name begins with that of its analysis or table, or ends in a finding code."""
     family, _, rest = metric.partition(".")
     if family == "findings":
         return ANALYSIS_OF.get(rest, "census")
     owners = [name for name in BY_NAME if f"{family}-".replace("_", "-").startswith(f"{name}-")]
+    owners += [name for name, each in BY_NAME.items() if any(t.name == family for t in each.tables)]
     return max(owners, key=len, default="census")
 
 
@@ -138,24 +139,25 @@ def _reduced(metric: Metric, rows: pl.LazyFrame, keys: tuple[str, ...]) -> pl.La
         metric.value.cast(pl.Float64).alias("(value)"), metric.basis.alias("(basis)")
     )
     by = [*keys, *metric.by]
+    parts = (rows.group_by(by).agg(figures) if by else rows.select(figures)).with_columns(
+        metric=metric.name, unit=metric.unit, is_peak=metric.is_peak
+    )
+    # Naming the groups is cheaper than naming the rows, but several may get one name.
+    whole = parts.drop_nulls("metric").group_by(*keys, "metric", "unit", "is_peak")
     is_known = (pl.col("unknown") < pl.col("len")) | (pl.col("len") == 0)
-    total = pl.when(metric.is_peak).then("max").otherwise("sum")
-    return (
-        (rows.group_by(by).agg(figures) if by else rows.select(figures))
-        .select(
-            *keys,
-            metric=metric.name,
-            unit=metric.unit,
-            value=pl.when(is_known).then(total.round(DECIMALS)),
-            basis=pl.when(pl.col("lower-bound") | (pl.col("unknown") > 0))
-            .then(pl.lit("lower-bound"))
-            .when("estimate")
-            .then(pl.lit("estimate"))
-            .otherwise(EXACT),
-            adds_up=~metric.is_peak,
-            better=pl.lit(metric.better, pl.String),
-        )
-        .drop_nulls("metric")
+    total = pl.when("is_peak").then("max").otherwise("sum")
+    return whole.agg(pl.sum("sum", "unknown", "len"), pl.max("max", *_BASES[1:])).select(
+        *keys,
+        "metric",
+        "unit",
+        value=pl.when(is_known).then(total.round(DECIMALS)),
+        basis=pl.when(pl.col("lower-bound") | (pl.col("unknown") > 0))
+        .then(pl.lit("lower-bound"))
+        .when("estimate")
+        .then(pl.lit("estimate"))
+        .otherwise(EXACT),
+        adds_up=~pl.col("is_peak"),
+        better=pl.lit(metric.better, pl.String),
     )
 
 

@@ -31,7 +31,7 @@ class Headline(NamedTuple):
     """What an analysis says first, for people and for machines."""
 
     facts: Sequence[Fact]
-    figures: Mapping[str, float | None]
+    figures: Mapping[str, int | None]
     is_wanted: bool = False  # Of a migration: the modules suggest it, whether or not it was asked.
 
 
@@ -70,6 +70,16 @@ class Trait(NamedTuple):
     gained: str
 
 
+class Growth(NamedTuple):
+    """A column whose sums `diff` compares by a key, to show what grew."""
+
+    name: str
+    title: str
+    table: str
+    key: str
+    column: str
+
+
 class Verdicts(NamedTuple):
     """Where a migration's table says how each module fares."""
 
@@ -91,6 +101,7 @@ class Summary:
     metrics: Sequence[Metric] = ()
     shares: Sequence[Share] = ()
     trend: Sequence[str] = ()  # Patterns of the metrics that `trend` follows by default.
+    growth: Sequence[Growth] = ()
     traits: Sequence[Trait] = ()
     verdicts: Verdicts | None = None
     warnings_fail: bool = False  # Its warnings are faults too, so a new one fails `check`.

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from bcsurvey.queries.summary import Fact, Headline, Metric, Summary, sums_of
+from bcsurvey.queries.summary import Fact, Growth, Headline, Metric, Summary, sums_of
 from bcsurvey.queries.view import View
 from bcsurvey.text.quantities import counted
 
@@ -10,13 +10,16 @@ IS_REPEAT = pl.col("body_hash").is_not_null() & ~pl.col("body_hash").is_first_di
 
 
 def headline(view: View) -> Headline:
-    figures = view.table("functions").select(
+    functions = view.table("functions")
+    figures = functions.select(
         functions=pl.len(),
         instructions=pl.sum("instructions"),
-        repeated_functions=IS_REPEAT.sum(),
         recursive_functions=pl.sum("recursive"),
     )
-    total = figures.collect().row(0, named=True)
+    # A grouping can spill to disk, which `IS_REPEAT` cannot.
+    bodies = functions.drop_nulls("body_hash").group_by("body_hash").len()
+    repeats = bodies.select(repeated_functions=(pl.col("len") - 1).sum())
+    total = pl.concat(pl.collect_all([figures, repeats]), how="horizontal").row(0, named=True)
     if not total["functions"]:
         return Headline([Fact("Code", "No function has a body")], total)
     value = f"{total['repeated_functions']:,} of {total['functions']:,} functions repeat another"
@@ -30,5 +33,10 @@ SUMMARY = Summary(
     metrics=(
         *sums_of("code", "blocks", "calls", "recursive_functions"),
         Metric("opcodes", pl.format("opcodes.{}", "opcode"), pl.col("count"), by=("opcode",)),
+    ),
+    growth=(
+        Growth(
+            "grown_functions", "Functions that grew or shrank", "functions", "name", "instructions"
+        ),
     ),
 )

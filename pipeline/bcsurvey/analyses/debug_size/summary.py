@@ -4,7 +4,7 @@ import polars as pl
 
 from bcsurvey.queries.columns import LOCATION, ONE, known_sum
 from bcsurvey.queries.folds import Tables
-from bcsurvey.queries.summary import BYTES, Fact, Headline, Metric, Share, Summary, sums_of
+from bcsurvey.queries.summary import BYTES, Fact, Growth, Headline, Metric, Share, Summary, sums_of
 from bcsurvey.queries.view import View
 from bcsurvey.text.quantities import quantity
 
@@ -60,5 +60,11 @@ SUMMARY = Summary(
         ),
     ),
     shares=(Share("debug_size.debug_share", "debug_size.debug_bytes", "modules.size_bytes"),),
+    growth=(
+        Growth(
+            "grown_files", "Debug info that grew or shrank, by file", "debug_files", "file", "bytes"
+        ),
+        Growth("grown_types", "The same by type", "debug_types", "name", "bytes"),
+    ),
     trend=("debug_size.debug_bytes",),
 )

@@ -7,7 +7,13 @@ from textwrap import shorten
 import polars as pl
 
 from bcsurvey.analyses.registry import ANALYSIS_OF, BY_NAME, FINDING_CODES
-from bcsurvey.analyses.summaries import migration_codes, summaries
+from bcsurvey.analyses.summaries import (
+    HEADLINES,
+    headlines,
+    migration_codes,
+    stored_headlines,
+    summaries,
+)
 from bcsurvey.queries.findings import CAUSES, CODES
 from bcsurvey.queries.summary import Headline, Topic
 from bcsurvey.reports.coverage import not_analysed
@@ -27,7 +33,8 @@ _Blocks = Iterator[Block | Ranking]
 
 def blocks(scope: Scope) -> _Blocks:
     own = summaries(scope.analyses)
-    said = {name: summary.headline(scope) for name, summary in own.items() if summary.headline}
+    stored = scope.rollup(HEADLINES) if scope.has_every_finding else None
+    said = headlines(scope) if stored is None else stored_headlines(stored)
     figures = [pair for headline in said.values() for pair in headline.figures.items()]
     rows = pl.DataFrame(figures, {"figure": pl.String, "value": pl.Int64}, orient="row")
     yield Table("figures", "Headline figures", rows, is_data_only=True)
