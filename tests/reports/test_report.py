@@ -132,7 +132,9 @@ def test_a_large_run_stores_the_summary_that_would_be_worked_out(tmp_path, monke
     run = scan(CORPUS, tmp_path, workers=1)
     assert run.has("corpus/headlines")
     without = altered(run, tables=[name for name in run.manifest.tables if "/" not in name])
-    assert render(report(run), "json") == render(report(without), "json")
+    assert render(report(run)) == render(report(without))
+    asked = ("summary", "figures", "figure", "value")
+    assert rows(run, *asked) == rows(without, *asked)
 
 
 def test_a_type_in_500_modules_is_one_row(tmp_path):
