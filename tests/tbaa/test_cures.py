@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bcsurvey import fix
 from support.tbaa import CASES, SIZE_AWARE, linked, linked_output
 from support.tbaa_links import NO_POINTER_TBAA, build, concluded
 from support.tools import assemble
@@ -115,3 +116,25 @@ def test_renaming_a_shared_root():
     modules = list(map(assemble, texts))
     assert linked_output(*modules) == "7"
     assert concluded(*modules)["findings"].is_empty()
+
+
+@pytest.mark.parametrize(
+    ("sources", "builds"),
+    [
+        ([MAIN, LIB], [NEW, OLD]),
+        ([MAIN, LIB], [NEW, FLAGGED]),
+        ([MAIN, LIB], [NEW, SIZED]),
+        (BOOL, [C23, C17, C17]),
+        (ENUM, [NEW, EARLY, OLD]),
+        (["root_numbered_lib.ll", "root_numbered_main.ll"], [NEW, NEW]),
+    ],
+)
+def test_what_is_called_repairable_is_repaired(tmp_path, sources, builds):
+    modules = compiled(sources, builds)
+    assert set(concluded(*modules)["link_causes"]["repairable"]) == {True}
+    paths = [tmp_path / f"{n}.bc" for n in range(len(modules))]
+    for path, module in zip(paths, modules, strict=True):
+        path.write_bytes(module)
+    results = fix(paths, tmp_path / "fixed", goal="link", workers=1)
+    assert {each.status for each in results} == {"fixed", "copied"}
+    assert linked_output(*(each.output.read_bytes() for each in results)) == "7"

@@ -65,3 +65,12 @@ def test_local_variables_of_one_name_are_two():
         for t in ("int", "float")
     ]
     assert punned(*modules) == []
+
+
+def test_the_cure_takes_the_side_with_fewer_objects():
+    storing = "int g; void put(void) { g = 1; }"
+    loading = [build(f"extern int g; int {f}(void) {{ return *(float *)&g; }}") for f in "ab"]
+    plan = concluded(build(storing), *loading, all=("*",))["link_causes"]
+    assert plan.drop_nulls("cure")["module"].to_list() == [0]
+    cured = concluded(build(storing, "-fno-strict-aliasing"), *loading, all=("*",))
+    assert cured["findings"].is_empty()

@@ -2,5 +2,5 @@
 
 each batch    scan, accesses, addresses
 the search    conflicts: builds, sides, then namesakes (comparison, proof), pointers and roots
-the results   corpus: findings, plan, cures and punning; separation, for `fix`
+the results   corpus: messages, plan, cures and punning; separation, for `fix`
 """

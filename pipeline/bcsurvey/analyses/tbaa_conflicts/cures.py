@@ -14,7 +14,7 @@ from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
 from bcsurvey.queries.columns import COMPILER
 from bcsurvey.queries.folds import Tables
 
-RELINK = "build its parts with one compiler and the same TBAA flags, and link them again"
+_RELINK = "build its parts with one compiler and the same TBAA flags, and link them again"
 
 _WAY, _KEPT = pl.col("way"), pl.col("kept_compiler")
 _WITH_KEPT = (
@@ -62,7 +62,7 @@ def _cures(
         .sort("lacks_pointer_tbaa")
         .unique("module_id", keep="first")
     )
-    yield modules.filter("is_mixed").with_columns(way=pl.lit(None, pl.String), cure=pl.lit(RELINK))
+    yield modules.filter("is_mixed").with_columns(way=pl.lit(None, pl.String), cure=pl.lit(_RELINK))
     near = modules.filter(pl.col("is_troubled").any().over("cluster"), ~pl.col("is_mixed"))
     ways = near.join(_ways(run_tables, near, cause, troubled), on="module_id").drop_nulls("way")
     # Of two ways that are as common, the one with pointer TBAA moves, which takes only a flag.
@@ -83,37 +83,31 @@ def _ways(
 ) -> pl.DataFrame:
     """How each module was built, as far as the cause goes. Null where that does not matter."""
     types = run_tables(spec.TYPES.name)
+    is_troubled = pl.col("fingerprint").is_in(troubled["root_fingerprint"].unique().implode())
+    roots = types.filter(is_troubled).select("module_id", root_id="type_id")
+    rooted = types.join(roots, on=("module_id", "root_id"))
     if cause == Cause.SHARED_ROOT:
-        rooted = types.join(troubled.lazy(), on="module_id", how="semi")
-        first = rooted.filter(pl.col("parent_id") == pl.col("root_id")).group_by("module_id")
-        return first.agg(way=pl.min("fingerprint").cast(pl.String)).collect()
-    roots = types.filter(
-        pl.col("fingerprint").is_in(troubled["root_fingerprint"].unique().implode())
-    )
-    if cause == Cause.C_STANDARD:
-        rooted = types.join(
-            roots.select("module_id", root_id="type_id"), on=("module_id", "root_id")
-        )
+        tops = rooted.filter(pl.col("parent_id") == pl.col("root_id")).group_by("module_id")
+        ways = tops.agg(way=pl.col("fingerprint").sort().cast(pl.String).str.join(" "))
+    elif cause == Cause.C_STANDARD:
         spelling = pl.col("name").str.extract(r"^(?:p\d+ )?(_Bool|bool)$")
-        spelt = rooted.select("module_id", way=spelling).drop_nulls().unique("module_id")
-        return spelt.collect(engine="streaming")
-    # A module that shows neither is taken to lack it, if one like it is in conflict.
-    is_flagged = (
-        pl.col("is_troubled") & ~pl.col("is_old") & ~pl.col("pointer_tbaa").fill_null(False)
-    )
+        ways = rooted.select("module_id", way=spelling).drop_nulls().unique("module_id")
+    else:
+        built = modules.lazy().select("module_id", way=_way_of_build(cause).cast(pl.String))
+        ways = built.join(roots, on="module_id", how="semi")
+    return ways.collect(engine="streaming")
+
+
+def _way_of_build(cause: Cause) -> pl.Expr:
+    if cause == Cause.FORMAT:
+        return pl.when(pl.col("format") != "none").then(pl.col("format") == "size-aware")
+    if cause == Cause.COMPILER_VERSION:
+        return pl.col("compiler").str.replace(r"\.[\d.]+$", "")  # Point releases agree.
+    # A module that shows neither is taken to lack pointer TBAA, if one like it is in conflict.
+    has_it = pl.col("pointer_tbaa").fill_null(False)
+    is_flagged = pl.col("is_troubled") & ~pl.col("is_old") & ~has_it
     lacks = pl.col("lacks_pointer_tbaa") | is_flagged.any().over("cluster")
-    way = {
-        Cause.FORMAT: pl.when(pl.col("format") != "none").then(pl.col("format") == "size-aware"),
-        Cause.COMPILER_VERSION: pl.col("compiler"),
-        Cause.POINTER_TBAA: pl.when("pointer_tbaa")
-        .then(True)
-        .when("has_pointers", lacks)
-        .then(False),
-    }[cause]
-    ways = modules.select("module_id", way=way.cast(pl.String))
-    return ways.join(
-        roots.select("module_id").collect(engine="streaming"), on="module_id", how="semi"
-    )
+    return pl.when(has_it | (pl.col("has_pointers") & lacks)).then(has_it)
 
 
 def troubled_modules(conflicts: pl.LazyFrame) -> pl.DataFrame:

@@ -18,16 +18,6 @@ class Cause(StrEnum):
     DIFFERENT_DEFINITIONS = "different-definitions"
 
 
-CAUSE_TEXTS = {
-    Cause.FORMAT: "two TBAA formats share a root, so every type under it differs",
-    Cause.POINTER_TBAA: "pointer TBAA, the default from clang 20, is on for one side only",
-    Cause.COMPILER_VERSION: "the compiler versions describe types differently",
-    Cause.C_STANDARD: "clang names the type `bool` from C23 on, and `_Bool` before",
-    Cause.SHARED_ROOT: "unrelated TBAA trees share a numbered or nameless root",
-    Cause.DIFFERENT_DEFINITIONS: "different definitions, which is harmless if they are unrelated",
-}
-
-
 class Dialect(NamedTuple):
     """What is known of how a module was compiled."""
 

@@ -107,11 +107,11 @@ class _Judge:
         cause, text = self._compare(nodes, side, other)
         if cause == Cause.DIFFERENT_DEFINITIONS:
             return None
+        is_shown = side.dialect.lacks_pointer_tbaa or other.dialect.lacks_pointer_tbaa
         if name.startswith("_ZTS"):  # In C++, a name with linkage is one type in every module.
-            return Verdict("error", cause, text)
+            return Verdict("error", cause, text, is_shown or cause != Cause.POINTER_TBAA)
         if side.member_names and other.member_names and side.member_names != other.member_names:
             return None
-        is_shown = side.dialect.lacks_pointer_tbaa or other.dialect.lacks_pointer_tbaa
         is_ambiguous = name and (side.is_ambiguous or other.is_ambiguous)
         if cause == Cause.POINTER_TBAA and (is_ambiguous or not is_shown):
             return Verdict("note", cause, text, is_shown=False) if name else None

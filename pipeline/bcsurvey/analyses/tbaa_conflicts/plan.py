@@ -7,17 +7,10 @@ import polars as pl
 from bcsurvey.analyses.programs.spec import CAUSES
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.cures import find_cures, troubled_modules
-from bcsurvey.analyses.tbaa_conflicts.dialects import CAUSE_TEXTS, Cause
+from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
+from bcsurvey.analyses.tbaa_conflicts.messages import CAUSE_TEXT, CODE, IS_ROOT
 from bcsurvey.analyses.tbaa_conflicts.sides import Conflicts
 from bcsurvey.queries.folds import Tables
-
-IS_ROOT = pl.col("cause") == Cause.SHARED_ROOT.value
-CODE = (
-    pl.when(IS_ROOT).then(pl.lit(spec.SHARED_ROOT.code)).otherwise(pl.lit(spec.LINK_CONFLICT.code))
-)
-CAUSE_TEXT = pl.col("cause").replace_strict(
-    {each.value: text for each, text in CAUSE_TEXTS.items()}
-)
 
 _MODULES_AT_ONCE = 25_000  # Their functions are held in memory.
 
@@ -35,10 +28,28 @@ def plan(run_tables: Tables, builds: pl.DataFrame, conflicts: Conflicts) -> Iter
         functions = run_tables(spec.FUNCTIONS.name).filter(is_chosen).collect(engine="streaming")
         at_risk = _with_functions(rows.filter(is_chosen), functions.lazy())
         cured = at_risk.join(cures.lazy(), on=("module_id", "cause"), how="left")
-        yield _causes(cured.with_columns(subject="type", difference="plain_difference"))
+        yield _causes(cured.with_columns(subject="type", difference="brief"))
     severities = rows.group_by("cause").agg(pl.min("severity"))
     bystanders = cures.join(troubled, on=("module_id", "cause"), how="anti")
     yield _causes(bystanders.lazy().join(severities, on="cause"))
+
+
+def punning_plan(loads: pl.LazyFrame, storers: pl.Series) -> pl.LazyFrame:
+    """Either the loads or the stores lose their tags, whichever takes fewer objects."""
+    loaders = loads.select(pl.col("module_id").unique()).collect().to_series()
+    rebuilt = min(loaders, storers, key=len)
+    bystanders = rebuilt.filter(~rebuilt.is_in(loaders.implode())).to_frame().lazy()
+    rows = pl.concat(
+        [loads.with_columns(functions=pl.concat_list("function")), bystanders], how="diagonal"
+    )
+    is_rebuilt = pl.col("module_id").is_in(rebuilt.implode())
+    return rows.with_columns(
+        code=pl.lit(spec.PUNNED_GLOBAL.code),
+        severity=pl.lit(spec.PUNNED_GLOBAL.severity),
+        cause=pl.lit("a global is stored and loaded through tags that cannot alias"),
+        cure=pl.when(is_rebuilt).then(pl.lit("rebuild with `-fno-strict-aliasing`")),
+        repairable=False,
+    )
 
 
 def _with_root_cause(conflicts: pl.LazyFrame) -> pl.LazyFrame:

@@ -40,7 +40,8 @@ def with_proof(run_tables: Tables, conflicts: Conflicts) -> Conflicts:
         return pl.struct(_RIVALS).is_in(both.to_struct().implode())
 
     is_shown = pl.col("is_shown") | among(proven)
-    severity = pl.when(is_shown).then(pl.lit("error")).when(among(possible)).then(pl.lit("warning"))
+    is_error = is_shown | (pl.col("severity") == "error")
+    severity = pl.when(is_error).then(pl.lit("error")).when(among(possible)).then(pl.lit("warning"))
     verdicts = conflicts.verdicts.with_columns(is_shown, severity=severity.otherwise("severity"))
     return conflicts._replace(verdicts=verdicts)
 

@@ -1,12 +1,19 @@
 """Globals that are stored through one tag, and loaded through another that cannot alias it."""
 
 from graphlib import TopologicalSorter
+from typing import NamedTuple
 
 import polars as pl
 
 from bcsurvey.analyses.programs.meetings import disagreements
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.structures import Member, TypeNodes, load_nodes, type_name
+from bcsurvey.analyses.tbaa_conflicts.structures import (
+    Member,
+    TypeNode,
+    TypeNodes,
+    load_nodes,
+    type_name,
+)
 from bcsurvey.kernels import NONE
 from bcsurvey.models.tbaa.alias import Aliasing, may_alias
 from bcsurvey.models.tbaa.formats import Format
@@ -15,60 +22,60 @@ from bcsurvey.queries.folds import Tables
 
 _TAG = ("base", "access", "tag_offset")
 _BOTH_TAGS = (*_TAG, *(f"other_{name}" for name in _TAG))
-_Tag = tuple[int, int, int]
 
 
-def find_punning(run_tables: Tables, conflicting: pl.LazyFrame | None) -> pl.DataFrame | None:
-    """A row for each such load, with its store as `other_`, and the text of each `tag`.
+class Punning(NamedTuple):
+    loads: pl.DataFrame  # By module and global, with a store as `other_`, and `tag` as text.
+    storers: pl.Series  # The modules that have any of the stores.
 
-    Types that are `conflicting` have a finding already.
-    """
+
+def find_punning(run_tables: Tables, conflicting: pl.LazyFrame | None) -> Punning | None:
+    """Type nodes that are `conflicting` have a finding already."""
     accesses = _accesses_by_several_tags(run_tables)
     if accesses.is_empty():
         return None
-    types = run_tables(spec.TYPES.name).filter(
-        pl.col("module_id").is_in(accesses["module_id"].unique().implode()), ~pl.col("is_damaged")
-    )
-    claims = accesses.lazy()
     if conflicting is not None:
-        claims = claims.join(
-            conflicting,
-            left_on=("module_id", "base_id"),
-            right_on=("module_id", "type_id"),
-            how="anti",
-        )
+        bases = conflicting.select("module_id", base_id="type_id")
+        accesses = accesses.lazy().join(bases, on=("module_id", "base_id"), how="anti").collect()
+    claims = _with_fingerprints(run_tables, accesses)
+    pairs = disagreements(run_tables, claims.lazy(), everyone=True)
+    pairs = pairs.filter(~pl.col("is_store"), "other_is_store")
+    doubtful = pairs.remove(_plainly_alias()).unique(_BOTH_TAGS)
+    if doubtful.is_empty():
+        return None
+    nodes = load_nodes(run_tables, pl.concat([doubtful["module_id"], doubtful["other_module_id"]]))
+    answers = _separated(nodes, doubtful.select(_BOTH_TAGS))
+    is_separated = pl.col("tag").is_not_null()
+    # Storage that is reused has a store for each of its loads.
+    has_no_store = is_separated.all().over("module_id", "key", "variant")
+    punned = pairs.join(answers, on=_BOTH_TAGS, how="left", maintain_order="left").filter(
+        is_separated, pl.col("is_plain") | has_no_store
+    )
+    if punned.is_empty():
+        return None
+    stores = claims.join(
+        punned.select("key", variant="other_variant"), on=("key", "variant"), how="semi"
+    )
+    loads = punned.sort("assumed", maintain_order=True).unique(("module_id", "name"), keep="first")
+    return Punning(loads, stores["module_id"].unique())
+
+
+def _plainly_alias() -> pl.Expr:
+    """Most tags of one place differ only in that one has lost its path."""
+    base, access, offset, other_base, other_access, other_offset = map(pl.col, _BOTH_TAGS)
+    is_bare = (base == access) | (other_base == other_access)
+    return (access == other_access) & (is_bare | (base == other_base) & (offset == other_offset))
+
+
+def _with_fingerprints(run_tables: Tables, accesses: pl.DataFrame) -> pl.DataFrame:
+    is_needed = pl.col("module_id").is_in(accesses["module_id"].unique().implode())
+    types = run_tables(spec.TYPES.name).filter(is_needed, ~pl.col("is_damaged"))
+    claims = accesses.lazy()
     for end in ("base", "access"):
         named = types.select("module_id", **{f"{end}_id": "type_id", end: "fingerprint"})
         claims = claims.join(named, on=("module_id", f"{end}_id"))
-    claims = claims.with_columns(variant=pl.struct(*_TAG, "is_store").hash(), rank="is_store")
-    pairs = disagreements(run_tables, claims.collect(engine="streaming").lazy(), everyone=True)
-    pairs = pairs.filter(~pl.col("is_store"), "other_is_store")
-    # Most differ only in that one has lost its path.
-    is_bare = (pl.col("base") == pl.col("access")) | (
-        pl.col("other_base") == pl.col("other_access")
-    )
-    is_same = (pl.col("base") == pl.col("other_base")) & (
-        pl.col("tag_offset") == pl.col("other_tag_offset")
-    )
-    doubtful = pairs.filter(~((pl.col("access") == pl.col("other_access")) & (is_bare | is_same)))
-    if doubtful.is_empty():
-        return None
-    examples = doubtful.unique(_BOTH_TAGS)
-    nodes = load_nodes(run_tables, pl.concat([examples["module_id"], examples["other_module_id"]]))
-    answers = _separated(nodes, examples.select(_BOTH_TAGS))
-    load = ("module_id", "key", "variant")
-    # Storage that is reused has a store for each of its loads.
-    is_punned = (
-        pl.when("is_plain")
-        .then(pl.col("tag").is_not_null())
-        .otherwise(pl.col("tag").is_not_null().all().over(load))
-    )
-    return (
-        pairs.join(answers, on=_BOTH_TAGS, how="left", maintain_order="left")
-        .filter(is_punned)
-        .sort("assumed", maintain_order=True)
-        .unique(("module_id", "name"), keep="first", maintain_order=True)
-    )
+    variant = pl.struct(*_TAG, "is_store").hash()
+    return claims.with_columns(variant=variant, rank="is_store").collect(engine="streaming")
 
 
 def _accesses_by_several_tags(run_tables: Tables) -> pl.DataFrame:
@@ -110,26 +117,27 @@ def _separated(nodes: TypeNodes, tags: pl.DataFrame) -> pl.DataFrame:
 def _linked_model(nodes: TypeNodes) -> tuple[Model, dict[int, int]]:
     """As much of a model as alias queries read, and the row of each fingerprint."""
     model, rows = Model(), dict[int, int]()
-    held = {
-        key: {each.type for each in node.members} | {node.parent} - {None}
-        for key, node in nodes.items()
-    }
-    for key in TopologicalSorter(held).static_order():
+    for key in TopologicalSorter(
+        {key: _referred(node) for key, node in nodes.items()}
+    ).static_order():
         node, row = nodes[key], model.types.push()
         rows[key] = row.root = len(rows)
-        members, parent = node.members, node.parent
-        if node.format != "size-aware" and (members or parent is not None):
-            members = members or (Member(0, parent, None, None),)
-            parent = members[0].type
-        row.parent = NONE if parent is None else rows[parent]
+        members, parent, row.parent = node.members, node.parent, NONE
+        if node.format != "size-aware" and (held := _referred(node)):
+            members, parent = members or (Member(0, held[0], None, None),), held[0]
         if parent is not None:
-            row.root, row.level = model.types[row.parent].root, model.types[row.parent].level + 1
+            above = model.types[rows[parent]]
+            row.parent, row.root, row.level = rows[parent], above.root, above.level + 1
         row.fields_begin = len(model.fields)
         for member in members:
             field = model.fields.push()
             field.offset, field.type = member.offset, rows[member.type]
         row.fields_end = len(model.fields)
     return model, rows
+
+
+def _referred(node: TypeNode) -> list[int]:
+    return [each.type for each in node.members] + ([] if node.parent is None else [node.parent])
 
 
 def _tag_text(nodes: TypeNodes, base: int, access: int, offset: int) -> str:

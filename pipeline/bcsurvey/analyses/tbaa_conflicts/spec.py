@@ -170,8 +170,7 @@ PUNNED_GLOBAL = FindingCode(
     "warning",
     "A global variable is stored through one tag and loaded through another that cannot alias it."
     " The load may miss the store.",
-    "Access it as one type or through `memcpy`, or build the loading side with"
-    " `-fno-strict-aliasing`.",
+    "Access it as one type or through `memcpy`, or build one side with `-fno-strict-aliasing`.",
 )
 
 ANALYSIS = Analysis(
