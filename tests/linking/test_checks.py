@@ -196,6 +196,13 @@ def test_one_source_under_many_options_is_no_fault(tmp_path):
     assert findings(run) == []
 
 
+def test_the_standard_library_under_two_standards_is_at_most_a_note(tmp_path):
+    for name, other, standard in (("main", "f", "c++98"), ("f", "g", "c++17")):
+        text = f"#include <string>\nstd::string {name}s; int {other}(); int {name}() {{ return {other}(); }}"
+        build(tmp_path, {f"{name}.cpp": text}, "-g", "-fstandalone-debug", f"-std={standard}")
+    assert {each["severity"] for each in findings(scan(tmp_path))} == {"note"}
+
+
 def test_unoptimised_bodies_that_differ(tmp_path):
     sources = {
         "a.cpp": "inline int f(int n) { return n + n; } int g() { return f(1); }",

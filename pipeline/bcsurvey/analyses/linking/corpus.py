@@ -63,30 +63,35 @@ def conclude(
 def _by_root_cause(rows: pl.DataFrame) -> pl.DataFrame:
     """One macro can split many definitions, so those that split the same modules share a cause."""
     modules = pl.col("module_id").hash() ^ pl.col("other_module_id").hash()
-    rows = rows.with_columns(split=modules.bitwise_xor().over("subject"))
-    base, other_base = (pl.col(name).str.extract(r"([^/\\]*)$") for name in ("file", "other_file"))
-    is_one_place = (base == other_base) & (pl.col("line") == pl.col("other_line"))
-    rows = rows.with_columns(is_one_place=is_one_place.drop_nulls().first().over("split"))
-    first = pl.col("subject").first().over("split")
-    more = pl.col("subject").n_unique().over("split") - 1
-    rows = rows.with_columns(first=first, more=more)
+    rows = rows.with_columns(split=modules.bitwise_xor().over("subject")).with_columns(
+        first=pl.first("subject").over("split"),
+        more=pl.n_unique("subject").over("split") - 1,
+        is_one_file=_is_one_file().drop_nulls().first().over("split"),
+    )
+    first = each("first", short_name)
     cause = (
-        pl.when(pl.col("more") == 0)
-        .then(pl.format("`{}` has two definitions", each("first", short_name)))
-        .otherwise(
-            pl.format("`{}` and {} more have two definitions", each("first", short_name), "more")
-        )
+        pl.when(more=0)
+        .then(pl.format("`{}` has two definitions", first))
+        .otherwise(pl.format("`{}` and {} more have two definitions", first, "more"))
     )
     rename = "rename what is defined here, or put it in an unnamed namespace"
     rebuild = pl.format("rebuild with the macros and options of {}", OTHER_OBJECT)
     cure = (
-        pl.when(pl.col("is_one_place").is_null())
+        pl.when(pl.col("is_one_file").is_null())
         .then(pl.format("{}; or if it is another thing, " + rename, rebuild))
-        .when("is_one_place")
+        .when("is_one_file")
         .then(rebuild)
         .otherwise(pl.lit(rename))
     )
-    return rows.with_columns(cause=cause, cure=cure).drop("split", "is_one_place", "first", "more")
+    return rows.with_columns(cause=cause, cure=cure).drop("split", "first", "more", "is_one_file")
+
+
+def _is_one_file() -> pl.Expr:
+    """Null where it is not known. Each unit has its own way to a header."""
+    files = [pl.col(name).str.replace(r"^(.*/)?\.\.?/", "") for name in ("file", "other_file")]
+    base, other_base = (file.str.extract(r"([^/\\]*)$") for file in files)
+    is_within = files[0].str.ends_with(files[1]) | files[1].str.ends_with(files[0])
+    return pl.when(base != other_base).then(False).when(is_within).then(True)
 
 
 def _message() -> pl.Expr:

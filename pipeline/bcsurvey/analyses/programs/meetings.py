@@ -38,8 +38,8 @@ def disagreements(
     bare = claims.select(*_CLAIM, rank=rank)
     pairs = None if keys.is_empty() else _pairs(run_tables, bare, everyone)
     if pairs is None:
-        others = {f"other_{name}": kind for name, kind in schema.items()}
-        return pl.DataFrame(schema={**schema, **others, **_MEETING})
+        prefixed = {f"other_{name}": kind for name, kind in schema.items()}
+        return pl.DataFrame(schema={**schema, **prefixed, **_MEETING})
 
     wanted = pl.concat(
         [pairs.select(_CLAIM), pairs.select(_OTHER).rename(dict(zip(_OTHER, _CLAIM, strict=True)))]

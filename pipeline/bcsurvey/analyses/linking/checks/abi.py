@@ -87,7 +87,7 @@ def _variables(
         return None
     if elements[0] != elements[1] and all(map(_is_scalar, elements)):
         found = _values(_Value(elements[0], {}), _Value(elements[1], {}), target)
-        return found and (found, "the types differ")
+        return (found, "the types differ") if found else None
     if target.is_mixed:
         return None
     differ = elements[0] != elements[1] or _is_scalar(types[0]) != _is_scalar(types[1])
@@ -111,7 +111,7 @@ def _functions(own: Side, leader: Side, target: Target) -> Verdict | None:
     elif len(results[0]) != len(results[1]):
         severities = ["error"]
     else:
-        severities = [_values(*pair, target) for pair in zip(*results, strict=True)]
+        severities = [_values(one, other, target) for one, other in zip(*results, strict=True)]
     found += [(severity, "the results differ") for severity in severities if severity]
     return min(found, key=lambda verdict: verdict[0] != "error", default=None)
 

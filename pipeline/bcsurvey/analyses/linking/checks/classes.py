@@ -10,6 +10,7 @@ from bcsurvey.analyses.linking.checks.faults import FAULT, Corpus, demangling, e
 from bcsurvey.text.names import short_name
 
 _WEAKER = " (weaker evidence, from {}: build with -g)"
+_LIBRARY = r"^(std|__gnu_cxx)::"
 _MOST_FUNCTIONS = 8
 _LONGEST_MEMBER = 120
 _SIDES = ("module_id", "other_module_id")
@@ -27,9 +28,13 @@ def two_layouts(corpus: Corpus) -> pl.DataFrame:
 
 
 def _by_debug_info(corpus: Corpus, claims: pl.LazyFrame) -> pl.DataFrame:
+    def judge(name: str, layout: str, other: str) -> tuple[str, str]:
+        """The standard library's types follow `-std`, and keep their ABI as they do."""
+        is_by_design = re.match(_LIBRARY, name) and _have_one_size(layout, other)
+        return "note" if is_by_design else "error", _difference(layout, other)
+
     rows = corpus.disputes(claims.filter(evidence="debug info"))
-    rows = judged(rows, ["layout", "other_layout"], lambda *both: ("error", _difference(*both)))
-    return rows.with_columns(subject="name")
+    return judged(rows, ["name", "layout", "other_layout"], judge).with_columns(subject="name")
 
 
 def _by_tbaa(corpus: Corpus, _claims: pl.LazyFrame) -> pl.DataFrame:
@@ -54,18 +59,20 @@ def _by_ir(corpus: Corpus, claims: pl.LazyFrame) -> pl.DataFrame:
         layout: str, other: str, compiler: str, other_compiler: str
     ) -> tuple[str, str] | None:
         """Releases of clang pad and pack the same class differently."""
-        if compiler != other_compiler and layout.split()[0] == other.split()[0]:
+        if compiler != other_compiler and _have_one_size(layout, other):
             return None
         return "warning", _difference(layout, other) + _WEAKER.format("IR types")
 
-    own = claims.filter(evidence="IR").remove(
-        pl.col("name").str.contains(r"^(std|__gnu_cxx)::|^anon$")
-    )
+    own = claims.filter(evidence="IR").remove(pl.col("name").str.contains(f"{_LIBRARY}|^anon$"))
     if (rows := corpus.disputes(own)).is_empty():
         return rows
     return judged(
         rows, ["layout", "other_layout", "compiler", "other_compiler"], judge
     ).with_columns(subject="name")
+
+
+def _have_one_size(layout: str, other_layout: str) -> bool:
+    return layout.partition("\n")[0] == other_layout.partition("\n")[0]
 
 
 def _difference(layout: str, other_layout: str) -> str:

@@ -11,11 +11,11 @@ from bcsurvey.text.names import demangled_all, short_name, short_path
 
 FAULT = pl.Schema(
     {
-        **dict.fromkeys(("module_id", "other_module_id", "line", "other_line"), pl.Int64),
-        **dict.fromkeys(("code", "severity", "cause", "subject", "difference"), pl.String),
-        **dict.fromkeys(("file", "other_file", "program", "cure"), pl.String),
+        **dict.fromkeys(("module_id", "other_module_id", "line", "other_line"), pl.Int64()),
+        **dict.fromkeys(("code", "severity", "cause", "subject", "difference"), pl.String()),
+        **dict.fromkeys(("file", "other_file", "program", "cure"), pl.String()),
         "functions": pl.List(pl.String),
-        "assumed": pl.Boolean,
+        "assumed": pl.Boolean(),
     }
 )
 """The columns of `link_causes`. `difference` completes "The subject ..."."""
