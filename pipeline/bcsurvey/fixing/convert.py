@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from bcsurvey.analyses.census import spec as census
@@ -96,7 +97,7 @@ def convert_tbaa(
 class _Survey:
     """What some files say of their types."""
 
-    tables: dict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
+    chunks: list[dict[str, pa.Table]] = field(default_factory=list)  # The tables of each.
     variants: dict[_Family, Variants] = field(default_factory=dict)
     nodes: dict[int, Node] = field(default_factory=dict)  # By variant.
 
@@ -112,8 +113,7 @@ def _survey(config: Config, to: Format, units: Sequence[Unit]) -> _Survey:
         result, context = surveyor.with_context(list(by_content.values()))
         if context is None:
             continue
-        for name in _TABLES.keys() & result.tables.keys():
-            survey.tables[name].append(result.tables[name])
+        survey.chunks.append({name: result.tables[name] for name in _TABLES.keys() & result.tables})
         model, ids = context.shared(sized_tbaa_model), context.module_ids.tolist()
         formats = model.summaries.array["formats"].tolist()
         wanted = [(row, each) for row, own in enumerate(formats) for each in families(own, to)]
@@ -129,7 +129,7 @@ def _plan(parts: Sequence[_Survey], to: Format) -> "_Conversion":
     if not variants:
         return _Conversion(to, {}, [])
     nodes = {variant: node for part in parts for variant, node in part.nodes.items()}
-    tables = {name: _table(name, parts) for name in _TABLES}
+    tables = _tables(parts)
     triples = dict(tables["modules"].select("module_id", "triple").collect().iter_rows())
     targets = {triple: target_of(triple or "") for triple in set(triples.values())}
     moving = separate(tables.__getitem__, assume_linked=True)
@@ -147,15 +147,20 @@ def _plan(parts: Sequence[_Survey], to: Format) -> "_Conversion":
     return _Conversion(to, trees, libraries)
 
 
-def _table(name: str, parts: Sequence[_Survey]) -> pl.LazyFrame:
-    """Each module's rows once, though several parts may have it."""
-    frames, seen = [pl.DataFrame(_TABLES[name].schema.empty_table())], set[int]()
-    for table in (table for part in parts for table in part.tables.get(name, ())):
-        frame = pl.DataFrame(table)
-        ids = set(frame["module_id"].unique())
-        frames.append(frame.filter(~pl.col("module_id").is_in(ids & seen)))
+def _tables(parts: Sequence[_Survey]) -> dict[str, pl.LazyFrame]:
+    """Each module's rows once, though several chunks may have it."""
+    pieces = {name: [table.schema.empty_table()] for name, table in _TABLES.items()}
+    seen: set[int] = set()
+    for chunk in (chunk for part in parts for chunk in part.chunks):
+        ids = set(chunk["modules"]["module_id"].to_pylist())
+        is_new = ~pc.field("module_id").isin(list(ids & seen))
+        for name, table in chunk.items():
+            pieces[name].append(table if ids.isdisjoint(seen) else table.filter(is_new))
         seen |= ids
-    return pl.concat(frame.cast({pl.Categorical: pl.String}) for frame in frames).lazy()
+    return {
+        name: pl.LazyFrame(pa.concat_tables(tables)).cast({pl.Categorical: pl.String})
+        for name, tables in pieces.items()
+    }
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_TASK_BYTES = range(4 << 20, 48 << 20)
-_TASKS = 32  # Enough to keep workers level and progress moving.
+_TASK_BYTES = range(8 << 20, 96 << 20)  # Each task pays to grow the reader's memory anew.
+_TASKS_PER_WORKER = 3
 _FILE_BYTES = 4096  # What opening a file is worth.
 
 
@@ -67,7 +67,10 @@ class Pipeline:
         self, pool: Workers, function: Callable[[Sequence[Unit]], T]
     ) -> Iterator[tuple[Sequence[Unit], T | Outcome]]:
         """Calls it for groups of files. One that kills its worker fails alone, with an Outcome."""
-        tasks, seconds = list(_tasks(self.units)), self.config.execution.timeout_seconds
+        tasks, seconds = (
+            list(_tasks(self.units, pool.count())),
+            self.config.execution.timeout_seconds,
+        )
         while tasks:
             again = []
             for units, result in pool.map(function, tasks, seconds=seconds):
@@ -165,8 +168,9 @@ def _weight(units: Iterable[Unit]) -> int:
     return sum(unit.size + _FILE_BYTES for unit in units)
 
 
-def _tasks(units: Sequence[Unit]) -> Iterator[list[Unit]]:
-    enough = min(max(_weight(units) // _TASKS, _TASK_BYTES.start), _TASK_BYTES.stop)
+def _tasks(units: Sequence[Unit], workers: int) -> Iterator[list[Unit]]:
+    share = _weight(units) // (_TASKS_PER_WORKER * max(workers, 1))
+    enough = min(max(share, _TASK_BYTES.start), _TASK_BYTES.stop)
     task, size = [], 0
     for unit in units:
         task.append(unit)

@@ -91,11 +91,11 @@ class Job:
         outcome = _outcome(result)
         if not isinstance(module := result.item, ModuleBytes):
             return outcome
-        outcome = outcome._replace(path=relative_path(module))
+        outcome = outcome._replace(path=(relative := relative_path(module)))
         if module.dropped_debug_info is not None:
             return outcome._replace(status="failed", message=_loses_debug_info(module))
         if outcome.status != "failed":
-            with self._staged(relative_path(module)) as path:
+            with self._staged(relative) as path:
                 path.write_bytes(result.rewrite.data or module.data)
         return outcome
 

@@ -129,7 +129,9 @@ class _Tbaa:
 def _repair_graph(module: ModuleBytes, problems: set[int], settings: MlirSettings) -> _Repaired:
     """Repairs one kind of problem, since that leaves the batch's graph out of date."""
     budget = max(settings.budget // _BUDGET_DIVISOR, 1)
-    strict = replace(settings, budget=budget, budget_per_node=min(settings.budget_per_node, _STEPS_PER_NODE))
+    strict = replace(
+        settings, budget=budget, budget_per_node=min(settings.budget_per_node, _STEPS_PER_NODE)
+    )
     loaded = _load(module)
     references = References(_editor(loaded, 0, strict), _forecast(loaded, strict).roots.tolist())
     for causes, repair in ((_OF_CYCLES, break_cycles), ({Problem.TOO_DEEP}, shorten_chains)):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from bcsurvey.bitcode.strings import string_bytes
 from bcsurvey.fixing.tbaa.trees import Evidence, Node
 from bcsurvey.kernels import I64, NONE, Vector, entry, inlined
 from bcsurvey.kernels.hashing import mix
@@ -60,6 +59,7 @@ def _nodes(model: Model, chosen: npt.NDArray[Any]) -> Iterable[Node]:
     parents = np.where(rows["parent"] == NONE, None, keys[rows["parent"]].astype(object))
     roots = np.where(has_root, keys[rows["root"]].astype(object), None)
     names = ["fingerprint", "depth", "name", "kind", "is_distinct", "is_accessed", "is_crossed"]
+    text, offsets = model.batch.text.array.data, model.batch.string_offsets.array.data
     begins = [0, *ends.tolist()]
     for index, row in enumerate(rows[names].tolist()):
         key, depth, name, kind, is_distinct, is_accessed, is_crossed = row
@@ -67,7 +67,7 @@ def _nodes(model: Model, chosen: npt.NDArray[Any]) -> Iterable[Node]:
         yield Node(
             key=key,
             depth=depth,
-            name=string_bytes(model.batch, name),
+            name=b"" if name == NONE else bytes(text[offsets[name] : offsets[name + 1]]),
             parent=parents[index],
             fields=held[part],
             is_distinct=is_distinct,
