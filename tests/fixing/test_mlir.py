@@ -1,7 +1,6 @@
 """`fix --for mlir-N`, judged by that MLIR's import and export."""
 
 import re
-import subprocess
 
 import pytest
 
@@ -10,10 +9,10 @@ from bcsurvey.analyses.mlir.spec import MlirSettings
 from support.cases import built
 from support.mlir import CASES, build_case
 from support.mlir_graphs import chain, clique, ladder, one_global, random_module
-from support.rewriting import listing
+from support.rewriting import listing, through_mlir
 from support.surveys import bcsurvey
 from support.tbaa import SIZE_AWARE
-from support.tools import assemble, compile_source, run_tool, tool
+from support.tools import assemble, compile_source, run_tool
 
 IN_SCOPE = "scope: !10, file: !1, type: !3"
 FUNCTION = '!10 = distinct !DISubprogram(name: "f", unit: !0, spFlags: DISPFlagDefinition{})\n'
@@ -22,18 +21,6 @@ IMPORT = (
     "!DIImportedEntity(tag: DW_TAG_imported_declaration, scope: !10,"
     ' entity: !DIEnumerator(name: "e", value: 1))'
 )
-
-
-def through_mlir(bitcode, profile):
-    """The exported text, or None if either command fails."""
-    data = bitcode
-    for flags in (("--import-llvm", "--mlir-print-debuginfo"), ("--mlir-to-llvmir",)):
-        command = [tool(f"mlir-translate-{profile}"), *flags]
-        done = subprocess.run(command, input=data, capture_output=True, timeout=60)
-        if done.returncode or b"invalid debug info" in done.stderr:
-            return None
-        data = done.stdout
-    return data.decode()
 
 
 def code_of(bitcode, profile):

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 
 from bcsurvey.bitcode.reader import Reader
 from bcsurvey.fixing.repair import Loaded
@@ -9,7 +10,7 @@ from bcsurvey.kernels import I32, Vector
 from bcsurvey.rewriting import edits
 from bcsurvey.rewriting.writer import KEEPS
 from bcsurvey.sources.items import ModuleBytes
-from support.tools import run_tool
+from support.tools import run_tool, tool
 
 
 def load(*modules):
@@ -21,6 +22,18 @@ def listing(bitcode, version=22):
     """What `llvm-dis` prints, less the hash and the name of the file."""
     text = run_tool(f"llvm-dis-{version}", "-o", "-", stdin=bitcode).decode(errors="replace")
     return re.sub(r"hash: \(.*?\)|; ModuleID.*", "", text)
+
+
+def through_mlir(bitcode, profile):
+    """The exported text, or None if either command fails."""
+    data = bitcode
+    for flags in (("--import-llvm", "--mlir-print-debuginfo"), ("--mlir-to-llvmir",)):
+        command = [tool(f"mlir-translate-{profile}"), *flags]
+        done = subprocess.run(command, input=data, capture_output=True, timeout=60)
+        if done.returncode or b"invalid debug info" in done.stderr:
+            return None
+        data = done.stdout
+    return data.decode()
 
 
 def add_tuple(loaded, *elements):
