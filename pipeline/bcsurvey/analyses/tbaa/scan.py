@@ -151,7 +151,7 @@ def _invalid_copies(context: Context, model: Model) -> Iterator[Finding]:
     batch, ranges, tags = context.batch, model.ranges.array, model.tags.array
     is_unfit = np.append((tags["rule"] != Rule.VALID) | (tags["format"] == Format.SCALAR), False)
     faulty = np.flatnonzero(ranges["is_malformed"] | is_unfit[ranges["tag"]])
-    for module, indices in itertools.groupby(faulty, ranges["module"].__getitem__):
+    for module, indices in itertools.groupby(faulty.tolist(), ranges["module"].__getitem__):
         faults: dict[str, Global] = {}
         for row in map(model.ranges.__getitem__, itertools.islice(indices, _MOST_FINDINGS)):
             faults.setdefault(_copy_fault(model, row), batch.globals[row.function])
