@@ -25,7 +25,7 @@ from support.tools import run_tool
 
 EXPAT_LIBRARY = "lib/xmlparse lib/xmlrole lib/xmltok"
 EXPAT_TESTS = "tests/runtests tests/chardata tests/structdata tests/memcheck tests/minicheck"
-EXPAT_CONFIG = "XML_DTD XML_NS XML_DEV_URANDOM XML_CONTEXT_BYTES=1024 BYTEORDER=1234"
+EXPAT_CONFIG = "XML_DTD=1 XML_GE=1 XML_NS=1 XML_DEV_URANDOM=1 XML_CONTEXT_BYTES=1024 BYTEORDER=1234"
 
 
 def writer(folder, _scratch):

@@ -7,7 +7,7 @@ import pytest
 
 from bcsurvey import SurveyError
 from bcsurvey.fixing.fix import fix
-from bcsurvey.fixing.link import LinkRepair
+from bcsurvey.fixing.link import Cure, LinkRepair
 from support.rewriting import listing, load
 from support.surveys import bcsurvey
 from support.tbaa import CASES, SIZE_AWARE, opt_answers
@@ -59,6 +59,22 @@ def test_known_miscompiles_give_the_right_answer(tmp_path, name, flags, version)
     assert len(files(before).items() & files(after).items()) == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "flags", "version"), [("linked", (), 19), ("mixed", SIZE_AWARE, 22)]
+)
+def test_a_module_that_is_linked_already(tmp_path, name, flags, version):
+    parts = build(tmp_path / "in", name, [], flags, version)
+    run_tool("llvm-link-22", parts / "main.o", parts / "lib.o", "-o", parts / "linked.bc")
+    assert output_of(parts / "linked.bc") == "1"
+    (result,) = fix(parts / "linked.bc", tmp_path / "out", goal="link", workers=1)
+    assert (result.status, output_of(result.output)) == ("fixed", "7")
+    tags = [
+        listing(path.read_bytes()).count(", !tbaa !")
+        for path in (parts / "linked.bc", result.output)
+    ]
+    assert tags[1] == tags[0]
+
+
 def test_an_archive_and_a_warm_thin_lto_cache(tmp_path):
     before, after = (
         build(tmp_path / "in", "mixed", ["-flto=thin"], ["-flto=thin", *SIZE_AWARE]),
@@ -91,7 +107,7 @@ def test_no_answer_within_a_module_changes():
     for seed, form in enumerate(("scalar", "struct-path", "size-aware") * 2):
         before = Hierarchy(random.Random(seed), form).bitcode()
         loaded = load(before)
-        after = LinkRepair({loaded.modules[0].content_hash: "x"}).rewriter(loaded)(0).data
+        after = LinkRepair({loaded.modules[0].content_hash: Cure("x")}).rewriter(loaded)(0).data
         assert "(side x)" in listing(after)
         assert opt_answers(after) == opt_answers(before)
 

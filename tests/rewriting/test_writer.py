@@ -20,6 +20,7 @@ from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.sources.limits import Limits
+from support.mutation import Seed
 from support.rewriting import add_tuple, listing, load, padded
 from support.tools import assemble, compile_source, run_tool
 
@@ -160,6 +161,19 @@ def test_a_flag_and_a_local_copy():
     edits.set_operand(loaded.edits, second, 0, first)
     with pytest.raises(RefusedError, match="local to another function"):
         loaded.write(0)
+
+
+def test_damaged_modules_are_written_or_refused():
+    """Whatever the reader accepts: the writer stays in bounds, and adds no damage."""
+    seeds, outcomes = [Seed(built(*each)) for each in ((22, "thin"), (14, "named"))], Counter()
+    for number in range(int(os.environ.get("BCSURVEY_TEST_MUTANTS", "400"))):
+        mutant = seeds[number % 2].mutated(random.Random(number))
+        if load(mutant).modules:
+            try:
+                outcomes[len(load(padded(mutant, number)).modules)] += 1
+            except RefusedError:
+                outcomes["refused"] += 1
+    assert outcomes.keys() == {1, "refused"}
 
 
 def test_the_hash_is_the_one_that_llvm_would_write():

@@ -1,100 +1,116 @@
 """Ends TBAA conflicts. Types under different roots may always alias, so one side gets its own."""
 
-import functools
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import xxhash
 
 from bcsurvey.analyses.tbaa_conflicts.separation import separate
-from bcsurvey.bitcode.access import element, length
 from bcsurvey.bitcode.strings import string_bytes
 from bcsurvey.fixing.repair import Change, Loaded, Repair, Rewrite
-from bcsurvey.kernels import I32, NONE, Struct, Vector, entry, kernel
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
+from bcsurvey.fixing.tbaa.separating import Separator, loosen_tags, move_roots
+from bcsurvey.kernels import NONE, U8, Vector
 from bcsurvey.models.tbaa.build import read_model
-from bcsurvey.models.tbaa.model import Model
-from bcsurvey.rewriting.edits import Edits, add_string, add_text, add_tuple, set_operand
+from bcsurvey.rewriting.edits import add_text
 from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.items import ModuleBytes
 from bcsurvey.store.run import Run
 
 
-class _Move(Struct):
-    edits: Edits
-    model: Model
-    names: Vector[I32]  # For each of the module's types: the string of its new root, or NONE.
-    roots: IntMap  # From old nodes to new ones.
-    elements: Vector[I32]
+class Cure(NamedTuple):
+    """For one module."""
+
+    side: str | None = None  # The name of its side, if that moves.
+    # The rest is for a module that is linked already, and conflicts with itself.
+    has_two_formats: bool = False
+    contested: tuple[int, ...] = ()  # Type nodes.
 
 
 @dataclass(frozen=True)
 class LinkRepair(Repair):
-    sides: Mapping[str, str | None]  # By content hash: the name of a module's side, if it moves.
+    cures: Mapping[str, Cure]  # By content hash, for every module that was scanned.
 
     @classmethod
     def planned(cls, run: Run) -> "LinkRepair":
-        """A side is named after its modules, so that no other call makes the same root."""
         modules = run.table("modules").select("module_id", "content_hash").collect()
-        moving = separate(run.table).join(modules, on="module_id")
-        sides: dict[str, str | None] = dict.fromkeys(modules["content_hash"])
-        for (hashes,) in (
-            moving.group_by("side").agg(pl.col("content_hash").unique().sort()).drop("side").rows()
-        ):
-            sides.update(dict.fromkeys(hashes, xxhash.xxh3_64_hexdigest("".join(hashes).encode())))
-        return cls(sides)
+        hashes = dict(modules.iter_rows())
+        cures = dict.fromkeys(hashes.values(), Cure())
+        cures.update((hashes[module], cure) for module, cure in _inner_cures(run).items())
+        sides = defaultdict(set)
+        for module, side in separate(run.table).select("module_id", "side").iter_rows():
+            sides[side].add(hashes[module])
+        for members in sides.values():
+            # Named after its modules, so that no other call makes the same root.
+            name = xxhash.xxh3_64_hexdigest("".join(sorted(members)).encode())
+            cures.update((member, cures[member]._replace(side=name)) for member in members)
+        return cls(cures)
 
     def wants(self, module: ModuleBytes) -> bool:
         """One that the scan could not read is read again, to say why."""
-        return self.sides.get(module.content_hash, "") is not None
+        return self.cures.get(module.content_hash) != Cure()
 
     def rewriter(self, loaded: Loaded) -> Callable[[int], Rewrite]:
         model = read_model(loaded.batch, np.arange(len(loaded.modules)))
-        return functools.partial(self._rewrite, loaded, _Move(edits=loaded.edits, model=model))
+        separator = Separator(edits=loaded.edits, model=model)
 
-    def _rewrite(self, loaded: Loaded, move: _Move, index: int) -> Rewrite:
-        summary, batch = move.model.summaries[index], loaded.batch
-        types = move.model.types.array[summary.types_begin : summary.types_end]
-        # No link merges a distinct root with another module's.
-        is_root = (types["root"] == np.arange(summary.types_begin, summary.types_end)) & ~types[
-            "is_distinct"
-        ]
-        if not (side := self.sides.get(loaded.modules[index].content_hash)):
-            raise RefusedError("it was not there, or not the same, when the inputs were scanned")
-        suffix = f" (side {side})".encode()
-        move.names.assign(len(types), NONE)
-        for row in np.flatnonzero(is_root).tolist():
-            name = string_bytes(batch, int(types["name"][row])) or b"anonymous"
-            move.names[row] = add_text(batch, name + suffix)
-        _move_roots(move, index)
-        if move.roots.count == 0:
-            return Rewrite()
-        tags = summary.tagged_instructions + summary.copies
-        return Rewrite(loaded.write(index), (Change.SEPARATE_ROOT.made(tags),))
+        def rewrite(index: int) -> Rewrite:
+            cure = self.cures.get(loaded.modules[index].content_hash)
+            if cure is None:
+                raise RefusedError(
+                    "it was not there, or not the same, when the inputs were scanned"
+                )
+            edits = []
+            if cure.has_two_formats:
+                note = f"size-aware in {loaded.modules[index].content_hash[:16]}"
+                edits.append(Change.SEPARATE_ROOT.made(_move(separator, index, note, True)))
+            if cure.contested:
+                edits.append(Change.LOOSENED_TAG.made(_loosen(separator, index, cure.contested)))
+            if cure.side:
+                edits.append(
+                    Change.SEPARATE_ROOT.made(_move(separator, index, f"side {cure.side}"))
+                )
+            return Rewrite(loaded.write(index), tuple(edits))
 
-
-@entry
-def _move_roots(move: _Move, module: int) -> None:
-    """The old roots stay as they are: one such as `!{}` may serve other metadata too."""
-    model, summary = move.model, move.model.summaries[module]
-    map_clear(move.roots)
-    for row in range(len(move.names)):
-        if move.names[row] != NONE:
-            move.elements.assign(1, add_string(move.edits, move.names[row]))
-            root = add_tuple(move.edits, move.elements)
-            map_put(move.roots, model.types[summary.types_begin + row].node, root)
-    for row in range(summary.types_begin, summary.types_end):
-        _redirect(move, model.types[row].node)
-    for row in range(summary.tags_begin, summary.tags_end):
-        _redirect(move, model.tags[row].node)
+        return rewrite
 
 
-@kernel
-def _redirect(move: _Move, node: int) -> None:
-    batch = move.edits.batch
-    for position in range(length(batch, node)):
-        root = map_get(move.roots, element(batch, node, position))
-        if root != NONE:
-            set_operand(move.edits, node, position, root)
+def _inner_cures(run: Run) -> dict[int, Cure]:
+    is_format = pl.col("cause") == "format"
+    conflicts = (
+        run.table("tbaa_conflicts")
+        .filter(pl.col("cause") != "different-definitions", pl.col("severity") != "note")
+        .group_by("module_id")
+        .agg(
+            is_inner=pl.col("other_fingerprint").is_in(pl.col("fingerprint").implode()).any(),
+            has_two_formats=is_format.any(),
+            contested=pl.col("type_id").filter(~is_format),
+        )
+        .filter("is_inner")
+    )
+    rows = conflicts.collect().iter_rows()
+    return {module: Cure(None, formats, tuple(nodes)) for module, _, formats, nodes in rows}
+
+
+def _move(separator: Separator, module: int, note: str, only_size_aware: bool = False) -> int:
+    batch, summary = separator.edits.batch, separator.model.summaries[module]
+    rows = np.arange(summary.types_begin, summary.types_end)
+    types = separator.model.types.array[rows]
+    # No link merges a distinct root with another module's.
+    is_moved = (types["root"] == rows) & ~types["is_distinct"]
+    separator.names.assign(len(types), NONE)
+    for row in np.flatnonzero(is_moved).tolist():
+        name = string_bytes(batch, int(types["name"][row])) or b"anonymous"
+        separator.names[row] = add_text(batch, name + f" ({note})".encode())
+    return move_roots(separator, module, only_size_aware)
+
+
+def _loosen(separator: Separator, module: int, contested: tuple[int, ...]) -> int:
+    model, summary = separator.model, separator.model.summaries[module]
+    nodes = model.types.array["node"][summary.types_begin : summary.types_end]
+    first = model.batch.modules[module].metadata_begin
+    separator.is_contested = Vector.of(U8, np.isin(nodes - first, contested))
+    return loosen_tags(separator, module)

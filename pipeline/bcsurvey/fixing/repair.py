@@ -28,6 +28,10 @@ class Change(Enum):
         "once LTO inlines code from the other side of the conflict, TBAA no longer tells its"
         " accesses from these. No answer within a side changes",
     )
+    LOOSENED_TAG = (
+        "TBAA tags freed of types that conflict within the module",
+        "those accesses are told apart by their scalar type only, and no longer by their struct",
+    )
     CONVERTED_TAG = (
         "TBAA tags rewritten as struct-path under a named root",
         "their sizes, which no alias answer uses, and any answer against unconverted modules",

@@ -61,25 +61,34 @@ def drop_record(copier: Copier) -> None:
 
 @kernel
 def replace_record(copier: Copier) -> None:
-    """Writes the cursor's record as it now is, with its own abbreviation if that still fits.
+    """Writes the cursor's record as it now is, with its own abbreviation if that still fits."""
+    if not _write_with_own_abbreviation(copier, False):
+        write_record(copier, copier.cursor.code, copier.cursor.record)
 
-    If the record has a blob, the caller writes that next.
-    """
+
+@kernel
+def replace_blob_record(copier: Copier, size: int) -> None:
+    """Likewise. The caller then puts `size` bytes, and calls `align`."""
+    if not _write_with_own_abbreviation(copier, True):
+        raise RefusedError("a table of strings is not as LLVM writes it")
+    put_vbr6(copier.sink, size)
+    align(copier.sink)
+
+
+@kernel
+def _write_with_own_abbreviation(copier: Copier, has_blob: bool) -> bool:
     cursor = copier.cursor
     number, _ = read_fixed(cursor.data, cursor.record_begin, cursor.width)
     drop_record(copier)
     if number == AbbreviationId.UNABBREV_RECORD:
-        write_record(copier, cursor.code, cursor.record)
-        return
+        return False
     place = cursor.first_visible + number - AbbreviationId.FIRST_APPLICATION_ABBREV
     abbreviation = cursor.visible[place]
-    if _fits(cursor, abbreviation):
-        put_fixed(copier.sink, number, copier.width)
-        _write_abbreviated(copier.sink, cursor, abbreviation)
-    elif abbreviation.tail == Encoding.BLOB:
-        raise RefusedError("a record with a blob has outgrown its abbreviation")
-    else:
-        write_record(copier, cursor.code, cursor.record)
+    if (abbreviation.tail == Encoding.BLOB) != has_blob or not _fits(cursor, abbreviation):
+        return False
+    put_fixed(copier.sink, number, copier.width)
+    _write_abbreviated(copier.sink, cursor, abbreviation)
+    return True
 
 
 @kernel
@@ -89,13 +98,6 @@ def write_record(copier: Copier, code: int, record: Vector[I64]) -> None:
     put_vbr6(copier.sink, len(record))
     for index in range(len(record)):
         put_vbr(copier.sink, record[index], 6)
-
-
-@kernel
-def begin_blob(copier: Copier, size: int) -> None:
-    """Its bytes follow, and then `align`."""
-    put_vbr6(copier.sink, size)
-    align(copier.sink)
 
 
 @kernel

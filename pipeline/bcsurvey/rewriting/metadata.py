@@ -3,7 +3,7 @@
 from bcsurvey.bitcode.access import element, scalar_at
 from bcsurvey.bitcode.bitstream import ALL, BLOCK, next_entry
 from bcsurvey.bitcode.codes import BlockId, MetadataCode
-from bcsurvey.bitcode.kinds import Kind
+from bcsurvey.bitcode.kinds import Kind, TypeKind
 from bcsurvey.bitcode.layouts import ROLE_AT, WIDTH, Role
 from bcsurvey.kernels import I64, NONE, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import map_get
@@ -24,7 +24,15 @@ from bcsurvey.rewriting.bitstream import (
 from bcsurvey.rewriting.edits import first_added
 from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.rewriting.layouts import KNOWN_OPERANDS
-from bcsurvey.rewriting.state import Writer, ids_move, moved, number_of, old_number, renumbered
+from bcsurvey.rewriting.state import (
+    Writer,
+    current_module,
+    ids_move,
+    moved,
+    number_of,
+    old_number,
+    renumbered,
+)
 from bcsurvey.rewriting.strings import string_record, write_strings
 
 _BEFORE_NODES = (MetadataCode.STRINGS, MetadataCode.INDEX_OFFSET)
@@ -109,8 +117,9 @@ def _write_entry(writer: Writer, code: int) -> None:
 def _write_item(writer: Writer, code: int, item: int) -> None:
     cursor, is_changed = writer.copier.cursor, writer.edits.changed_metadata[item] != 0
     if code in (MetadataCode.OLD_NODE, MetadataCode.OLD_FN_NODE):
-        if is_changed or len(writer.edits.homes):
+        if is_changed:
             raise RefusedError("it is from before LLVM 3.6. Upgrade it first, with `opt`")
+        is_changed = _renumber_old_node(writer, cursor.record)
     elif is_changed:
         cursor.code = _record_of(writer, item, NONE, cursor.record)
     elif code == MetadataCode.VALUE:
@@ -137,6 +146,20 @@ def _renumber_node(writer: Writer, layout: int, record: Vector[I64]) -> bool:
         record[position] += distance
         distances |= distance
     return distances != 0
+
+
+@kernel
+def _renumber_old_node(writer: Writer, record: Vector[I64]) -> bool:
+    """Up to LLVM 3.5, a node is a list of (type, value) pairs."""
+    is_changed, first_type = False, current_module(writer).types_begin
+    for position in range(1, len(record), 2):
+        kind, number = writer.batch.types[first_type + record[position - 1]].kind, record[position]
+        if kind == TypeKind.METADATA:
+            record[position] = renumbered(writer, number)
+        elif kind != TypeKind.VOID:
+            record[position] += moved(writer.values, number)
+        is_changed |= record[position] != number
+    return is_changed
 
 
 @kernel

@@ -18,13 +18,13 @@ from bcsurvey.kernels import NONE, entry, inlined, kernel
 from bcsurvey.kernels.hashing import map_clear, map_get, map_put
 from bcsurvey.rewriting.bits import align, begin_sink, patch_word, put_bytes
 from bcsurvey.rewriting.bitstream import (
-    begin_blob,
     catch_up,
     close_block,
     copy_block,
     copy_to,
     entry_position,
     open_block,
+    replace_blob_record,
     replace_record,
 )
 from bcsurvey.rewriting.edits import first_added
@@ -85,6 +85,7 @@ def write_module(writer: Writer, is_resumed: bool) -> bool:
 def _begin(writer: Writer) -> None:
     copier, module = writer.copier, current_module(writer)
     writer.strtab_size = _string_table_size(copier.cursor, 8 * writer.size)
+    _check_order(copier.cursor, 8 * writer.size)
     begin_stream(copier.cursor, _MAGIC_BITS, 8 * writer.size)
     begin_sink(copier.sink)
     copier.copied, copier.width = 0, TOP_LEVEL_WIDTH
@@ -147,6 +148,21 @@ def _string_table_size(cursor: Cursor, end: int) -> int:
         while next_record(cursor, ALL):
             size = cursor.blob_end - cursor.blob_begin
     return size
+
+
+@kernel
+def _check_order(cursor: Cursor, end: int) -> None:
+    """The reader takes function bodies last, and the writer as they come. That must be the same."""
+    has_bodies = False
+    begin_stream(cursor, _MAGIC_BITS, end)
+    _next_top_level_block(cursor, BlockId.MODULE)
+    enter_block(cursor)
+    while next_entry(cursor, 0):
+        if cursor.code == BLOCK:
+            if has_bodies and cursor.block in (BlockId.BLOCKINFO, BlockId.METADATA):
+                raise RefusedError("its blocks are in an order in which no LLVM writes them")
+            has_bodies |= cursor.block == BlockId.FUNCTION
+            skip_block(cursor)
 
 
 @inlined
@@ -230,8 +246,7 @@ def _write_string_table(writer: Writer) -> None:
     copier, cursor, names = writer.copier, writer.copier.cursor, writer.new_names
     open_block(copier)
     while next_record(cursor, ALL):
-        replace_record(copier)
-        begin_blob(copier, cursor.blob_end - cursor.blob_begin + len(names))
+        replace_blob_record(copier, cursor.blob_end - cursor.blob_begin + len(names))
         put_bytes(copier.sink, cursor.data, cursor.blob_begin, cursor.blob_end)
         put_bytes(copier.sink, names, 0, len(names))
         align(copier.sink)

@@ -6,7 +6,7 @@ from bcsurvey.kernels import I64, NONE, Vector, inlined, kernel
 from bcsurvey.kernels.bits import bit_length
 from bcsurvey.kernels.hashing import map_get
 from bcsurvey.rewriting.bits import align, put_bytes, put_vbr6
-from bcsurvey.rewriting.bitstream import begin_blob, replace_record
+from bcsurvey.rewriting.bitstream import replace_blob_record
 from bcsurvey.rewriting.edits import first_added
 from bcsurvey.rewriting.state import Writer
 
@@ -29,8 +29,7 @@ def write_strings(writer: Writer, takes_added: bool) -> None:
         length_bits += 6 * ((bit_length(_size(batch, strings[index]) | 1) + 4) // 5)
         characters += _size(batch, strings[index])
     record[0], record[1] = len(strings), (length_bits + 31) // 32 * 4
-    replace_record(copier)
-    begin_blob(copier, record[1] + characters)
+    replace_blob_record(copier, record[1] + characters)
     for index in range(len(strings)):
         put_vbr6(sink, _size(batch, strings[index]))
     align(sink)
