@@ -11,7 +11,7 @@ import signal
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from bcsurvey.processes.starting import Fork, can_fork, spawn
@@ -49,10 +49,9 @@ class ClosedError(Exception):
 class Pool:
     """Threads may call at once; each gets a child. One that died is replaced at the next call."""
 
-    def __init__(self, setup: Setup | None = None, environment: Mapping[str, str] = {}) -> None:
+    def __init__(self, setup: Setup | None = None) -> None:
         """A new child runs `setup` first, with no time limit."""
         self._setup = setup
-        self._environment = environment
         self._is_closed = False
         self.disown()
         _pools.add(self)
@@ -65,9 +64,8 @@ class Pool:
 
     def start(self, count: int) -> None:
         """Starts some children now: as forks, which are ready at once, where that is safe."""
-        forks = can_fork() and not self._environment
         for _ in range(count):
-            self._idle.append(_Child(self._setup, self._environment, forks=forks))
+            self._idle.append(_Child(self._setup, forks=can_fork()))
 
     def call(self, function: Callable[..., T], *arguments: Any, seconds: float) -> Reply[T]:
         """Calls a module-level function, and raises what it raises. All must be picklable."""
@@ -112,7 +110,7 @@ class Pool:
                 raise ClosedError
             while self._idle and not self._idle[-1].is_alive():
                 self._idle.pop().close()
-            child = self._idle.pop() if self._idle else _Child(self._setup, self._environment)
+            child = self._idle.pop() if self._idle else _Child(self._setup)
             self._busy.add(child)
             return child
 
@@ -135,16 +133,14 @@ os.register_at_fork(after_in_child=_disown_all)
 
 
 class _Child:
-    def __init__(
-        self, setup: Setup | None, environment: Mapping[str, str], *, forks: bool = False
-    ) -> None:
+    def __init__(self, setup: Setup | None, *, forks: bool = False) -> None:
         self._stderr = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - `close` does.
         (stdin, requests), (replies, stdout) = os.pipe(), os.pipe()
         self._requests, self._replies = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
         streams = stdin, stdout, self._stderr.fileno()
         try:
             ours = requests, replies
-            self._process = Fork(streams, ours) if forks else spawn(streams, environment)
+            self._process = Fork(streams, ours) if forks else spawn(streams)
         finally:
             os.close(stdin)
             os.close(stdout)

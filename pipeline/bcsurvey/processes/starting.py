@@ -8,7 +8,6 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Mapping
 
 from bcsurvey.processes.server import serve
 
@@ -18,14 +17,14 @@ Streams = tuple[int, int, int]
 _SERVE = "from bcsurvey.processes.server import serve; serve()"
 
 
-def spawn(streams: Streams, environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+def spawn(streams: Streams) -> "subprocess.Popen[bytes]":
     path = os.pathsep.join(map(os.path.abspath, sys.path))
     return subprocess.Popen(
         [sys.executable, "-P", "-c", _SERVE],
         stdin=streams[0],
         stdout=streams[1],
         stderr=streams[2],
-        env={**os.environ, **environment, "PYTHONPATH": path},
+        env={**os.environ, "PYTHONPATH": path},
         start_new_session=True,  # Ctrl-C is for the parent, which then ends the child.
     )
 
