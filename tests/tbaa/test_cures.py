@@ -102,11 +102,15 @@ def test_a_cure_reaches_the_other_programs_of_a_library():
     assert sorted(plan.drop_nulls("cure")["module"]) == [0, 1]
 
 
-def test_a_linked_module_has_to_be_linked_again():
-    module = linked(build("linked_lib.c", version=19), build("linked_main.c"))
-    plan = concluded(module)["link_causes"]
-    assert set(plan["repairable"]) == {False}
-    assert all("link them again" in cure for cure in plan["cure"])
+def test_a_linked_module_can_be_fixed_or_linked_again(tmp_path):
+    main = build("linked_main.c")
+    module = linked(build("linked_lib.c", version=19), main)
+    (cure,) = set(concluded(module)["link_causes"]["cure"])
+    assert cure == "run `bcsurvey fix --for link`, or build its parts alike and link them again"
+    (tmp_path / "linked.bc").write_bytes(module)
+    (result,) = fix(tmp_path / "linked.bc", tmp_path / "fixed", goal="link", workers=1)
+    assert (result.status, linked_output(result.output.read_bytes())) == ("fixed", "7")
+    assert linked_output(linked(build("linked_lib.c"), main)) == "7"
 
 
 def test_renaming_a_shared_root():

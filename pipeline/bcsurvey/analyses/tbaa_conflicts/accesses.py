@@ -3,8 +3,8 @@
 from bcsurvey.analyses.tbaa_conflicts.addresses import is_from_parameter, place_in_global
 from bcsurvey.bitcode.access import file_of, sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.ir_access import operand_of
-from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind
+from bcsurvey.bitcode.ir_access import operand_of, value_kind
+from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, kernel
 from bcsurvey.kernels.hashing import IntMap, map_setdefault, mix
@@ -106,13 +106,15 @@ def _find_pointers(model: Model, summary: Summary, pointers: Pointers) -> None:
 def _add_use(accesses: Accesses, use: Use) -> None:
     batch, tag = accesses.model.batch, accesses.model.tags[use.tag]
     pointer = operand_of(batch, use.instruction, 0) if use.is_access else NONE
-    for of_parameter in range(1 + int(is_from_parameter(batch, pointer))):
+    is_open = tag.base != tag.access and accesses.seen_tags[2 * use.tag + 1] != use.function
+    for of_parameter in range(1 + int(is_open and is_from_parameter(batch, pointer))):
         if accesses.seen_tags[2 * use.tag + of_parameter] != use.function:
             accesses.seen_tags[2 * use.tag + of_parameter] = use.function
             _add_path(accesses, tag, use.function, of_parameter)
-    variable, offset = place_in_global(accesses.layout, pointer)
-    if variable != NONE and batch.globals[variable].kind == GlobalKind.VARIABLE:
-        _add_global(accesses, use, variable, offset)
+    if value_kind(batch, pointer) in (ValueKind.GLOBAL, ValueKind.EXPRESSION):
+        variable, offset = place_in_global(accesses.layout, pointer)
+        if variable != NONE and batch.globals[variable].kind == GlobalKind.VARIABLE:
+            _add_global(accesses, use, variable, offset)
 
 
 @kernel

@@ -14,7 +14,7 @@ from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
 from bcsurvey.queries.columns import COMPILER
 from bcsurvey.queries.folds import Tables
 
-_RELINK = "build its parts with one compiler and the same TBAA flags, and link them again"
+_RELINK = "run `bcsurvey fix --for link`, or build its parts alike and link them again"
 
 _WAY, _KEPT = pl.col("way"), pl.col("kept_compiler")
 _WITH_KEPT = (

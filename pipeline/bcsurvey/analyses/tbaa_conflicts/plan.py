@@ -88,8 +88,7 @@ def _with_functions(rows: pl.LazyFrame, functions: pl.LazyFrame) -> pl.LazyFrame
 
 
 def _causes(rows: pl.LazyFrame) -> pl.LazyFrame:
-    is_repairable = pl.col("cure").is_null() | pl.col("way").is_not_null()
-    described = rows.with_columns(code=CODE, cause=CAUSE_TEXT, repairable=is_repairable)
+    described = rows.with_columns(code=CODE, cause=CAUSE_TEXT, repairable=True)
     absent = set(CAUSES.schema.names).difference(described.collect_schema())
     types = pl.DataFrame(CAUSES.schema.empty_table()).schema
     return described.with_columns(pl.lit(None, types[name]).alias(name) for name in absent)

@@ -94,7 +94,7 @@ FUNCTIONS = Table(
         Column(
             "type_ids", pa.list_(ID), "Its tags' base types, and up to 16 structs on each path."
         ),
-        Column("parameter_type_ids", pa.list_(ID), "Those that it reaches from a parameter."),
+        Column("parameter_type_ids", pa.list_(ID), "The structs that it reaches from a parameter."),
         Column("passes_pointer", BOOL, "Whether a parameter or its result is a pointer."),
     ),
 )
