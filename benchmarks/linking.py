@@ -1,16 +1,17 @@
 """Compares the link checks with GCC's, on Debian source packages built with both compilers.
 
-    python benchmarks/linking.py FOLDER [PACKAGE...]
+    python benchmarks/linking.py FOLDER [PACKAGE...] [--time]
 
 Trees that are not yet in FOLDER are fetched with `apt-get source` and built, which takes minutes.
 For each package this prints how the inferred programs differ from the real link lines, how the
-findings differ from GCC's warnings, and the CPU time against GCC's whole-program analysis.
+findings differ from GCC's warnings, and the CPU time against GCC's whole-program analysis (WPA).
 """
 
 import argparse
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -52,13 +53,16 @@ def build(package, compiler, tree):
         subprocess.run(["bash", "-c", RECIPES[package]], check=True, **options)
 
 
+def inputs_of(log):
+    """What lld took into a link, each as a `source`."""
+    folder = log.with_suffix(".command").read_text().splitlines()[0]
+    inputs = (re.sub(r"\((.*)\)$", r"!\1", line) for line in log.read_text().splitlines())
+    return [os.path.normpath(os.path.join(folder, each)) for each in inputs]
+
+
 def real_links(tree, counted):
-    """The modules that lld took into each output."""
     for log in sorted((tree / ".links").glob("*.inputs")):
-        folder = log.with_suffix(".command").read_text().splitlines()[0]
-        inputs = (re.sub(r"\((.*)\)$", r"!\1", line) for line in log.read_text().splitlines())
-        paths = (os.path.normpath(os.path.join(folder, each)) for each in inputs)
-        yield log.stem, {counted[path] for path in paths if path in counted}
+        yield log.stem, {counted[source] for source in inputs_of(log) if source in counted}
 
 
 def compare_programs(tree, run):
@@ -101,18 +105,17 @@ def compare_findings(gcc_tree, run):
         print(f"  only here: {row['severity']}: {row['message']}")
 
 
-def wpa_seconds(gcc_tree):
-    """Of all the tree's links, by GCC's own timer. Without `make`, it stops after that."""
-    total = 0.0
-    for log in (gcc_tree / ".links").glob("*.command"):
-        folder, *command = log.read_text().splitlines()
-        with tempfile.TemporaryDirectory() as scratch:
-            command[command.index("-o") + 1] = f"{scratch}/out"
-            environment = os.environ | {"MAKE": "true", "TMPDIR": scratch}
-            options = {"cwd": folder, "env": environment, "capture_output": True, "text": True}
-            done = subprocess.run([*command, "-flto=2", "-ftime-report"], **options)
-        total += sum(map(float, re.search(r"TOTAL +: +(\S+) +(\S+)", done.stderr).groups()))
-    return total
+def wpa_seconds(log):
+    """By GCC's own timer. The link is stopped at the stage that follows."""
+    folder, *command = log.with_suffix(".command").read_text().splitlines()
+    with tempfile.TemporaryDirectory() as scratch:
+        command[command.index("-o") + 1] = f"{scratch}/out"
+        command.append("-ftime-report")
+        options = {"cwd": folder, "env": os.environ | {"TMPDIR": scratch}, "text": True}
+        with subprocess.Popen(command, stderr=subprocess.PIPE, process_group=0, **options) as link:
+            total = next(line for line in link.stderr if line.startswith(" TOTAL"))
+            os.killpg(link.pid, signal.SIGKILL)
+    return sum(map(float, total.split()[2:4]))
 
 
 def scan_seconds(inputs):
@@ -127,9 +130,13 @@ def scan_seconds(inputs):
 
 
 def compare_times(trees):
-    smallest = min(trees["clang"].rglob("*.o"), key=lambda path: path.stat().st_size)
-    whole, start_up = scan_seconds(trees["clang"]), scan_seconds(smallest)
-    wpa = wpa_seconds(trees["gcc"])
+    """Both get the inputs of the package's largest link."""
+    log = max((trees["clang"] / ".links").glob("*.inputs"), key=lambda path: path.stat().st_size)
+    files = {Path(source.partition("!")[0]) for source in inputs_of(log)}
+    files = sorted(path for path in files if path.is_relative_to(trees["clang"]))
+    smallest = min(files, key=lambda path: path.stat().st_size)
+    whole, start_up = scan_seconds(files), scan_seconds(smallest)
+    wpa = min(wpa_seconds(trees["gcc"] / ".links" / log.name) for _ in range(2))
     print(f"  scan {whole:.3f} s, of which start-up {start_up:.3f} s; GCC's WPA {wpa:.2f} s")
     print(f"  ratio without start-up: {(whole - start_up) / wpa:.2f}")
 

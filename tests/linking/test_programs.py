@@ -139,6 +139,13 @@ def test_a_choice_that_only_names_make_is_assumed(tmp_path):
     assert links(scan(tmp_path)) == ["f_pic.o? g.o? main_pic.o"]
 
 
+def test_a_certain_choice_settles_the_ties(tmp_path):
+    variants = {f"lib__{name}{end}": module(name) for name in "fg" for end in ("", "_srv")}
+    tree(tmp_path, main=module("main", "f g h"), **variants | {"lib__g_srv": module("g h")})
+    tree(tmp_path, other__h=module("h"))
+    assert links(scan(tmp_path)) == ["lib/f_srv.o? lib/g_srv.o main.o"]
+
+
 def test_weak_definitions_do_not_clash_and_inline_ones_bring_nothing_in(tmp_path):
     tree(
         tmp_path,
@@ -186,7 +193,7 @@ def test_loose_modules_are_assumed_to_meet_unless_they_clash_or_targets_differ(t
     assert links(run, "library") == ["c.o", "d.o"]
 
 
-def test_a_program_that_needs_most_of_a_folder_takes_the_rest(tmp_path):
+def test_a_program_that_needs_half_of_a_folder_takes_the_rest(tmp_path):
     names = [f"f{n}" for n in range(10)]
     rest = {"spare": module("spare"), "tool": module("main"), "rival": module("f0")}
     tree(

@@ -13,7 +13,7 @@ from bcsurvey.analyses.linking import spec
 from bcsurvey.analyses.linking.describing.bodies import Bodies
 from bcsurvey.analyses.linking.describing.dictionary import Dictionary, Strings
 from bcsurvey.analyses.linking.describing.ir_text import IrText
-from bcsurvey.analyses.linking.describing.layouts import Layouts
+from bcsurvey.analyses.linking.describing.layouts import Layouts, has_cxx_types
 from bcsurvey.analyses.linking.describing.modules import describe_modules
 from bcsurvey.analyses.linking.describing.settings import SettingKind, Settings
 from bcsurvey.analyses.linking.describing.signatures import Role, Signatures
@@ -33,7 +33,9 @@ def analyse(context: Context) -> Iterator[Rows]:
     batch, files = context.batch, Strings()
     text = IrText(batch=batch, layout=context.shared(ir_layout))
     signatures = Signatures(batch=batch, text=text, files=files)
-    layouts = Layouts(batch=batch, text=text, files=files, hashes=context.shared(debug_hashes))
+    layouts = Layouts(batch=batch, text=text, files=files)
+    if has_cxx_types(batch):
+        layouts.hashes = context.shared(debug_hashes)
     bodies, settings = Bodies(batch=batch), Settings(batch=batch)
     describe_modules(signatures, bodies, layouts, settings)
     yield _signatures(context, signatures)

@@ -28,7 +28,7 @@ _ROLE = (
     .otherwise(int(Role.DEFINES_WEAKLY))
 )
 _KINDS = {"main": "program", "archive": "library", "library": "library", "loose": "loose"}
-_REASONS = pl.Series([reason.name.lower() for reason in Reason])
+_REASON = pl.col("reason").replace_strict({each.value: each.name.lower() for each in Reason})
 
 
 def conclude(run_tables: RunTables, config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
@@ -69,36 +69,23 @@ def _inferred(places: pl.DataFrame, symbols: pl.LazyFrame, first_id: int) -> pl.
     return (
         members.lazy()
         .join(links.lazy(), on="link", maintain_order="left")
-        .join(
-            names.collect().lazy(),
-            on="name_hash",
-            how="left",
-            maintain_order="left",
-        )
-        .with_columns(
-            module_id=pl.col("place").map_batches(
-                places["counted_id"].gather, pl.Int64, is_elementwise=True
-            ),
-            needed_by=pl.col("needed_by").map_batches(
-                places["counted_id"].gather, pl.Int64, is_elementwise=True
-            ),
-            reason=pl.col("reason").map_batches(_REASONS.gather, pl.String, is_elementwise=True),
-        )
+        .join(names.collect().lazy(), on="name_hash", how="left", maintain_order="left")
+        .with_columns(_REASON)
     )
 
 
 def _members(places: pl.DataFrame, symbols: pl.LazyFrame) -> pl.DataFrame:
     resolver = Resolver(index=_index(places, symbols))
     find_links(Links(resolver=resolver))
-    members = frame_of(resolver.members.array)
-    hashes = pl.Series(resolver.index.names.array["name_hash"].copy())
-    twins = pl.Series(resolver.index.places.array["twin"].copy())
-    return members.select(
+    index, counted = resolver.index, pl.lit(places["counted_id"])
+    hashes = pl.lit(pl.Series(index.names.array["name_hash"].copy()))
+    return frame_of(resolver.members.array).select(
         *("link", "place", "reason"),
-        pl.col("needed_by").replace(NONE, None),
         assumed="is_assumed",
-        twin=twins.gather(members["place"]),
-        name_hash=hashes.gather(members["name"].replace(NONE, None)),
+        module_id=counted.gather("place"),
+        twin=pl.lit(pl.Series(index.places.array["twin"].copy())).gather("place"),
+        needed_by=counted.gather(pl.col("needed_by").replace(NONE, None)),
+        name_hash=hashes.gather(pl.col("name").replace(NONE, None)),
     )
 
 
@@ -152,9 +139,7 @@ def _distinct_links(members: pl.DataFrame) -> pl.DataFrame:
 
 def _named(links: pl.DataFrame, places: pl.DataFrame) -> pl.DataFrame:
     """A link is named after its first module, or its archive. Later ones of a name are numbered."""
-    firsts = places[links["place"]].with_columns(
-        links["link"], reason=_REASONS.gather(links["reason"])
-    )
+    firsts = places[links["place"]].hstack(links.select("link", _REASON))
     reason, name = pl.col("reason"), pl.col("program")
     loose = pl.format("loose modules of {}", pl.coalesce("package", "target"))
     number = pl.int_range(1, pl.len() + 1).over("program")

@@ -1,4 +1,4 @@
-"""A program that needs most of a folder is assumed to be linked from all of it.
+"""A program that is large and needs half of a folder is assumed to be linked from all of it.
 
 Makefiles list objects by wildcard, and a linker takes each one that is listed, needed or not.
 """
@@ -14,7 +14,7 @@ from bcsurvey.analyses.programs.resolving import (
 )
 from bcsurvey.kernels import I32, NONE, Row, Vector, kernel
 
-_FEWEST_NEEDED = 10
+_SMALLEST_PROGRAM = 10
 
 
 class Folder(Row):
@@ -22,7 +22,7 @@ class Folder(Row):
     size: I32
     link: I32  # The last that has any of its modules.
     needed: I32  # How many that one has.
-    owners: I32  # How many programs need most of it.
+    owners: I32  # How many programs need half of it.
     owner: I32  # The `main` of the last of those.
     next_owned: I32  # Another folder of that program, or NONE.
 
@@ -60,17 +60,19 @@ def link_whole_folders(resolver: Resolver, folders: Vector[Folder], owned: Vecto
 
 @kernel
 def _find_owners(resolver: Resolver, folders: Vector[Folder]) -> None:
-    places, main = resolver.index.places, NONE
+    places, members, main = resolver.index.places, resolver.members, NONE
     for place in range(len(places)):
         if places[place].home == len(folders):
             folders.push().begin = place
         folders.last().size += 1
-    for row in range(len(resolver.members)):
-        member = resolver.members[row]
-        folder = folders[places[member.place].home]
-        main = member.place if member.reason == Reason.MAIN else main
+    for row in range(len(members)):
+        member, folder = members[row], folders[places[members[row].place].home]
+        if member.reason == Reason.MAIN:
+            last = row + _SMALLEST_PROGRAM - 1
+            is_large = last < len(members) and members[last].link == member.link
+            main = member.place if is_large else NONE
         folder.needed = folder.needed + 1 if folder.link == member.link else 1
         folder.link = member.link
-        if folder.needed == max(_FEWEST_NEEDED, 2 * folder.size // 3):
+        if folder.needed == (folder.size + 1) // 2 and main != NONE:
             folder.owners += 1
             folder.owner = main

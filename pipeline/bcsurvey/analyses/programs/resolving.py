@@ -51,6 +51,8 @@ class Resolver(Struct):
     last_link: Vector[I32]  # By twin; 0 if it is in none yet.
     forced: Vector[I32]  # Wanted names that one module defines.
     contested: Vector[I32]
+    tied: Vector[I32]
+    precedent: int  # The last to beat a near rival for certain. Its name may end in `_pic.o`.
 
 
 @kernel
@@ -59,6 +61,8 @@ def begin_link(resolver: Resolver) -> None:
     resolver.first_member = len(resolver.members)
     resolver.forced.clear()
     resolver.contested.clear()
+    resolver.tied.clear()
+    resolver.precedent = NONE
 
 
 @kernel
@@ -101,17 +105,20 @@ def add_file(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> i
 
 @kernel
 def resolve(resolver: Resolver) -> None:
-    """Choices wait until nothing is forced, since what is forced may settle them."""
-    forced = contested = 0
-    while forced + contested < len(resolver.forced) + len(resolver.contested):
+    """Choices wait until nothing is forced, and ties until nothing else is left to settle them."""
+    forced = contested = tied = 0
+    while True:
         if forced < len(resolver.forced):
-            name = resolver.forced[forced]
+            _supply(resolver, resolver.forced[forced], False)
             forced += 1
-        else:
-            name = resolver.contested[contested]
+        elif contested < len(resolver.contested):
+            _supply(resolver, resolver.contested[contested], False)
             contested += 1
-        if resolver.statuses[name].defined_in != resolver.link:
-            _supply(resolver, name)
+        elif tied < len(resolver.tied):
+            _supply(resolver, resolver.tied[tied], True)
+            tied += 1
+        else:
+            return
 
 
 @kernel
@@ -148,33 +155,52 @@ def _want(resolver: Resolver, name: int, member: int) -> None:
 
 
 @kernel
-def _supply(resolver: Resolver, name: int) -> None:
+def _supply(resolver: Resolver, name: int, breaks_tie: bool) -> None:
     """Adds the best definer. If only the likeness of file names chose it, that is assumed."""
-    index, asker = resolver.index, resolver.members[resolver.statuses[name].wanted_by]
-    middle = nearest_definer(index, name, asker.place)
+    if resolver.statuses[name].defined_in == resolver.link:
+        return
+    asker = resolver.members[resolver.statuses[name].wanted_by]
+    best, was_close, is_tied = _choose(resolver, name, asker.place)
+    if is_tied and not breaks_tie:
+        resolver.tied.append(name)
+    elif best != NONE:
+        row = add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
+        resolver.members[row].needed_by = asker.place
+        resolver.members[row].name = name
+        if was_close and not resolver.members[row].is_assumed:
+            resolver.precedent = best
+
+
+@kernel
+def _choose(resolver: Resolver, name: int, asker: int) -> tuple[int, bool, bool]:
+    """The best definer that fits, or NONE; whether an unlike one lies as near, and is as good."""
+    index, middle = resolver.index, nearest_definer(resolver.index, name, asker)
     begin, end = index.definers.offsets[name], index.definers.offsets[name + 1]
-    best, best_merit, best_likeness, is_tied = NONE, 0, 0, False
+    best, best_merit, best_likeness, was_close, is_tied = NONE, 0, 0, False, False
     for step in range(2 * min(_WINDOW, end - begin)):
         edge = middle - 1 - step // 2 if step & 1 else middle + step // 2  # The nearest go first.
         if not begin <= edge < end:
             continue
         place, nearness, likeness = index.definers.targets[edge], 0, 0
         if end - begin > 1:
-            nearness, likeness = _compare_paths(index, asker.place, place)
+            nearness, likeness = _compare_paths(index, asker, place)
         if best_merit >= _CAN_LINK + (nearness + 1) * _NEAR or not fits(resolver, place):
             continue
-        merit = nearness * _NEAR
-        merit += _merit(resolver, place, name) if index.names[name].has_rivals else _CAN_LINK
+        merit = nearness * _NEAR + _CAN_LINK
+        if index.names[name].has_rivals:
+            merit = nearness * _NEAR + _merit(resolver, place, name)
+            likeness += _shared_ending(index, resolver.precedent, place)
+        if best == NONE or merit // _NEAR > best_merit // _NEAR:
+            was_close = False
+        elif merit // _NEAR == best_merit // _NEAR:
+            was_close |= index.places[place].twin != index.places[best].twin
         if best == NONE or merit > best_merit:
             best, best_merit, best_likeness, is_tied = place, merit, likeness, False
         elif merit == best_merit:
             is_tied |= index.places[place].twin != index.places[best].twin
             if likeness > best_likeness:
                 best, best_likeness = place, likeness
-    if best != NONE:
-        row = add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
-        resolver.members[row].needed_by = asker.place
-        resolver.members[row].name = name
+    return best, was_close, is_tied
 
 
 @kernel
@@ -200,11 +226,22 @@ def _compare_paths(index: Index, one: int, other: int) -> tuple[int, int]:
     paths, offsets = index.paths, index.path_offsets
     first, second = offsets[one], offsets[other]
     room = min(offsets[one + 1] - first, offsets[other + 1] - second, _LONGEST_LIKENESS)
-    head = tail = folders = 0
+    head = folders = 0
     while head < room and paths[first + head] == paths[second + head]:
         folders += paths[first + head] in _SEPARATORS
         head += 1
-    first, second = offsets[one + 1] - 1, offsets[other + 1] - 1
-    while head + tail < room and paths[first - tail] == paths[second - tail]:
+    is_beside = index.places[one].home == index.places[other].home
+    return 2 * folders + is_beside, head + _shared_ending(index, one, other)
+
+
+@kernel
+def _shared_ending(index: Index, one: int, other: int) -> int:
+    if one == NONE:
+        return 0
+    paths, offsets = index.paths, index.path_offsets
+    first, second = offsets[one + 1], offsets[other + 1]
+    room = min(first - offsets[one], second - offsets[other], _LONGEST_LIKENESS)
+    tail = 0
+    while tail < room and paths[first - 1 - tail] == paths[second - 1 - tail]:
         tail += 1
-    return 2 * folders + (index.places[one].home == index.places[other].home), head + tail
+    return tail

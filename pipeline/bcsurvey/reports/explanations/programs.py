@@ -12,7 +12,7 @@ from bcsurvey.text.names import short_name, short_path
 _MOST_STEPS = 6
 _FIRST_REASONS = {
     "main": "defines `main`",
-    "folder": "is needed by no program, but this one needs most of its folder",
+    "folder": "is needed by no program, but this one needs half of its folder or more",
     "archive": "is in the archive",
     "library": "is in no program, and belongs with the modules of its folder by its symbols",
     "loose": "is in no program, and clashes with none of the others",

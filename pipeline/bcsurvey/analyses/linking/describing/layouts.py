@@ -33,7 +33,7 @@ from bcsurvey.bitcode.access import (
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.dwarf import Flag, Tag
 from bcsurvey.bitcode.kinds import Field, Kind, TypeKind
-from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, kernel
 from bcsurvey.kernels.hashing import IntMap, map_setdefault
 from bcsurvey.models.hashes.debug_types import DebugHashes, is_compared, name_hash, type_hash
 from bcsurvey.models.hashes.names import enclosing_scope, write_qualified_name
@@ -107,15 +107,31 @@ def describe_layouts(found: Layouts, module: Module, number: int) -> None:
             _describe_ir_struct(found, type_id, number)
 
 
+@entry
+def has_cxx_types(batch: Batch) -> bool:
+    """If not, the debug types need no hashing."""
+    for node in range(len(batch.metadata)):
+        if batch.metadata[node].kind == Kind.COMPOSITE_TYPE and (
+            _is_known_by_name(batch, node) or _mangled_name(batch, node) != NONE
+        ):
+            return True
+    return False
+
+
+@kernel
+def _mangled_name(batch: Batch, node: int) -> int:
+    name = string_of(batch, reference(batch, node, Field.IDENTIFIER))
+    is_mangled = starts_with(batch, name, _ITANIUM) or starts_with(batch, name, _MICROSOFT)
+    return name if is_mangled else NONE
+
+
 @kernel
 def _describe_debug_type(found: Layouts, node: int, module: int) -> None:
     batch = found.batch
-    identifier = string_of(batch, reference(batch, node, Field.IDENTIFIER))
-    # Clang gives no identifier to a class whose vtable has external linkage.
-    if reference(batch, node, Field.VTABLE_HOLDER) != NONE and _has_plain_name(batch, node):
+    if _is_known_by_name(batch, node):
         key = name_hash(found.hashes, node)
-    elif starts_with(batch, identifier, _ITANIUM) or starts_with(batch, identifier, _MICROSOFT):
-        key = string_hash(batch, identifier)
+    elif _mangled_name(batch, node) != NONE:
+        key = string_hash(batch, _mangled_name(batch, node))
     else:
         return
     row = found.rows.push()
@@ -135,8 +151,10 @@ def _describe_debug_type(found: Layouts, node: int, module: int) -> None:
 
 
 @kernel
-def _has_plain_name(batch: Batch, node: int) -> bool:
-    """Whether its name alone says that it has linkage, and which type it is."""
+def _is_known_by_name(batch: Batch, node: int) -> bool:
+    """A class with an external vtable has no identifier, so a name without doubt stands in."""
+    if reference(batch, node, Field.VTABLE_HOLDER) == NONE:
+        return False
     for _ in range(_DEEPEST):
         if node == NONE:
             return True
