@@ -8,7 +8,8 @@ import resource
 import subprocess
 import time
 
-from bcsurvey.analyses.mlir.spec import ANALYSIS, MlirSettings
+from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.analyses.registry import chosen
 from bcsurvey.analyses.survey import Surveyor, chunks
 from bcsurvey.config import Config
 from bcsurvey.sources.corpus import read_inputs
@@ -20,7 +21,7 @@ REPEATS = 3
 
 def forecast_seconds(modules: list[ModuleBytes], config: Config) -> float:
     start = time.process_time()
-    for _ in map(Surveyor(config, analyses=[ANALYSIS]), chunks(modules)):
+    for _ in map(Surveyor(config, analyses=chosen("mlir")), chunks(modules)):
         pass
     return time.process_time() - start
 

@@ -76,6 +76,11 @@ TEXTS = {
     "nameless function": ("define void @0() { ret void }", *["nameless-symbol"] * 2),
     "nameless variable": ("@0 = global i8 0", None, "nameless-symbol"),
     "thread-local": ("@a = thread_local unnamed_addr global i8 0", None, "unnamed-thread-local"),
+    "quote in a struct's name": (
+        '%"a\\22b" = type { i8 }\n' + doing('alloca {[2 x %"a\\22b"]}'),
+        None,
+        "struct-name",
+    ),
     "unused ring": (RING, None, None),
     "ring in a variable": (RING + "@c = global ptr @a", None, "self-pointer"),
     "ring in a struct": (RING + "@c = global {ptr, i8} {ptr @a, i8 1}", None, "self-pointer"),
@@ -266,3 +271,10 @@ def test_what_llvm_refuses_or_strips_is_not_clean(path, tmp_path):
     agreed(data, "22", tmp_path)
     verdicts = mlir_tables(data, profiles=("22", "lossless"))["mlir"]["verdict"]
     assert (verdicts == "clean").to_list() == [path.stem == "valid"] * 2
+
+
+def test_broken_code_with_a_version_flag_aborts_the_import(tmp_path):
+    text = (CASES / "soundness" / "valid.ll").read_text() + "define void @g() {\n"
+    text += "%a = add i32 %a, 1\nret void }"
+    data = assemble(text, "--disable-verify", "--disable-auto-upgrade-debug-info")
+    assert agreed(data, "22", tmp_path) == ("import-crash", "aborts-llvm")

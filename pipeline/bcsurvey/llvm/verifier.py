@@ -23,7 +23,8 @@ def opinion_of(bitcode: bytes, seconds: float, memory: int) -> Opinion:
     except LlvmError as error:
         if _OUT_OF_MEMORY.search(str(error)):
             return Opinion("unknown", "LLVM ran out of memory")
-        return Opinion("aborts", _first_line(str(error)))
+        has_exited = "exit status" in str(error).splitlines()[-1]
+        return Opinion("refuses" if has_exited else "aborts", _first_line(str(error)))
     if refusal is not None:
         return Opinion("refuses", _first_line(refusal))
     # Stripping happens as the module is read, so `verify` finds nothing afterwards.

@@ -177,6 +177,13 @@ NAMELESS_SYMBOL = FindingCode(
     f"Run {_FIX}, or `opt -passes=name-anon-globals`.",
     fixed_by=_BOTH,
 )
+STRUCT_NAME = FindingCode(
+    "mlir-struct-name",
+    "error",
+    "MLIR 19 cannot read back the name of a struct that has a quote or a backslash in it.",
+    "Use MLIR 22.",
+    has_one_cure=True,
+)
 CONSTRUCTOR = FindingCode(
     "mlir-constructor-list",
     "error",

@@ -9,6 +9,7 @@ from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 
 _UNSEEN = -2
 
+_LONGEST_EXPRESSION = 256  # Many records may share one, so a longer one goes unchecked.
 _FRAGMENT = 0x1000
 _OPERATION_SIZES = np.ones(0x1008, np.int8)  # As `DIExpression::ExprOperand::getSize`.
 _OPERATION_SIZES[[0x10, 0x11, 0x23, *range(0x70, 0x91), 0x94, 0x1002, 0x1003, 0x1005]] = 2
@@ -83,7 +84,7 @@ def fragment_of(batch: Batch, expression: int) -> tuple[int, int]:
     if kind_of(batch, expression) != Kind.EXPRESSION:
         return NONE, NONE
     position, last = 1, batch.metadata[expression].count - 3
-    while position < last:
+    while position < min(last, _LONGEST_EXPRESSION):
         operation = scalar_at(batch, expression, position)
         position += _OPERATION_SIZES[operation] if 0 <= operation < len(_OPERATION_SIZES) else 1
     if position != last or scalar_at(batch, expression, last) != _FRAGMENT:

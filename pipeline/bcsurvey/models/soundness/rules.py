@@ -23,6 +23,9 @@ from bcsurvey.models.soundness.chains import Chains, end_of, fragment_of, size_o
 from bcsurvey.models.soundness.defects import Defect
 
 _DEBUG_INFO_VERSION = 3
+# Much may share one node or string, so only the start of each is read.
+_LOOP_OPERANDS = 16
+_SIGNATURE_BYTES = 256
 _INTERPOSABLE = (Linkage.WEAK, Linkage.LINKONCE)
 
 
@@ -83,12 +86,14 @@ def check_modules(checker: Checker) -> None:
             row.defect = Defect.WRONG_VERSION
         if has_debug_info:
             start_chains(checker.chains, module.metadata_begin, module.metadata_end)
+        coro_end = NONE
         for place in range(module.globals_begin, module.globals_end):
             owner = batch.globals[place]
             if owner.is_intrinsic and _is_old_coro_end(checker, owner):
-                row.calls_old_coro_end |= _is_called(batch, module, place)
+                coro_end = place
             if has_debug_info and row.defect == Defect.NONE:
                 _check_global(checker, place)
+        row.calls_old_coro_end = coro_end != NONE and _is_called(batch, module, coro_end)
 
 
 @inlined
@@ -129,10 +134,10 @@ def _check_units(checker: Checker, module: Module) -> bool:
     found = checker.users.count
     for item in range(module.metadata_begin, module.metadata_end):
         kind = batch.metadata[item].kind
-        found += kind == Kind.SUBPROGRAM
+        batch.operands.prefetch(batch.metadata[item].first)  # The chains jump about in them.
+        found += (kind == Kind.SUBPROGRAM) | (kind == Kind.GLOBAL_VARIABLE_EXPRESSION)
         if kind == Kind.COMPILE_UNIT and map_get(checker.users, item) == NONE:
             _blame(checker, Defect.UNLISTED_UNIT, NONE, item, 0)
-        found += kind == Kind.GLOBAL_VARIABLE_EXPRESSION
     return found > 0
 
 
@@ -206,7 +211,7 @@ def _is_inlinable(checker: Checker, call: Instruction) -> bool:
 @inlined
 def _check_loop(checker: Checker, function: Global, loop: int) -> None:
     batch = checker.batch
-    for index in range(1, length(batch, loop)):
+    for index in range(1, min(length(batch, loop), _LOOP_OPERANDS)):
         item = element(batch, loop, index)
         if kind_of(batch, item) == Kind.LOCATION:
             scope, line = reference(batch, item, Field.SCOPE), scalar(batch, item, Field.LINE)
@@ -268,7 +273,8 @@ def _is(batch: Batch, string: int, word: Vector[U8]) -> bool:
 @kernel
 def _has(batch: Batch, string: int, word: Vector[U8]) -> bool:
     offsets = batch.string_offsets
-    for begin in range(offsets[string], offsets[string + 1] - len(word) + 1):
+    end = min(offsets[string + 1], offsets[string] + _SIGNATURE_BYTES)
+    for begin in range(offsets[string], end - len(word) + 1):
         matched = 0
         while matched < len(word) and batch.text[begin + matched] == word[matched]:
             matched += 1

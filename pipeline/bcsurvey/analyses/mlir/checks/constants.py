@@ -15,6 +15,7 @@ from bcsurvey.bitcode.ir_access import constant_part, global_of, part_count, val
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.properties import Cast
 from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels.hashing import map_clear, map_get, map_put
 
 _UNSEEN, _OPEN = 255, 254
 
@@ -30,12 +31,13 @@ def survey_constants(code: Code, module: Module) -> None:
     """Most modules have no bad one, and then no operand needs a look."""
     code.base = module.values_begin
     code.has_bad_constants = False
+    map_clear(code.addressed_blocks)
     for value in range(module.values_begin, module.values_end):
         kind = code.batch.values[value].kind
         if kind < ValueKind.INLINE_ASM:
             code.has_bad_constants |= _own_problem(code, value) != Problem.NONE
             if kind == ValueKind.BLOCK_ADDRESS:
-                _check_block(code, value)
+                _note_block(code, value)
     if code.has_bad_constants or applies(code, Problem.SELF_POINTER):
         code.marks.assign(module.values_end - code.base, _UNSEEN)
         code.tangled_by.assign(module.values_end - code.base, NONE)
@@ -91,21 +93,26 @@ def _own_problem(code: Code, value: int) -> int:
 
 
 @kernel
-def _check_block(code: Code, address: int) -> None:
+def _note_block(code: Code, address: int) -> None:
     batch, index = code.batch, constant_part(code.batch, address, 1)
-    code.symbol = global_of(batch, constant_part(batch, address, 0))
-    if code.symbol == NONE or value_kind(batch, index) != ValueKind.INDEX:
-        return
-    function, number = batch.globals[code.symbol], batch.values[index].payload
-    if 0 <= number < function.blocks_end - function.blocks_begin:
-        block = batch.blocks[function.blocks_begin + number]
+    symbol = global_of(batch, constant_part(batch, address, 0))
+    if symbol != NONE and value_kind(batch, index) == ValueKind.INDEX:
+        block = batch.globals[symbol].blocks_begin + batch.values[index].payload
+        map_put(code.addressed_blocks, block, 0)
+
+
+@kernel
+def check_addressed_blocks(code: Code, function: Global) -> None:
+    batch = code.batch
+    for index in range(function.blocks_begin, function.blocks_end):
+        block = batch.blocks[index]
+        if map_get(code.addressed_blocks, index) == NONE:
+            continue
         if not is_reached(code.blocks, batch, code.symbol, block.instructions_begin):
             report(code, Problem.DEAD_BLOCK_ADDRESS, NONE, NONE)
-        for top in range(block.instructions_begin, block.instructions_end):
-            if batch.instructions[top].opcode == Opcode.LANDINGPAD:  # A tag is put ahead of it.
-                report(code, Problem.LANDING_PAD_ADDRESS, top, NONE)
-            if batch.instructions[top].opcode != Opcode.PHI:
-                break
+        for row in range(block.instructions_begin, block.instructions_end):
+            if batch.instructions[row].opcode == Opcode.LANDINGPAD:  # A tag is put ahead of it.
+                report(code, Problem.LANDING_PAD_ADDRESS, row, NONE)
 
 
 @inlined

@@ -20,9 +20,12 @@ class Code(Struct):
     intrinsics: Vector[U8]  # An Intrinsic for each global of the batch.
     fates: Vector[U8]  # A set of Fate for each attribute list of the batch; 0 until it is known.
     symbol: int  # The global in hand.
+    constructor_lists: int  # How many have been met.
     bundle: int  # The next one.
     forwarded: IntMap  # The invokes whose result a phi takes.
-    node_problems: IntMap  # Of the lists that attachments have named so far.
+    node_problems: IntMap  # Of the lists met so far, which many may share.
+    addressed_blocks: IntMap
+    type_users: Vector[I32]  # By type of the module: a global that uses it, or NONE.
 
     has_bad_constants: bool  # If not, no use of a constant needs a look.
     base: int  # The module's first value.

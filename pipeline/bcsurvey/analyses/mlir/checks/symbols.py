@@ -3,12 +3,14 @@
 from bcsurvey.analyses.mlir.checks.attachments import check_attachments, check_named_metadata
 from bcsurvey.analyses.mlir.checks.attributes import check_function_attributes
 from bcsurvey.analyses.mlir.checks.constants import (
+    check_addressed_blocks,
     check_initializer,
     check_operands,
     survey_constants,
 )
 from bcsurvey.analyses.mlir.checks.instructions import check_convention, check_instructions
 from bcsurvey.analyses.mlir.checks.state import Code, applies, report
+from bcsurvey.analyses.mlir.checks.struct_names import check_struct_names
 from bcsurvey.analyses.mlir.ledger import has_text, lose
 from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.analyses.mlir.rules.problems import Intrinsic, Problem
@@ -19,18 +21,23 @@ from bcsurvey.bitcode.kinds import GlobalKind, ValueKind
 from bcsurvey.bitcode.properties import DllStorage, ThreadLocal
 from bcsurvey.kernels import NONE, inlined, kernel
 
+_CONSTRUCTOR_LISTS = 2  # Only a damaged module has more, which might all share a long initialiser.
+
 
 @kernel
 def check_code(code: Code, module: Module) -> None:
     batch = code.batch
     code.bundle = module.bundles_begin
     code.symbol = NONE
+    code.constructor_lists = 0
     if has_text(batch, module.inline_asm):
         report(code, Problem.DROPPED_MODULE_ASM, NONE, NONE)
     if has_text(batch, module.triple) and not code.reach.rules.keeps_triple:
         lose(code.reach.ledger, Lost.TRIPLE, NONE)
     check_named_metadata(code, module)
     check_attachments(code, module)
+    if applies(code, Problem.STRUCT_NAME):
+        check_struct_names(code, module)
     survey_constants(code, module)
     nameless = 0
     for index in range(module.globals_begin, module.globals_end):
@@ -56,13 +63,17 @@ def _check_symbol(code: Code, symbol: Global) -> None:
     if symbol.kind >= GlobalKind.ALIAS and applies(code, Problem.DROPPED_ALIAS):
         report(code, Problem.DROPPED_ALIAS, NONE, NONE)
     elif intrinsic == Intrinsic.CONSTRUCTORS:
-        report(code, _constructor_problem(code, symbol), NONE, NONE)
+        code.constructor_lists += 1
+        if code.constructor_lists <= _CONSTRUCTOR_LISTS:
+            report(code, _constructor_problem(code, symbol), NONE, NONE)
     elif symbol.kind in (GlobalKind.VARIABLE, GlobalKind.ALIAS):
         check_initializer(code, symbol.initializer)
     elif symbol.kind == GlobalKind.FUNCTION and intrinsic == Intrinsic.NONE:
         check_convention(code, symbol.calling_convention, NONE)
         check_function_attributes(code, symbol)
         check_instructions(code, symbol)
+        if code.addressed_blocks.count > 0:
+            check_addressed_blocks(code, symbol)
         if code.has_bad_constants:
             check_operands(code, symbol)
 

@@ -49,6 +49,8 @@ def count_input(tally: Tally, batch: Batch, module: Module) -> None:
         tally.kinds.push()
     for item in range(module.metadata_begin, module.metadata_end):
         counts_of(tally, batch.metadata[item].kind).input_nodes += 1
+        # The replay jumps about in the operands, which is quicker once they are in the cache.
+        batch.operands.prefetch(batch.metadata[item].first)
         totals.is_rebuilt |= bool(IS_REBUILT[batch.metadata[item].layout])
 
 

@@ -120,6 +120,7 @@ WORDINGS = {
     Problem.UNNAMED_THREAD_LOCAL: Wording(
         _CONSTANT, "thread-local with `unnamed_addr`", "the thread-local variable {name}", _NEWER
     ),
+    Problem.STRUCT_NAME: Wording(codes.STRUCT_NAME, "{detail}", "the struct {detail} in {name}"),
     Problem.CONSTRUCTOR_ENTRY: _in(codes.CONSTRUCTOR, "an entry that is no function"),
     Problem.CONSTRUCTOR_DATA: _in(codes.CONSTRUCTOR, "an entry with data, or no entry", _NEWER),
     Problem.UNDEFINED_CONSTRUCTOR: _in(codes.CONSTRUCTOR, "a function that is only declared"),

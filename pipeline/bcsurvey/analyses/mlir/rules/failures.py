@@ -107,6 +107,7 @@ FAILURES_19 = {
     Problem.UNREADABLE_BITCODE: Failure(Stage.LOADING, ""),
     Problem.ATOMIC_VECTOR_ACCESS: Failure(Stage.LOADING, "operand must have integer, pointer, or"),
     Problem.NAMED_ALIAS_SCOPE: Failure(Stage.METADATA, "unsupported alias"),
+    Problem.STRUCT_NAME: Failure(Stage.PARSING, "in string literal"),
     Problem.UNNAMED_THREAD_LOCAL: Failure(Stage.PARSING, "expected valid '@'-identifier"),
     **_at(
         Stage.CONVERSION,

@@ -42,10 +42,11 @@ class Problem(IntEnum):
     ACCESS_GROUP = auto()
     NAMED_ALIAS_SCOPE = auto()
 
-    # In symbols.
+    # In symbols and types.
     NAMELESS_SYMBOL = auto()
     NAMELESS_SYMBOLS = auto()
     UNNAMED_THREAD_LOCAL = auto()
+    STRUCT_NAME = auto()
     CONSTRUCTOR_ENTRY = auto()
     CONSTRUCTOR_DATA = auto()
     UNDEFINED_CONSTRUCTOR = auto()
