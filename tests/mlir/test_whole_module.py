@@ -1,5 +1,6 @@
 """Instructions, constants and symbols: the verdict, MLIR's own message, and each cure."""
 
+import random
 import re
 
 import pytest
@@ -8,10 +9,15 @@ import bcsurvey
 from bcsurvey.analyses.mlir.codes import CODES
 from bcsurvey.analyses.mlir.results.wordings import WORDINGS
 from bcsurvey.analyses.mlir.rules.problems import Problem
+from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.analyses.soundness.spec import SoundnessSettings
+from bcsurvey.config import Config
 from bcsurvey.verification.mlir import round_trip
 from bcsurvey.verification.tools import Tool
 from support.cases import CASES, built, stated
 from support.mlir import build_case, mlir_tables
+from support.mutation import Seed
+from support.surveys import tables_of
 from support.tools import assemble, compile_source, run_tool, tool
 
 WHOLE = CASES / "mlir" / "whole"
@@ -143,6 +149,21 @@ def test_corners(name, tmp_path):
     text, *blockers = TEXTS[name]
     data = assemble(text, version=19)
     assert [agreed(data, profile, tmp_path)[1] for profile in ("22", "19")] == blockers
+
+
+def pointing_variables(seed):
+    chance = random.Random(seed)
+    text = ""
+    for number in range(4):
+        targets = [f"ptr @g{chance.randrange(4)}" for _ in range(chance.choice([0, 0, 1, 1, 2]))]
+        fields = ", ".join([*targets, f"i8 {number}"])
+        text += f"@g{number} = global {{{'ptr, ' * len(targets)}i8}} {{{fields}}}\n"
+    return text + doing(chance.choice(["", "store ptr @g0, ptr %p"]))
+
+
+def test_variables_that_point_to_each_other(tmp_path):
+    modules = [assemble(pointing_variables(seed), version=19) for seed in range(12, 28)]
+    assert {agreed(data, "19", tmp_path)[1] for data in modules} == {None, "self-pointer"}
 
 
 def test_every_problem_has_a_finding_whose_code_is_listed():
@@ -278,3 +299,13 @@ def test_broken_code_with_a_version_flag_aborts_the_import(tmp_path):
     text += "%a = add i32 %a, 1\nret void }"
     data = assemble(text, "--disable-verify", "--disable-auto-upgrade-debug-info")
     assert agreed(data, "22", tmp_path) == ("import-crash", "aborts-llvm")
+
+
+def test_damaged_modules_get_a_verdict():
+    chance, mutants = random.Random(1), []
+    texts = [assemble(text, version=19) for text, *_ in list(TEXTS.values())[::2]]
+    for seed in map(Seed, [*texts, *map(built, sorted(WHOLE.glob("*.ll")))]):
+        mutants += [seed.mutated(chance) for _ in range(30)]
+    config = Config(mlir=MlirSettings(("22", "19")), soundness=SoundnessSettings("none"))
+    tables = tables_of(*mutants, only=["mlir"], config=config)
+    assert tables["mlir"].height == 2 * (len(mutants) - tables["failures"].height) > 400

@@ -45,7 +45,7 @@ class Soundness:
         if release >= _VOID_CORO_END:
             refused = checked["calls_old_coro_end"]
             outcomes[refused] = Outcome.REFUSED + checked["has_version"][refused]
-        return outcomes
+        return np.asarray(outcomes)
 
     def reason(self, module: int) -> str:
         """LLVM 22's own words for a module that is not sound."""

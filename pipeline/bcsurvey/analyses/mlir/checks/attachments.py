@@ -78,7 +78,8 @@ def _loss_of(code: Code, attachment: Attachment, use: int, number: int) -> int:
 
 @inlined
 def _check_kept(code: Code, attachment: Attachment, use: int) -> None:
-    batch, node, problem = code.batch, attachment.node, Problem.NONE
+    batch, node = code.batch, attachment.node
+    problem: int = Problem.NONE
     if use == Use.PROFILE:
         opcode = batch.instructions[attachment.instruction].opcode
         weights = length(batch, node) - 1 - (string_of(batch, operand(batch, node, 1)) != NONE)

@@ -18,6 +18,7 @@ from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_clear, map_get, map_put
 
 _UNSEEN, _OPEN = 255, 254
+_REWALKS = 32  # For each value. Only a long ring of variables that nothing else uses needs more.
 
 _PROBLEM_OF = np.zeros(len(ValueKind), np.uint8)
 _PROBLEM_OF[ValueKind.BLOCK_ADDRESS] = Problem.BLOCK_ADDRESS
@@ -40,19 +41,14 @@ def survey_constants(code: Code, module: Module) -> None:
                 _note_block(code, value)
     if code.has_bad_constants or applies(code, Problem.SELF_POINTER):
         code.marks.assign(module.values_end - code.base, _UNSEEN)
-        code.tangled_by.assign(module.values_end - code.base, NONE)
+        code.is_tangled.assign(module.values_end - code.base, False)
+        code.rewalks = _REWALKS * len(code.marks)
 
 
 @inlined
 def check_initializer(code: Code, value: int) -> None:
     if value != NONE and (code.has_bad_constants or applies(code, Problem.SELF_POINTER)):
-        is_hit = _walk(code, value)
-        report(code, code.marks[value - code.base], NONE, NONE)
-        # A walk that starts at an initialiser on a cycle closes it at the variable, which is fine.
-        if is_hit or (
-            value_kind(code.batch, value) == ValueKind.GLOBAL and _is_tangled(code, value)
-        ):
-            report(code, Problem.SELF_POINTER, NONE, NONE)
+        _check_use(code, value, NONE)
 
 
 @kernel
@@ -64,10 +60,23 @@ def check_operands(code: Code, function: Global) -> None:
         for use in range(operation.operands_begin + is_by_name, operation.operands_end):
             value = batch.uses[use]
             if NONE < value_kind(batch, value) < ValueKind.INLINE_ASM:
-                _walk(code, value)
-                report(code, code.marks[value - code.base], index, NONE)
-                if _is_tangled(code, value):
-                    report(code, Problem.SELF_POINTER, index, NONE)
+                _check_use(code, value, index)
+
+
+@kernel
+def _check_use(code: Code, value: int, instruction: int) -> None:
+    crashes = _walk(code, value)
+    report(code, code.marks[value - code.base], instruction, NONE)
+    if crashes:
+        report(code, Problem.SELF_POINTER, instruction, NONE)
+    # Whether a cycle does harm depends on where it is entered, so each use walks it anew.
+    for index in range(len(code.tangled)):
+        code.rewalks -= 1 + part_count(code.batch, code.tangled[index])
+    for index in range(len(code.tangled) if code.rewalks > 0 else 0):
+        code.marks[code.tangled[index] - code.base] = _UNSEEN
+        code.is_tangled[code.tangled[index] - code.base] = False
+    code.has_bad_constants |= len(code.tangled) > 0
+    code.tangled.clear()
 
 
 @kernel
@@ -116,14 +125,9 @@ def check_addressed_blocks(code: Code, function: Global) -> None:
 
 
 @inlined
-def _is_tangled(code: Code, value: int) -> bool:
-    return code.tangled_by[value - code.base] != NONE
-
-
-@kernel
 def _walk(code: Code, root: int) -> bool:
-    """Marks all that is new below a constant. Gives whether that enters a cycle from outside."""
-    is_hit = False
+    """Marks all that is new below a constant. Gives whether one needs a part that is under way."""
+    crashes = False
     if code.marks[root - code.base] == _UNSEEN:
         _open(code, root)
     while len(code.stack) > 0:
@@ -136,14 +140,11 @@ def _walk(code: Code, root: int) -> bool:
             _open(code, part)
         else:
             frame.part += 1
-            if (mark == _OPEN and part != value) or _is_tangled(code, part):
-                if mark == _OPEN:
-                    is_hit |= code.batch.values[value].kind != ValueKind.GLOBAL
-                else:
-                    is_hit |= code.tangled_by[part - code.base] != root
-                code.tangled_by[value - code.base] = root
-                code.has_bad_constants = True
-    return is_hit
+            # The address of a variable does not need its initialiser.
+            crashes |= mark == _OPEN and code.batch.values[value].kind != ValueKind.GLOBAL
+            if mark == _OPEN or code.is_tangled[part - code.base]:
+                code.is_tangled[value - code.base] = True
+    return crashes
 
 
 @inlined
@@ -170,4 +171,6 @@ def _close(code: Code, value: int) -> None:
         if problem == Problem.NONE and part != NONE and code.marks[part - code.base] < _OPEN:
             problem = code.marks[part - code.base]
     code.marks[value - code.base] = problem
+    if code.is_tangled[value - code.base]:
+        code.tangled.append(value)
     code.stack.drop()

@@ -30,7 +30,9 @@ class Code(Struct):
     has_bad_constants: bool  # If not, no use of a constant needs a look.
     base: int  # The module's first value.
     marks: Vector[U8]  # By value, from `base`: the Problem of a constant, or a mark of the walk.
-    tangled_by: Vector[I32]  # By value too: the root from which a cycle was found below it.
+    is_tangled: Vector[U8]  # By value too: it leads to a cycle.
+    tangled: Vector[I32]  # Those that the walk in hand has found.
+    rewalks: int  # How many more may be walked again.
     stack: Vector[ConstantFrame]
 
 
