@@ -59,41 +59,38 @@ def mlir(profile, folder, scratch):
 
 
 def link(expat, scratch):
-    """Its files are built by clang 19 and 22 in turn."""
-    (scratch / "expat_config.h").write_text(
-        "".join(f"#define {each.replace('=', ' ')}\n" for each in EXPAT_CONFIG.split())
-    )
-    outcomes = {}
-    for lto in ("thin", "full"):
-        (before := scratch / lto).mkdir()
-        library = EXPAT_LIBRARY.split()
-        sources = [*library, *EXPAT_TESTS.split()]
-        for source, version in zip(sources, itertools.cycle((19, 22))):
-            flags = "-O2", f"-flto={lto}", "-w", f"-I{scratch}", f"-I{expat}/lib", "-c"
-            run_tool(
-                f"clang-{version}",
-                *flags,
-                expat / f"{source}.c",
-                "-o",
-                before / f"{Path(source).name}.o",
-            )
-        members = [before / f"{Path(source).name}.o" for source in library]
-        run_tool("llvm-ar-22", "rcs", before / "libexpat.a", *members)
-        for member in members:
-            member.unlink()
-        after = scratch / f"{lto}-fixed"
-        statuses = Counter(each.status for each in bcsurvey.fix(before, after, goal="link"))
-        files = sorted(after.iterdir(), key=lambda path: path.suffix == ".a")
-        run_tool("clang-22", "-O2", f"-flto={lto}", "-fuse-ld=lld", *files, "-o", scratch / "tests")
-        checks = [
-            subprocess.run([*COMMAND, "check", run.location], capture_output=True).returncode
-            for run in (
-                bcsurvey.scan(each, f"{each}-run", only="linking") for each in (before, after)
-            )
-        ]
-        summary = re.search(r"Checks.*", run_tool(scratch / "tests").decode())[0]
-        outcomes[lto] = f"{dict(statuses)}; check exits {checks}; {summary}"
-    return outcomes
+    """Its files are built by clang 19 and 22 in turn. One test fails however it is built."""
+    macros = (f"#define {each.replace('=', ' ')}\n" for each in EXPAT_CONFIG.split())
+    (scratch / "expat_config.h").write_text("".join(macros))
+    flags = "-w", f"-I{scratch}", f"-I{expat}/lib"
+    library = [expat / f"{name}.c" for name in EXPAT_LIBRARY.split()]
+    sources = library + [expat / f"{name}.c" for name in EXPAT_TESTS.split()]
+    outcomes = [f"\n  unoptimised: {tested(scratch, *flags, *sources)}"]
+    for lto in ("-flto=thin", "-flto=full"):
+        before, after = scratch / f"before{lto}", scratch / f"after{lto}"
+        before.mkdir()
+        objects = [before / f"{source.stem}.o" for source in sources]
+        for source, path, version in zip(sources, objects, itertools.cycle((19, 22))):
+            run_tool(f"clang-{version}", "-O2", lto, *flags, "-c", source, "-o", path)
+        run_tool("llvm-ar-22", "rcs", before / "libexpat.a", *objects[: len(library)])
+        inputs = [*objects[len(library) :], before / "libexpat.a"]
+        statuses = Counter(each.status for each in bcsurvey.fix(inputs, after, goal="link"))
+        outputs = [after / path.name for path in inputs]
+        checks = checked(inputs, f"{before}-run"), checked(outputs, f"{after}-run")
+        result = tested(scratch, "-O2", lto, "-fuse-ld=lld", *outputs)
+        outcomes.append(f"{lto}: {dict(statuses)}; `check` exits {checks}; {result}")
+    return "\n  ".join(outcomes)
+
+
+def tested(scratch, *arguments):
+    run_tool("clang-22", *arguments, "-o", scratch / "tests")
+    printed = subprocess.run([scratch / "tests"], capture_output=True, text=True).stdout
+    return re.findall(r"FAIL: \w+|Checks.*", printed)
+
+
+def checked(files, run):
+    bcsurvey.scan(files, run, only="linking")
+    return subprocess.run([*COMMAND, "check", run], capture_output=True).returncode
 
 
 if __name__ == "__main__":

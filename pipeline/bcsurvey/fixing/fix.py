@@ -138,7 +138,10 @@ def _obstacles(run: Run, goal: Goal) -> pl.LazyFrame:
     else:
         codes = [each.code for each in FINDING_CODES.values() if each.blocks]
         is_cause = (pl.col("severity") == "error") | pl.col("code").is_in(codes)
-        causes = findings.filter(is_cause).select("module_id", message=message)
+        one_of_each = findings.filter(is_cause).unique(
+            ("module_id", "code"), keep="first", maintain_order=True
+        )
+        causes = one_of_each.select("module_id", message=message)
         blocked = run.table("mlir").filter(~pl.col("verdict").is_in(_PASSING))
         rows = blocked.join(causes, on="module_id", how="left", maintain_order="right").select(
             "module_id", message=pl.coalesce("message", pl.col("verdict").cast(pl.String))

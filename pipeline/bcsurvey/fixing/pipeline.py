@@ -87,6 +87,7 @@ class Pipeline:
         self, pool: Workers, repair: Repair, progress: Listener, *, loose: bool = False
     ) -> list[Outcome]:
         """Writes everything, and checks that it could be published. Sorted by source."""
+        self.staging.mkdir()
         job = Job(repair, self.config.limits, self.staging, loose)
         outcomes: list[Outcome] = []
         modules = size = done = 0

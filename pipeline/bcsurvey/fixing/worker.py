@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from bcsurvey.analyses.survey import CHUNK_BYTES
 from bcsurvey.bitcode.reader import Reader, SummaryIndexError
+from bcsurvey.errors import SurveyError
 from bcsurvey.fixing.repair import Edit, Loaded, Repair, Rewrite
 from bcsurvey.fixing.text import disassemble
 from bcsurvey.processes.server import renew_deadline
@@ -60,6 +61,8 @@ class Job:
     is_loose: bool  # Each module becomes a `.bc` file, whatever held it.
 
     def __call__(self, units: Sequence[Unit]) -> list[Outcome]:
+        if not self.staging.is_dir():
+            raise SurveyError(f"a worker cannot see {self.staging}. The output must be shared")
         outcomes: list[Outcome] = []
         for unit, results in itertools.groupby(self._repaired(units), lambda each: each.unit):
             if self.is_loose or unit.selection:

@@ -13,8 +13,6 @@ from bcsurvey.text.quantities import counted
 if TYPE_CHECKING:
     from bcsurvey.fixing.fix import Fixed, Goal
 
-_MOST_REASONS = 3
-
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
@@ -95,10 +93,7 @@ def _troubles(results: Sequence["Fixed"]) -> Iterator[str]:
         if result.status == "failed":
             yield f"{result.source}: not written: {' '.join(reasons)}"
         elif result.status == "blocked":
-            for reason in reasons[:_MOST_REASONS]:
-                yield f"{result.source}: not repairable: {reason}"
-            if len(reasons) > _MOST_REASONS:
-                yield f"{result.source}: and {len(reasons) - _MOST_REASONS:,} more"
+            yield from (f"{result.source}: not repairable: {reason}" for reason in reasons)
     skipped = Counter(result.message for result in results if result.status == "skipped")
     for why, count in sorted(skipped.items()):
         yield f"{count:,} left out: {why}"
