@@ -30,7 +30,7 @@ def measure(command, options, inputs):
     results = []
     with (
         tempfile.TemporaryDirectory() as output,
-        mock.patch.object(fixing, "rescan", lambda _pipeline, _goal, outcomes: (outcomes, {})),
+        mock.patch.object(fixing, "rescan", lambda _pipeline, _goal, outcomes, _: (outcomes, {})),
     ):
         seconds = timed(lambda: results.extend(command(inputs, output, workers=1, **options)))
     changed = [each.status in ("fixed", "converted") for each in results if each.output]

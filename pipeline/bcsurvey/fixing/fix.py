@@ -1,6 +1,5 @@
 """`fix`: repairs the inputs for a goal, and scans the result to see what is still in its way."""
 
-import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 
 Goal = Literal["link", "mlir-22", "mlir-19"]
 
+_PLANNED, _STAGED = 0.35, 0.65  # How much of the work is done by then.
 _PASSING = ("clean", "lossy")
 
 
@@ -64,16 +64,17 @@ def fix(
         profiles = (goal.removeprefix("mlir-"),)
         settings = replace(settings, mlir=replace(settings.of(MlirSettings), profiles=profiles))
     with open_pipeline(inputs, output, settings, client, workers) as pipeline:
-        repair = _plan(pipeline, goal)
+        planned = _PLANNED if goal == "link" else 0
+        repair = _plan(pipeline, goal, _phase(progress, 0, planned))
         with pipeline.open_workers() as pool:
-            outcomes = pipeline.stage(pool, repair, progress)
-        outcomes, obstacles = rescan(pipeline, goal, outcomes)
+            outcomes = pipeline.stage(pool, repair, _phase(progress, planned, _STAGED))
+        outcomes, obstacles = rescan(pipeline, goal, outcomes, _phase(progress, _STAGED, 1))
         if not dry_run:
             pipeline.publish(outcomes)
     return [_result(pipeline, each, obstacles.get(each.source)) for each in outcomes]
 
 
-def _plan(pipeline: Pipeline, goal: Goal) -> Repair:
+def _plan(pipeline: Pipeline, goal: Goal, progress: Listener) -> Repair:
     """Each goal's kernels are imported, and so compiled, only when it is asked for."""
     if goal != "link":
         from bcsurvey.fixing.mlir.repair import MlirRepair
@@ -81,18 +82,29 @@ def _plan(pipeline: Pipeline, goal: Goal) -> Repair:
         return MlirRepair(pipeline.config.of(MlirSettings))
     from bcsurvey.fixing.link import LinkRepair
 
-    # It is an error if no input can be read. Staging them will then say why, for each.
-    run = None
-    with contextlib.suppress(SurveyError):
-        run = _scan(pipeline, pipeline.inputs, "before", goal)
-    return LinkRepair({}) if run is None else LinkRepair.planned(run)
+    try:
+        return LinkRepair.planned(_scan(pipeline, pipeline.inputs, "before", goal, progress))
+    except SurveyError as error:  # As when no input can be read. Staging says why, for each.
+        return LinkRepair({}, str(error))
 
 
-def _scan(pipeline: Pipeline, inputs: Sequence[Input], name: str, goal: Goal) -> Run:
+def _phase(progress: Listener, begin: float, end: float) -> Listener:
+    return lambda done: progress(done._replace(fraction=begin + (end - begin) * done.fraction))
+
+
+def _scan(
+    pipeline: Pipeline, inputs: Sequence[Input], name: str, goal: Goal, progress: Listener
+) -> Run:
     only = "linking" if goal == "link" else "mlir"
     location, config = pipeline.scratch / name, pipeline.config
     run = scan(
-        inputs, location, pipeline.client, workers=pipeline.workers, config=config, only=only
+        inputs,
+        location,
+        pipeline.client,
+        workers=pipeline.workers,
+        config=config,
+        only=only,
+        progress=progress,
     )
     if run.manifest.failed_steps:
         raise SurveyError(f"the scan {name} the repair failed: {run.manifest.failed_steps}")
@@ -100,12 +112,12 @@ def _scan(pipeline: Pipeline, inputs: Sequence[Input], name: str, goal: Goal) ->
 
 
 def rescan(
-    pipeline: Pipeline, goal: Goal, outcomes: list[Outcome]
+    pipeline: Pipeline, goal: Goal, outcomes: list[Outcome], progress: Listener
 ) -> tuple[list[Outcome], dict[str, str]]:
     """The outcomes less any file that cannot be read again, and by source what blocks a module."""
     if not any(each.size for each in outcomes):
         return outcomes, {}
-    run = _scan(pipeline, [pipeline.staging], "after", goal)
+    run = _scan(pipeline, [pipeline.staging], "after", goal, progress)
     files = {str(pipeline.staging / each.path): each.file for each in outcomes if each.path}
 
     def by_source(rows: pl.LazyFrame) -> Iterator[tuple[str, str, str]]:

@@ -33,6 +33,7 @@ class Cure(NamedTuple):
 @dataclass(frozen=True)
 class LinkRepair(Repair):
     cures: Mapping[str, Cure]  # By content hash, for every module that was scanned.
+    why_unscanned: str = "it was not there, or not the same, when the inputs were scanned"
 
     @classmethod
     def planned(cls, run: Run) -> "LinkRepair":
@@ -60,9 +61,7 @@ class LinkRepair(Repair):
         def rewrite(index: int) -> Rewrite:
             cure = self.cures.get(loaded.modules[index].content_hash)
             if cure is None:
-                raise RefusedError(
-                    "it was not there, or not the same, when the inputs were scanned"
-                )
+                raise RefusedError(self.why_unscanned)
             edits = []
             if cure.has_two_formats:
                 note = f"size-aware in {loaded.modules[index].content_hash[:16]}"

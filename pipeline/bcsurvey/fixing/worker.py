@@ -76,16 +76,16 @@ class Job:
         for chunk in chunks_of(units, self.limits):
             modules = (item for _, item in chunk if isinstance(item, ModuleBytes))
             loaded = Loaded(reader, filter(self.repair.wants, modules))
-            rows = {module.source: index for index, module in enumerate(loaded.modules)}
+            rows = {id(module): index for index, module in enumerate(loaded.modules)}
             rewrite = self.repair.rewriter(loaded) if rows else None
             for unit, item in chunk:
                 if isinstance(error := loaded.unread.get(item.source), SummaryIndexError):
                     yield _Result(unit, Skipped(item.source, "ThinLTO index"))
-                elif error or not rewrite or item.source not in rows:
+                elif error or not rewrite or id(item) not in rows:
                     yield _Result(unit, item, refusal=error and str(error))
                 else:
                     try:
-                        yield _Result(unit, item, _checked(item, rewrite(rows[item.source])))
+                        yield _Result(unit, item, _checked(item, rewrite(rows[id(item)])))
                     except RefusedError as refusal:
                         discard_added(loaded.edits)
                         yield _Result(unit, item, refusal=str(refusal))
@@ -105,6 +105,8 @@ class Job:
     def _stage_file(self, unit: Unit, results: Iterable[_Result]) -> list[Outcome]:
         """A file is written whole or not at all, since it is to replace the input."""
         path = PurePosixPath(unspell(unit.key or unit.source.rpartition("/")[2]))
+        if path.is_absolute() or ".." in path.parts:  # A remote store may list any name.
+            return [Outcome(unit.source, "failed", message="its path leads out of the output")]
         outcomes, changes = [], []
         for result in results:
             member = result.item.source.removeprefix(unit.source)
