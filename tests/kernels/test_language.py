@@ -2,6 +2,7 @@
 
 import enum
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -214,3 +215,13 @@ def test_an_argument_that_would_be_misread_is_refused(arguments, error):
 def test_a_field_takes_only_its_own_kind_of_vector():
     with pytest.raises(TypeError, match="c_ubyte"):
         Canvas(numbers=Vector(U8))
+
+
+def test_a_view_keeps_its_vector_alive_and_no_longer():
+    vector = Vector.of(I32, [1, 2, 3])
+    alive, view = weakref.ref(vector), vector.array[1:]
+    del vector
+    assert alive() is not None
+    assert view.tolist() == [2, 3]
+    del view
+    assert alive() is None

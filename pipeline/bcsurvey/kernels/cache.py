@@ -20,23 +20,27 @@ from pathlib import Path
 import llvmlite.binding as llvm
 
 from bcsurvey.kernels.functions import Root
-from bcsurvey.kernels.target import CHECKS_BOUNDS, SYMBOL, processor, target_machine
+from bcsurvey.kernels.target import CHECKS_BOUNDS, processor, target_machine
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _lock = threading.Lock()
-_engines: list[llvm.ExecutionEngine] = []  # They own the loaded code.
 
 
 def load(entry: Root) -> int:
     """The address of an entry's machine code."""
     with _lock:
         code = _stored(entry) or build(entry)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+        engine = _engine()
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-        _engines.append(engine)
-        return int(engine.get_function_address(SYMBOL))
+        return int(engine.get_function_address(_name(entry)))
+
+
+@functools.cache
+def _engine() -> llvm.ExecutionEngine:
+    """It owns the loaded code. An entry's symbol is the name of its file, so no two clash."""
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
 
 
 def is_cached(entry: Root) -> bool:
@@ -71,7 +75,7 @@ def _turn(entry: Root, *, waits: bool) -> Iterator[bool]:
 def _compile(entry: Root) -> bytes:
     from bcsurvey.kernels.compiling.compiler import compile_entry
 
-    code = compile_entry(entry)
+    code = compile_entry(entry, _name(entry))
     with contextlib.suppress(OSError):
         path = _writable_folder() / _name(entry)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:

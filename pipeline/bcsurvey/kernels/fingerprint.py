@@ -15,16 +15,20 @@ _IMPORT = re.compile(r"\n *(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:.*\\\n)*.*
 
 @functools.cache
 def fingerprint(module: str) -> bytes:
+    return hashlib.sha256(sources(module)).digest()
+
+
+def sources(module: str) -> bytes:
     start = Path(str(sys.modules[module].__file__))
     own_root = start.parents[module.count(".") + (start.name == "__init__.py")]
     seen, pending = {start}, [start]
-    digest = hashlib.sha256()
+    texts = []
     while pending:
         source, imported = _source_and_imports(pending.pop(), own_root)
-        digest.update(source)
+        texts.append(source)
         pending += [path for path in imported if path not in seen]
         seen.update(imported)
-    return digest.digest()
+    return b"".join(texts)
 
 
 @functools.cache

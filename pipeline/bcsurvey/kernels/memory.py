@@ -174,12 +174,14 @@ class Struct(Record):
     def __init__(self, **values: object) -> None:
         if unknown := values.keys() - self.annotations.keys():
             raise TypeError(f"{type(self).__name__} has no field {', '.join(unknown)}")
-        vars(self)["memory"] = self.c_struct()
+        fields = vars(self)
+        memory = fields["memory"] = self.c_struct()
         for name, value in values.items():
             setattr(self, name, value)
         for name, empty in self._empties.items():
-            if name not in values:
-                setattr(self, name, empty())
+            if name not in values:  # It needs no check of its type, and a batch makes hundreds.
+                part = fields[name] = empty()
+                setattr(memory, name, ctypes.addressof(part.memory))
 
 
 class Header(ctypes.Structure):
@@ -285,21 +287,11 @@ class Vector(Generic[T]):
     @property
     def array(self) -> npt.NDArray[Any]:
         """A numpy view, structured for rows, that is valid until the vector grows. Python only."""
-        dtype = _numpy_type(self.stored)
-        return np.asarray(_View(self, dtype)).view(dtype)
+        header = self.memory
+        lent = _Memory.from_address(header.data or ctypes.addressof(header))
+        lent.owner = self  # Keeps the vector alive as long as the view.
+        return np.frombuffer(lent, _numpy_type(self.stored), header.size)
 
 
 _numpy_type = functools.cache(np.dtype)
-
-
-class _View:
-    """Lends a vector's memory to numpy, and keeps the vector alive meanwhile."""
-
-    def __init__(self, vector: Vector[Any], dtype: np.dtype[Any]) -> None:
-        self._vector = vector
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (vector.memory.data or ctypes.addressof(vector.memory), False),
-            "shape": (len(vector),),
-            "typestr": dtype.str,
-        }
+_Memory: Any = ctypes.c_char * (1 << 48)  # Longer than any vector: a type for each length is slow.

@@ -5,7 +5,6 @@ import os
 
 import llvmlite.binding as llvm
 
-SYMBOL = "bcsurvey_entry"
 CHECKS_BOUNDS = os.environ.get("BCSURVEY_CHECK_BOUNDS") == "1"
 
 

@@ -8,7 +8,8 @@ import subprocess
 import sys
 
 from bcsurvey.kernels.cache import build, build_unless_taken, is_cached
-from bcsurvey.kernels.entries import ENTRIES
+from bcsurvey.kernels.entries import ENTRIES, Entry
+from bcsurvey.kernels.fingerprint import sources
 
 _MOST_PROCESSES = 4  # The largest kernel takes about a quarter of the whole.
 
@@ -28,7 +29,7 @@ def compile_missing() -> None:
             # Whatever stops a helper, this process meets and reports in its turn.
             helper = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
             stack.callback(helper.kill)
-        for entry in missing:
+        for entry in _largest_first(missing):
             build_unless_taken(entry)
         for entry in missing:
             build(entry)
@@ -37,8 +38,13 @@ def compile_missing() -> None:
 def _help(modules: list[str]) -> None:
     for module in modules:
         importlib.import_module(module)
-    for entry in ENTRIES:
+    for entry in _largest_first(ENTRIES):
         build_unless_taken(entry)
+
+
+def _largest_first(entries: list[Entry]) -> list[Entry]:
+    """So that no process is left to compile a large one alone at the end."""
+    return sorted(entries, key=lambda entry: -len(sources(entry.function.__module__)))
 
 
 if __name__ == "__main__":

@@ -24,15 +24,16 @@ from numba.core.typing.templates import make_concrete_template
 from numba.extending import typeof_impl
 
 from bcsurvey.kernels.compiling import intrinsics  # noqa: F401  Importing it registers them.
+from bcsurvey.kernels.compiling.inference import TYPING
 from bcsurvey.kernels.compiling.lowering import numba_type
 from bcsurvey.kernels.compiling.tables import Table
 from bcsurvey.kernels.functions import Kernel
-from bcsurvey.kernels.target import SYMBOL, target_machine
+from bcsurvey.kernels.target import target_machine
 
 _RUNTIME = ("llvm.", "PyMem_RawRealloc")
 
 
-def compile_entry(entry: Kernel) -> bytes:
+def compile_entry(entry: Kernel, symbol: str) -> bytes:
     with global_compiler_lock, _without_garbage_collection():
         compiled = _translate(entry)
         module = _linked(compiled.library)
@@ -40,12 +41,14 @@ def compile_entry(entry: Kernel) -> bytes:
         if not value.is_declaration:
             value.linkage = llvm.Linkage.internal
     function = module.get_function(compiled.fndesc.llvm_func_name)
-    function.name, function.linkage = SYMBOL, llvm.Linkage.external
+    function.name, function.linkage = symbol, llvm.Linkage.external
 
     machine = target_machine()
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.slp_vectorization = True
+    # Kernels wait for memory and for mispredicted branches, so unrolling would only be slow to do.
+    tuning.loop_unrolling = tuning.loop_interleaving = False
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     for value in (*module.functions, *module.global_variables):
@@ -62,9 +65,9 @@ def _translate(kernel: Kernel) -> Any:
     flags.error_model = "numpy"
     flags.forceinline = kernel.always_inline
     parameters, result = kernel.signature
-    target = cpu_target.target_context
+    target = cpu_target.target_context.subtarget(typing_context=TYPING)
     return compiler.compile_extra(
-        cpu_target.typing_context,
+        TYPING,
         target,
         kernel.function,
         args=tuple(map(numba_type, parameters)),
@@ -183,7 +186,6 @@ class _Pipeline(compiler.CompilerBase):
             untyped_passes.IRProcessing,
             untyped_passes.GenericRewrites,
             typed_passes.NopythonTypeInference,
-            typed_passes.IRLegalization,
             typed_passes.NativeLowering,
             typed_passes.NoPythonBackend,
         ):
