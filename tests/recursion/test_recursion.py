@@ -13,7 +13,7 @@ from support.tools import assemble, compile_source
 
 def analyse(source, language="c", version=22, level="-O0"):
     data = compile_source(source, "-g", level, language=language, version=version)
-    return tables_of(data, only=["census", "recursion"])
+    return tables_of(data, only=["census", "graphs", "recursion"])
 
 
 def test_causes_are_in_one_order():

@@ -26,14 +26,17 @@ class SourceFile(Row):
 def count_modules(batch: Batch, counts: Vector[Counts], files: Vector[SourceFile]) -> None:
     for index in range(len(batch.modules)):
         module, row = batch.modules[index], counts.push()
+        functions = nodes = debug_nodes = 0
         for place in range(module.globals_begin, module.globals_end):
-            function = batch.globals[place]
-            row.functions += function.is_definition and function.kind == GlobalKind.FUNCTION
+            symbol = batch.globals[place]
+            functions += symbol.is_definition & (symbol.kind == GlobalKind.FUNCTION)
         for item in range(module.metadata_begin, module.metadata_end):
-            row.nodes += batch.metadata[item].kind >= Kind.TUPLE
-            row.debug_nodes += batch.metadata[item].kind > Kind.UNKNOWN
-            if batch.metadata[item].kind == Kind.FILE:
+            kind = batch.metadata[item].kind
+            nodes += kind >= Kind.TUPLE
+            debug_nodes += kind > Kind.UNKNOWN
+            if kind == Kind.FILE:
                 _add_if_relative(batch, index, item, files)
+        row.functions, row.nodes, row.debug_nodes = functions, nodes, debug_nodes
         _identify(batch, module, row)
 
 

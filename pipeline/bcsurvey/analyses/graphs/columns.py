@@ -99,9 +99,7 @@ def lay_out(columns: Columns) -> None:
         row = end
         _add_metadata_edges(columns, module)
         _add_type_edges(batch, columns.type_edges, module)
-        map_clear(columns.groups)
-        for place in range(module.attachments_begin, module.attachments_end):
-            _count_attachment(columns, index, batch.attachments[place])
+        _add_attachments(columns, index)
     _resize_nodes(columns.nodes, row)
 
 
@@ -204,6 +202,15 @@ def _add_type_edges(batch: Batch, edges: Edges, module: Module) -> None:
         edges.src[edge] = source - begin
         edges.dst[edge] = graph.targets[edge] - begin
         edges.position[edge] = edge - graph.offsets[source]
+
+
+@kernel
+def _add_attachments(columns: Columns, module: int) -> None:
+    batch, end = columns.batch, columns.batch.modules[module].attachments_end
+    map_clear(columns.groups)
+    for place in range(batch.modules[module].attachments_begin, end):
+        batch.instructions.prefetch(batch.attachments[min(place + _LOOKAHEAD, end - 1)].instruction)
+        _count_attachment(columns, module, batch.attachments[place])
 
 
 @inlined

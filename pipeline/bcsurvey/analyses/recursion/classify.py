@@ -13,7 +13,7 @@ from bcsurvey.analyses.recursion.state import (
     is_type,
     name_in,
 )
-from bcsurvey.analyses.recursion.witnesses import describe_component, describe_types
+from bcsurvey.analyses.recursion.witnesses import describe_component, describe_types, prefetch_names
 from bcsurvey.bitcode.kinds import Field
 from bcsurvey.bitcode.texts import end_text
 from bcsurvey.graph import components, cycles
@@ -65,6 +65,8 @@ def _search_module(search: Recursion, begin: int, end: int) -> None:
         if graph.targets[edge] >= search.edge_sources[edge]:
             explore(found, graph.targets[edge], Level.COMPILE_UNIT)
     for index in range(len(found.components)):
+        if search.is_metadata:
+            prefetch_names(search, index)
         _classify(search, index)
 
 

@@ -17,10 +17,29 @@ from bcsurvey.graph.cycles import Hop, shortest_path
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _MOST_NAMES = 32  # In the text of a component's cycle.
+_MOST_PREFETCHED = 8
 _NAMELESS = 1 << 40  # Ranks a cycle from a nameless type after all others.
 # Nearly every struct, function and loop has such a cycle, and its steps would tell nothing.
 _COMMONPLACE = (Cause.MEMBERSHIP, Cause.SELF_REFERENCE)
 _ARROW, _ELLIPSIS, _UNNAMED = (tuple(text) for text in (b" -> ", b"...", b"(unnamed)"))
+
+
+@kernel
+def prefetch_names(search: Recursion, current: int) -> None:
+    """Most components are tiny, and waiting for their names would take longer than all else.
+
+    A name is two reads from memory away, so this looks two components ahead.
+    """
+    batch, found = search.batch, search.components
+    if current + 2 >= len(found.components):
+        return
+    later, coming = found.components[current + 2], found.components[current + 1]
+    for index in range(later.begin, min(later.end, later.begin + _MOST_PREFETCHED)):
+        batch.operands.prefetch(batch.metadata[found.members[index]].first)
+    for index in range(coming.begin, min(coming.end, coming.begin + _MOST_PREFETCHED)):
+        name = name_in(search, found.members[index])
+        if name != NONE:
+            batch.text.prefetch(batch.string_offsets[name])
 
 
 @kernel
