@@ -8,6 +8,7 @@ import distributed
 import fsspec
 import pytest
 
+from bcsurvey import convert_tbaa, fix
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.scan import scan
 from bcsurvey.store.run import open_run
@@ -79,6 +80,15 @@ def test_the_command_with_relative_paths(cluster, corpus, tmp_path, monkeypatch)
 def test_the_job_script(cluster, corpus, out):
     run_job("existing_scheduler.py", cluster[0].scheduler.address, corpus, "-o", out)
     assert open_run(out).manifest.modules == len(MODULES)
+
+
+def test_fix_and_convert_tbaa(cluster, corpus, tmp_path):
+    written = []
+    for name, where in {"far": {"client": cluster[0]}, "near": {"workers": 1}}.items():
+        fix(corpus, tmp_path / name / "fixed", goal="mlir-22", **where)
+        convert_tbaa(corpus, tmp_path / name / "converted", to="size-aware", **where)
+        written.append([path.read_bytes() for path in sorted((tmp_path / name).rglob("*.bc"))])
+    assert written[0] == written[1] != []
 
 
 def test_a_worker_killed_mid_run_loses_and_doubles_nothing(cluster, tmp_path, out, monkeypatch):
