@@ -1,4 +1,4 @@
-from .analyses.spirv.assembly import SpirvType as SpirvType
+from .analyses.spirv.stored.assembly import SpirvType as SpirvType
 from .analyses.spirv.vocabulary import AccessQualifier as AccessQualifier
 from .analyses.spirv.vocabulary import Stage as Stage
 from .bundled.scan import demo as demo

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from bcsurvey.analyses.spirv.assembly import SpirvType
+from bcsurvey.analyses.spirv.stored.assembly import SpirvType
 from bcsurvey.analyses.spirv.vocabulary import AccessQualifier, Op, Stage
 from bcsurvey.errors import SurveyError
 from bcsurvey.inspection.spirv import TypeRegistry

@@ -8,9 +8,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from bcsurvey.analyses.context import Context
-from bcsurvey.analyses.spirv.explanation import explain_type
 from bcsurvey.analyses.spirv.scan import analyse
 from bcsurvey.analyses.spirv.spec import SCOPE
+from bcsurvey.analyses.spirv.stored.explanation import explain_type
 from bcsurvey.analyses.survey import module_id
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.config import Config, load_config
@@ -287,6 +287,6 @@ def scramble_and_explain(batch, random):
 
 
 def test_explaining_loads_no_kernel():
-    code = "import sys, bcsurvey.analyses.spirv.explanation\n"
+    code = "import sys, bcsurvey.analyses.spirv.stored.explanation\n"
     code += "sys.exit('bcsurvey.kernels' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

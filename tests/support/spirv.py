@@ -4,8 +4,8 @@ import subprocess
 
 import polars as pl
 
-from bcsurvey.analyses.spirv.explanation import StoredModule
 from bcsurvey.analyses.spirv.spec import SpirvSettings
+from bcsurvey.analyses.spirv.stored.explanation import StoredModule
 from bcsurvey.analyses.survey import module_id
 from bcsurvey.config import Config
 from bcsurvey.verification.spirv import Oracle

@@ -42,7 +42,7 @@ def is_switch_with_ranges(state: State, opcode: int) -> bool:
 
 @kernel
 def take_switch_with_ranges(state: State) -> None:
-    """Its cases are numbers, not constants. A range of them, which no front end made, is UNKNOWN."""
+    """Its cases are plain numbers. A range of them, or one wider than 64 bits, is UNKNOWN."""
     forget_operands(state)
     state.taken.type = type_at(state, 1)
     is_wide = state.batch.types[state.taken.type].size > 64

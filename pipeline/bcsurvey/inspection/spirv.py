@@ -5,13 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bcsurvey.analyses.spirv.assembly import Instruction, SpirvType, definition, module_text, unpack
-from bcsurvey.analyses.spirv.lowering import lower_module
-from bcsurvey.analyses.spirv.packing import pack
-from bcsurvey.analyses.spirv.pool import Pool, classify
+from bcsurvey.analyses.spirv.lowering.order import lower_module
+from bcsurvey.analyses.spirv.lowering.packing import pack
+from bcsurvey.analyses.spirv.lowering.pool import Pool, classify
+from bcsurvey.analyses.spirv.lowering.state import Lowerer
+from bcsurvey.analyses.spirv.lowering.targets import new_lowerer
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.state import Lowerer
-from bcsurvey.analyses.spirv.targets import new_lowerer
+from bcsurvey.analyses.spirv.stored.assembly import (
+    Instruction,
+    SpirvType,
+    definition,
+    module_text,
+    unpack,
+)
 from bcsurvey.analyses.spirv.vocabulary import (
     AccessQualifier,
     Stage,

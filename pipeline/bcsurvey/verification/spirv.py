@@ -16,8 +16,8 @@ from typing import Any
 
 import polars as pl
 
-from bcsurvey.analyses.spirv.explanation import StoredModule
 from bcsurvey.analyses.spirv.spec import CAPABILITY_AT_RISK, MIGRATION, SCOPE, SpirvSettings
+from bcsurvey.analyses.spirv.stored.explanation import StoredModule
 from bcsurvey.analyses.spirv.vocabulary import Need, extension_names
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.bitcode.reader import Reader

@@ -1,6 +1,8 @@
-"""How a module's types lower to SPIR-V.
+"""What llc 22 and spirv-val will make of a module. The folders are the steps:
 
-`lowering` applies the rules (`rules`, `pointer_rules`, `builtin_rules`), which put instructions in
-a `pool`. In a scan, `uses` then finds the types that count, and `results` and `scan` make the rows.
-`registry` is the API over the same lowering. `assembly` and `explanation` read what was stored.
+lowering  turns each type into SPIR-V instructions
+usage     finds the types that count, and who uses them
+code      visits functions and variables, and judges their instructions and constants
+tables    gathers the rows
+stored    reads them back, for `explain` and `verify`
 """

@@ -11,13 +11,16 @@ import pyarrow.compute as pc
 
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import COSTS, FINDINGS
+from bcsurvey.analyses.soundness.scan import soundness_of
 from bcsurvey.analyses.spirv import spec
-from bcsurvey.analyses.spirv.pool import Pool
-from bcsurvey.analyses.spirv.problems import OUTCOMES, Problem
-from bcsurvey.analyses.spirv.results import Results, survey_batch
+from bcsurvey.analyses.spirv.code.state import Visit
+from bcsurvey.analyses.spirv.lowering.pool import Pool
+from bcsurvey.analyses.spirv.lowering.targets import new_lowerer
+from bcsurvey.analyses.spirv.problems import NAMES_ITS_SYMBOL, OUTCOMES, Problem
 from bcsurvey.analyses.spirv.spec import SpirvSettings
-from bcsurvey.analyses.spirv.targets import new_lowerer
-from bcsurvey.analyses.spirv.usage import Uses
+from bcsurvey.analyses.spirv.tables.results import survey_batch
+from bcsurvey.analyses.spirv.tables.rows import Results
+from bcsurvey.analyses.spirv.usage.ledger import Uses
 from bcsurvey.analyses.spirv.vocabulary import (
     EXTENSIONS,
     AccessQualifier,
@@ -30,28 +33,34 @@ from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.bitcode.type_syntax import type_column
-from bcsurvey.kernels import NONE
+from bcsurvey.kernels import NONE, Vector
+from bcsurvey.models.soundness.model import Outcome
 from bcsurvey.schema import SEVERITIES, TEXT, FindingCode, Rows, labels, nullable
 
-KEEPS = Keep.INSTRUCTIONS | Keep.ATTRIBUTES
+KEEPS = Keep.OPERANDS | Keep.CONSTANTS | Keep.ATTRIBUTES
 
 Numbers = npt.NDArray[Any]
 
 _LONGEST_TEXT = 200
-_FINDING_OF: dict[str | None, FindingCode] = {
-    "changed": spec.CHANGED,
-    "extension": spec.NEEDS_EXTENSION,
-    "invalid": spec.INVALID,
-    "fails": spec.FAILS,
+_FINDINGS_OF: dict[str | None, tuple[FindingCode, FindingCode]] = {  # Of a type, and of code.
+    "valid": (spec.UNKNOWN, spec.UNKNOWN),
+    None: (spec.UNKNOWN, spec.UNKNOWN),
+    "changed": (spec.CHANGED, spec.CODE_DROPPED),
+    "extension": (spec.NEEDS_EXTENSION, spec.NEEDS_EXTENSION),
+    "invalid": (spec.INVALID, spec.CODE_INVALID),
+    "fails": (spec.FAILS, spec.CODE_FAILS),
 }
 
 # By Problem.
 _OUTCOMES = np.array([OUTCOMES.index(p.outcome) if p.outcome else NONE for p in Problem])
-_KINDS = [_FINDING_OF.get(problem.outcome, spec.UNKNOWN) for problem in Problem]
+_KINDS = [_FINDINGS_OF[problem.outcome][problem.is_of_code] for problem in Problem]
 _CODES = pa.array([kind.code for kind in _KINDS])
 _SEVERITIES = np.array([SEVERITIES.index(kind.severity) for kind in _KINDS])
 _SEVERITIES[Problem.EMPTY_ARRAY_REPLACED] = SEVERITIES.index("note")  # Nearly always harmless.
 _LABELS = [problem.label for problem in Problem]
+_LABEL_TEXTS = pa.array(_LABELS)
+_NAMES_ITS_SYMBOL = np.isin(list(Problem), NAMES_ITS_SYMBOL)
+_LACKS_EXTENSION = OUTCOMES.index("extension") == _OUTCOMES
 _ADVICE = pa.array([problem.advice for problem in Problem])
 
 
@@ -59,6 +68,7 @@ def analyse(context: Context) -> Iterator[Rows]:
     results = _survey(context)
     texts = type_column(context.batch, results.types.array["type"], _LONGEST_TEXT)
     yield _module_rows(context, results)
+    yield _function_rows(context, results)
     yield _type_rows(context, results, texts)
     yield _user_rows(context, results)
     yield _instruction_rows(context, results)
@@ -77,7 +87,9 @@ def _survey(context: Context) -> Results:
         for _ in range(2)
     )
     plain.omits_valid_functions = legalized.replaces_arrays = True
-    results = Results(uses=Uses(batch=batch, plain=plain, legalized=legalized))
+    uses = Uses(batch=batch, plain=plain, legalized=legalized)
+    is_refused = Vector.of(bool, context.shared(soundness_of).outcomes() >= Outcome.REFUSED)
+    results = Results(uses=uses, visit=Visit(batch=batch, uses=uses), is_refused=is_refused)
     survey_batch(results)
     return results
 
@@ -88,12 +100,29 @@ def _module_rows(context: Context, results: Results) -> Rows:
         module_id=context.module_ids,
         environment=labels(np.zeros(len(modules)), [context.config.of(SpirvSettings).environment]),
         outcome=labels(_OUTCOMES[modules["problem"]], OUTCOMES),
+        problem=_problem_column(modules["problem"]),
         capabilities=_need_column(modules["needs"], capability_names),
         extensions=_need_column(modules["needs"], extension_names),
         missing_extensions=_need_column(_missing_extensions(results), extension_names),
         types=modules["types"],
         stage_dependent_types=modules["stage_dependent_types"],
         blocked_functions=modules["blocked_functions"],
+    )
+
+
+def _function_rows(context: Context, results: Results) -> Rows:
+    batch, functions = context.batch, results.functions.array
+    return spec.SPIRV_FUNCTIONS.rows(
+        module_id=context.module_ids.take(functions["module"]),
+        is_kernel=functions["is_kernel"],
+        outcome=labels(_OUTCOMES.take(functions["problem"]), OUTCOMES),
+        problem=_problem_column(functions["problem"]),
+        type_id=nullable(functions["type_id"]),
+        line=nullable(functions["line"]),
+        outcome_with_callees=labels(_OUTCOMES.take(functions["problem_with_callees"]), OUTCOMES),
+        problem_with_callees=_problem_column(functions["problem_with_callees"]),
+        blocked_by=string_column(batch, functions["culprit"]),
+        **{name: string_column(batch, functions[name]) for name in ("name", "symbol", "file")},
     )
 
 
@@ -108,7 +137,7 @@ def _type_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
         name=string_column(batch, types["name"]),
         text=texts,
         outcome=labels(_OUTCOMES.take(problems), OUTCOMES),
-        problem=labels(problems - 1, _LABELS[1:]),
+        problem=_problem_column(problems),
         culprit_id=nullable(types["culprit_id"]),
         path=pc.if_else(problems != Problem.NONE, paths, None),
         blamed_id=nullable(types["blamed_id"]),
@@ -140,16 +169,23 @@ def _instruction_rows(context: Context, results: Results) -> Rows:
 
 
 def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
-    causes = results.causes.array
+    batch, causes = context.batch, results.causes.array
     problems = np.ascontiguousarray(causes["problem"])
-    texts, users = texts.take(causes["row"]), string_column(context.batch, causes["user"])
-    uses = pc.binary_join_element_wise(texts, users, ", in ", null_handling="skip")
+    texts, symbols = texts.take(nullable(causes["row"])), string_column(batch, causes["symbol"])
+    kinds = pc.coalesce(texts, _LABEL_TEXTS.take(problems))
+    uses = pc.binary_join_element_wise(
+        pc.coalesce(symbols, kinds),
+        string_column(batch, causes["user"]),
+        ", in ",
+        null_handling="skip",
+    )
+    subjects = pc.if_else(_NAMES_ITS_SYMBOL.take(problems), symbols, kinds)
     extensions = _need_column(causes["extension"], extension_names)
     return FINDINGS.rows(
-        module_id=context.module_ids.take(_modules_of_causes(results)),
+        module_id=context.module_ids.take(causes["module"]),
         code=_CODES.take(problems),
         severity=labels(_SEVERITIES.take(problems), SEVERITIES),
-        subject=pc.if_else(causes["extension"] != 0, extensions, texts),
+        subject=pc.if_else(_LACKS_EXTENSION.take(problems), extensions, subjects),
         message=pc.binary_join_element_wise(uses, _ADVICE.take(problems), ": "),
         file=string_column(context.batch, causes["file"]),
         line=nullable(causes["line"]),
@@ -184,7 +220,7 @@ def _cost_rows(context: Context, results: Results) -> Rows:
         ("extension_types", "types"): types_that("extension"),
         ("invalid_types", "types"): types_that("invalid"),
         ("failing_types", "types"): types_that("fails"),
-        ("root_causes", "findings"): np.bincount(_modules_of_causes(results), minlength=count),
+        ("root_causes", "findings"): np.bincount(results.causes.array["module"], minlength=count),
         ("blocked_functions", "functions"): results.modules.array["blocked_functions"],
         ("missing_extensions", "extensions"): np.bitwise_count(_missing_extensions(results)),
     }
@@ -205,8 +241,8 @@ def _cost_rows(context: Context, results: Results) -> Rows:
     )
 
 
-def _modules_of_causes(results: Results) -> Numbers:
-    return np.asarray(results.types.array["module"][results.causes.array["row"]])
+def _problem_column(problems: Numbers) -> pa.Array:
+    return labels(problems.astype(np.int8) - 1, _LABELS[1:])
 
 
 def _missing_extensions(results: Results) -> Numbers:

@@ -22,7 +22,7 @@ from bcsurvey.settings import Section
 
 MIGRATION = "spirv"
 
-SCOPE = "This covers types, not instructions: a module whose types all lower may still not compile."
+SCOPE = "A pass means no known blocker: llc has faults that no rule here foresees."
 """Shown wherever the results are."""
 
 
@@ -48,6 +48,7 @@ _CAPABILITIES = Column(
 _EXTENSIONS = Column(
     "extensions", TEXT, "Those it needs, enabled or not, separated by spaces.", is_required=True
 )
+_PROBLEM = Column("problem", LABEL, "Why it is not valid; see [SPIR-V](spirv.md).")
 
 SPIRV_MODULES = Table(
     "spirv_modules",
@@ -55,13 +56,39 @@ SPIRV_MODULES = Table(
     (
         MODULE_ID,
         Column("environment", LABEL, "`spirv64` or `vulkan`, as configured."),
-        Column("outcome", LABEL, "The worst outcome of a type that it uses."),
+        Column(
+            "outcome", LABEL, "The worst outcome of anything in it; `valid` is no known blocker."
+        ),
+        _PROBLEM,
         _CAPABILITIES,
         _EXTENSIONS,
         Column("missing_extensions", TEXT, "Those of them that the configuration lacks."),
         Column("types", COUNT, "Types that it uses, scalars included."),
         Column("stage_dependent_types", COUNT, "Those of them that depend on the stage."),
-        Column("blocked_functions", COUNT, "Bodies that use a type worse than `changed`."),
+        Column("blocked_functions", COUNT, "Functions whose `outcome` is worse than `changed`."),
+    ),
+)
+
+SPIRV_FUNCTIONS = Table(
+    "spirv_functions",
+    "function with a body",
+    (
+        MODULE_ID,
+        Column("name", TEXT, "Its symbol."),
+        Column("is_kernel", BOOL, "A kernel or a shader's entry point.", is_required=True),
+        Column("outcome", LABEL, "That of its own signature and body."),
+        _PROBLEM,
+        Column("type_id", ID, "The row of `spirv_types` that has the problem, if a type does."),
+        Column("symbol", TEXT, "The function or variable that the problem is about, if any."),
+        Column("file", TEXT, "Where the problem first arises."),
+        Column("line", COUNT, "Its line."),
+        Column(
+            "outcome_with_callees",
+            LABEL,
+            "The worst of its own, of all that it calls, and of the variables that these name.",
+        ),
+        Column("problem_with_callees", LABEL, "The problem behind that."),
+        Column("blocked_by", TEXT, "The function or variable that has it, if another does."),
     ),
 )
 
@@ -83,7 +110,7 @@ SPIRV_TYPES = Table(
             LABEL,
             "`valid`, `changed`, `extension`, `invalid` or `fails`; null if it is not known.",
         ),
-        Column("problem", LABEL, "Why it is not valid; see [SPIR-V](spirv.md)."),
+        _PROBLEM,
         Column("culprit_id", ID, "The `type_id` where that problem arises, perhaps its own."),
         Column("path", TEXT, "The positions that lead there, such as `1.0`; cut if long."),
         Column("blamed_id", ID, "The part that is the first step on that path."),
@@ -141,20 +168,43 @@ CHANGED = FindingCode(
 NEEDS_EXTENSION = FindingCode(
     "spirv-needs-extension",
     "note",
-    "llc refuses the type unless an extension is enabled.",
+    "llc refuses a type or an instruction unless an extension is enabled.",
     "If the device has the extension, list it in `[spirv] extensions` and pass it to llc.",
+    blocks=True,
 )
 INVALID = FindingCode(
     "spirv-type-invalid",
     "warning",
     "llc accepts the type, but the module that it writes is not valid SPIR-V.",
     "Replace the type as the message says. llc's exit status will not show this.",
+    blocks=True,
 )
 FAILS = FindingCode(
     "spirv-type-fails",
     "warning",
     "llc stops at the type, with an error or an abort, whichever extensions are enabled.",
     "Replace the type as the message says.",
+    blocks=True,
+)
+CODE_DROPPED = FindingCode(
+    "spirv-code-dropped",
+    "note",
+    "llc accepts the module, and without a word leaves part of it out.",
+    "Do as the message says.",
+)
+CODE_INVALID = FindingCode(
+    "spirv-code-invalid",
+    "warning",
+    "llc accepts an instruction or an initialiser, but what it writes is not valid SPIR-V.",
+    "Change the code as the message says. llc's exit status will not show this.",
+    blocks=True,
+)
+CODE_FAILS = FindingCode(
+    "spirv-code-fails",
+    "warning",
+    "llc stops at an instruction or an initialiser, whichever extensions are enabled.",
+    "Change the code as the message says.",
+    blocks=True,
 )
 CAPABILITY_AT_RISK = FindingCode(
     "spirv-capability-at-risk",
@@ -166,18 +216,25 @@ CAPABILITY_AT_RISK = FindingCode(
 UNKNOWN = FindingCode(
     "spirv-type-unknown",
     "note",
-    "bcsurvey has no rule for the type, so its outcome is not known.",
+    "bcsurvey has no rule for the type or instruction, so its outcome is not known.",
     "Run llc and spirv-val on the module.",
 )
 
-BLOCKING = (NEEDS_EXTENSION, INVALID, FAILS)
-"""The findings that stand between a module and valid SPIR-V."""
-
 ANALYSIS = Analysis(
     "spirv",
-    version=1,
-    tables=(SPIRV_MODULES, SPIRV_TYPES, SPIRV_USERS, SPIRV_INSTRUCTIONS),
-    findings=(CHANGED, NEEDS_EXTENSION, INVALID, FAILS, CAPABILITY_AT_RISK, UNKNOWN),
+    version=2,
+    tables=(SPIRV_MODULES, SPIRV_FUNCTIONS, SPIRV_TYPES, SPIRV_USERS, SPIRV_INSTRUCTIONS),
+    findings=(
+        CHANGED,
+        NEEDS_EXTENSION,
+        INVALID,
+        FAILS,
+        CODE_DROPPED,
+        CODE_INVALID,
+        CODE_FAILS,
+        CAPABILITY_AT_RISK,
+        UNKNOWN,
+    ),
     settings=SpirvSettings,
     needs=("soundness", "cost"),
 )

@@ -124,9 +124,27 @@ class Need(IntFlag):
     SPV_KHR_bfloat16 = auto()
     SPV_KHR_cooperative_matrix = auto()
 
+    # What only code needs. Stored runs hold the bits above, so new ones go last.
+    LiteralSampler = auto()
+    Groups = auto()
+    Int64Atomics = auto()
+    AtomicFloat32AddEXT = auto()
+    AtomicFloat64AddEXT = auto()
+    AtomicFloat32MinMaxEXT = auto()
+    AtomicFloat64MinMaxEXT = auto()
+    VariableLengthArrayINTEL = auto()
+    AsmINTEL = auto()
+    BitInstructions = auto()
+    SPV_EXT_shader_atomic_float_add = auto()
+    SPV_EXT_shader_atomic_float_min_max = auto()
+    SPV_INTEL_inline_assembly = auto()
+    SPV_INTEL_variable_length_array = auto()
+    SPV_KHR_bit_instructions = auto()
+
 
 _NAMES = {need: name for name, need in Need.__members__.items()}
 EXTENSIONS = sum(need for need, name in _NAMES.items() if name.startswith("SPV_"))
+FUNCTION_POINTERS = Need.FunctionPointersINTEL | Need.SPV_INTEL_function_pointers
 
 _ONLY_FOR_KERNELS = (
     Need.Kernel
@@ -140,7 +158,9 @@ _ONLY_FOR_KERNELS = (
     | Need.SPV_ALTERA_arbitrary_precision_integers
     | Need.SPV_EXT_relaxed_printf_string_address_space
     | Need.SPV_INTEL_function_pointers
+    | Need.SPV_INTEL_inline_assembly
     | Need.SPV_INTEL_int4
+    | Need.SPV_INTEL_variable_length_array
     | Need.SPV_INTEL_usm_storage_classes
 )
 AVAILABLE = {"spirv64": ~Need.Shader, "vulkan": ~_ONLY_FOR_KERNELS}
@@ -148,6 +168,7 @@ AVAILABLE = {"spirv64": ~Need.Shader, "vulkan": ~_ONLY_FOR_KERNELS}
 
 _IMPLIES = {
     Need.ImageReadWrite: Need.ImageBasic,
+    Need.Int64Atomics: Need.Int64,
     Need.Image1D: Need.Sampled1D,
     Need.ImageBuffer: Need.SampledBuffer,
     Need.BFloat16CooperativeMatrixKHR: Need.BFloat16TypeKHR | Need.CooperativeMatrixKHR,
@@ -156,7 +177,7 @@ _IMPLIES = {
 
 
 def needs_named(names: Iterable[str]) -> int:
-    """A name that no type can need is ignored."""
+    """A name that no rule knows is ignored."""
     return functools.reduce(operator.or_, (Need.__members__.get(name, 0) for name in names), 0)
 
 

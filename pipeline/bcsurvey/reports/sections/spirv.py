@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.analyses.spirv import problems
-from bcsurvey.analyses.spirv.explanation import UNUSED, explain_type
 from bcsurvey.analyses.spirv.spec import SCOPE
+from bcsurvey.analyses.spirv.stored.explanation import UNUSED, explain_type
 from bcsurvey.analyses.spirv.summary import NEEDS, OUTCOMES, headline
 from bcsurvey.queries.columns import rank
 from bcsurvey.queries.summary import Fact, Tone

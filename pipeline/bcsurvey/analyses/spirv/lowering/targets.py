@@ -1,8 +1,8 @@
 """Makes a lowerer for the configured target. No kernel imports this, or through it the settings."""
 
-from bcsurvey.analyses.spirv.pool import Pool
+from bcsurvey.analyses.spirv.lowering.pool import Pool
+from bcsurvey.analyses.spirv.lowering.state import Lowerer, Target
 from bcsurvey.analyses.spirv.spec import SpirvSettings
-from bcsurvey.analyses.spirv.state import Lowerer, Target
 from bcsurvey.analyses.spirv.vocabulary import AVAILABLE, AccessQualifier, Stage, needs_named
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.graph.walk import Walker

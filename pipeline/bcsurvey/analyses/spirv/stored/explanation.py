@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.analyses.spirv import spec
-from bcsurvey.analyses.spirv.assembly import definition, module_text, unpack
 from bcsurvey.analyses.spirv.problems import Problem
+from bcsurvey.analyses.spirv.stored.assembly import definition, module_text, unpack
 from bcsurvey.schema import Table
 
 UNUSED = "No function body or variable uses a value of this type, so it is not lowered."

@@ -3,11 +3,10 @@
 A declaration that nothing calls uses no type. Some uses have problems that the type alone has not.
 """
 
-from bcsurvey.analyses.spirv.builtin_names import is_printf
-from bcsurvey.analyses.spirv.pointer_rules import CONSTANT_SPACE
+from bcsurvey.analyses.spirv.lowering.pointer_rules import CONSTANT_SPACE
+from bcsurvey.analyses.spirv.lowering.state import lowered_of, problem_of_needing
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.state import lowered_of, problem_of_needing
-from bcsurvey.analyses.spirv.usage import (
+from bcsurvey.analyses.spirv.usage.ledger import (
     Uses,
     blame_use,
     is_new,
@@ -17,38 +16,50 @@ from bcsurvey.analyses.spirv.usage import (
     use_needing,
     use_new,
 )
-from bcsurvey.analyses.spirv.vocabulary import Need
+from bcsurvey.analyses.spirv.vocabulary import FUNCTION_POINTERS, Need
 from bcsurvey.bitcode.access import sub_type, sub_type_count
+from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Global, Instruction
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_get
 
 _THROUGH_MEMORY = (Opcode.ALLOCA, Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR)
+_MOST_SHADER_LANES = 4
+_SPLIT_IN_SHADERS = (
+    *(Opcode.LOAD, Opcode.STORE, Opcode.UNARY, Opcode.BINARY),
+    *(Opcode.SHUFFLEVECTOR, Opcode.EXTRACTELEMENT, Opcode.INSERTELEMENT),
+)
 _NO_VALUES = (TypeKind.METADATA, TypeKind.TOKEN)
 
 
-@kernel
-def visit_global(uses: Uses, user: int) -> None:
-    batch, row = uses.batch, uses.batch.globals[user]
-    uses.user, uses.worst = user, Problem.NONE
-    if row.value_type == NONE:
-        return
-    if row.kind == GlobalKind.VARIABLE:
-        _visit_variable(uses, row)
-    elif row.kind == GlobalKind.FUNCTION and row.is_definition:
-        _use_signature(uses, row)
-        for index in range(row.instructions_begin, row.instructions_end):
-            instruction = batch.instructions[index]
-            if instruction.callee != NONE:
-                _visit_call(uses, instruction)
-            elif is_new(uses, instruction.type) | is_new(uses, instruction.operand_type):
-                _use_value(uses, instruction.type, Opcode.UNKNOWN)
-                _use_value(uses, instruction.operand_type, instruction.opcode)
+@inlined
+def use_instruction(uses: Uses, instruction: Instruction) -> None:
+    """For any but a call."""
+    if is_new(uses, instruction.type) | is_new(uses, instruction.operand_type):
+        _use_operands(uses, instruction)
 
 
 @kernel
-def _visit_variable(uses: Uses, variable: Global) -> None:
+def _use_operands(uses: Uses, instruction: Instruction) -> None:
+    result, operand = instruction.type, instruction.operand_type
+    if uses.plain.target.is_shader and instruction.opcode in _SPLIT_IN_SHADERS:
+        result, operand = _split(uses, result), _split(uses, operand)
+    _use_value(uses, result, Opcode.UNKNOWN)
+    _use_value(uses, operand, instruction.opcode)
+
+
+@inlined
+def _split(uses: Uses, type_id: int) -> int:
+    """The component of a vector that llc cuts into shorter ones, or else the type itself."""
+    if type_id == NONE or uses.batch.types[type_id].kind != TypeKind.VECTOR:
+        return type_id
+    is_long = uses.batch.types[type_id].size > _MOST_SHADER_LANES
+    return sub_type(uses.batch, type_id, 0) if is_long else type_id
+
+
+@kernel
+def use_variable(uses: Uses, variable: Global) -> None:
     content, lowerer = variable.value_type, uses.plain
     row = uses.batch.types[content]
     if variable.is_definition and row.kind == TypeKind.VECTOR and row.size == 1:  # A scalar to llc.
@@ -82,19 +93,16 @@ def _use_value(uses: Uses, type_id: int, opcode: int) -> None:
 
 
 @inlined
-def _visit_call(uses: Uses, call: Instruction) -> None:
+def use_call(uses: Uses, call: Instruction, is_printf: bool) -> None:
     batch, signature = uses.batch, call.operand_type
-    if signature == NONE or batch.types[signature].kind != TypeKind.FUNCTION:
-        return
     is_vararg = batch.types[signature].is_vararg
     if call.callee == INDIRECT_CALL:
-        needs = Need.FunctionPointersINTEL | Need.SPV_INTEL_function_pointers
-        use_needing(uses, signature, needs, Problem.INDIRECT_CALL)
+        use_needing(uses, signature, FUNCTION_POINTERS, Problem.INDIRECT_CALL)
         if is_vararg:
             blame_use(uses, signature, Problem.VARIADIC)
     elif call.callee < 0 or batch.globals[call.callee].is_intrinsic:
         _use_arguments(uses, signature)
-    elif is_vararg and _calls_printf(uses, batch.globals[call.callee], signature):
+    elif is_vararg and is_printf and _has_printf_instruction(uses, signature):
         _use_arguments(uses, signature)
         if batch.types[sub_type(batch, signature, 1)].size != CONSTANT_SPACE:
             needs = Need.SPV_EXT_relaxed_printf_string_address_space
@@ -106,21 +114,17 @@ def _visit_call(uses: Uses, call: Instruction) -> None:
         if call.has_extra_arguments:
             blame_use(uses, signature, Problem.VARIADIC_CALL)
         if batch.globals[call.callee].kind == GlobalKind.FUNCTION:
-            _use_signature(uses, batch.globals[call.callee])
+            use_signature(uses, batch.globals[call.callee])
 
 
 @inlined
-def _calls_printf(uses: Uses, callee: Global, signature: int) -> bool:
+def _has_printf_instruction(uses: Uses, signature: int) -> bool:
     """OpenCL's printf is an instruction, and so needs no function type."""
-    return (
-        not (callee.is_definition or uses.plain.target.is_shader)
-        and sub_type_count(uses.batch, signature) > 1
-        and is_printf(uses.batch, callee.name)
-    )
+    return not uses.plain.target.is_shader and sub_type_count(uses.batch, signature) > 1
 
 
-@inlined
-def _use_signature(uses: Uses, function: Global) -> None:
+@kernel
+def use_signature(uses: Uses, function: Global) -> None:
     use(uses, function.value_type)
     batch, lists = uses.batch, uses.batch.attribute_lists
     if function.attributes != NONE:
@@ -128,6 +132,8 @@ def _use_signature(uses: Uses, function: Global) -> None:
             lists.offsets[function.attributes], lists.offsets[function.attributes + 1]
         ):
             group = batch.attribute_groups[lists.targets[edge]]
+            if group.slot == FUNCTION_SLOT:
+                continue
             for index in range(group.attributes_begin, group.attributes_end):
                 if batch.attributes[index].type != NONE:
                     use(uses, batch.attributes[index].type)

@@ -6,10 +6,11 @@ the work grows with the module, and not with its globals times its types.
 
 import numpy as np
 
-from bcsurvey.analyses.spirv.lowering import holds_parts, lower_with_parts
+from bcsurvey.analyses.spirv.lowering.order import holds_parts, lower_with_parts
+from bcsurvey.analyses.spirv.lowering.rules import POINTERS, STRUCTS, emit_function
+from bcsurvey.analyses.spirv.lowering.state import Lowerer, lowered_of, problem_of_needing
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.rules import POINTERS, STRUCTS, emit_function
-from bcsurvey.analyses.spirv.state import Lowerer, lowered_of, problem_of_needing
+from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import TypeKind
@@ -18,6 +19,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_put
 
 _LISTED_KINDS = (*STRUCTS, TypeKind.OPAQUE, TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.TARGET_EXT)
 _IS_LISTED_KIND = np.isin(np.arange(256), _LISTED_KINDS)
+_OF_POINTER_VALUES = (*POINTERS, TypeKind.FUNCTION)
 _EVERY_USER = 2**31 - 1  # Above all globals: no further use of the type can add anything.
 
 
@@ -26,9 +28,19 @@ class Usage(Row):
     problem: U8  # and their worst problem.
     ways: U8  # A bit for each lowerer that it is used through; 0 if it is not used.
     first_user: I32  # The first global whose use has that problem, or else that reaches it.
+    first_instruction: I32  # Where that global does, or NONE.
     last_user: I32  # The last global to use it directly, or _EVERY_USER.
     listed_as: I32  # The type whose row a use of it counts for: itself, its pointee or NONE.
     listed_for: I32  # The last global that has it in `Uses.listed`.
+
+
+class Worst(Struct):
+    """The worst problem of a global, where it first arises."""
+
+    problem: int
+    instruction: int
+    type: int  # What it is about: a type, a global or neither.
+    symbol: int
 
 
 class Uses(Struct):
@@ -37,14 +49,19 @@ class Uses(Struct):
     legalized: Lowerer  # For what has a zero-length array, where llc makes pointers of arrays.
     pending: Vector[I32]  # Used types whose parts are still to be marked.
 
-    types_begin: int  # Of the module that is being visited,
-    usages: Vector[Usage]  # how NONE and then each of its types is used,
-    pointers: IntMap  # its pointer types outside address space 0,
-    needs: int  # and all that it needs.
+    # Of the module that is being visited.
+    types_begin: int
+    usages: Vector[Usage]  # Of NONE, and then of each type.
+    pointers: IntMap  # The pointer types outside address space 0.
+    needs: int
 
-    user: int  # The global that is being visited,
-    worst: int  # the worst problem of its uses,
-    listed: Vector[I32]  # and, after those of earlier globals, the `type_id` of those with a row.
+    # Of the global that is being visited.
+    user: int
+    instruction: int
+    worst: Worst
+    listed: Vector[
+        I32
+    ]  # The `type_id` of its types that have a row, after those of earlier globals.
 
 
 @kernel
@@ -67,6 +84,31 @@ def begin_uses(uses: Uses, module: Module) -> None:
         if (row.size != 0) & (row.kind in POINTERS):
             key = pointer_key(sub_type(uses.batch, type_id, 0), row.size)
             map_put(uses.pointers, key, type_id)
+
+
+@inlined
+def begin_user(uses: Uses, user: int) -> None:
+    uses.user, uses.instruction, uses.worst.problem = user, NONE, Problem.NONE
+    uses.worst.type = uses.worst.symbol = NONE
+
+
+@inlined
+def worsen(uses: Uses, problem: int, type_id: int, symbol: int) -> None:
+    worst = uses.worst
+    if problem > worst.problem:
+        worst.problem, worst.instruction = problem, uses.instruction
+        worst.type, worst.symbol = type_id, symbol
+
+
+@kernel
+def uses_bytes(uses: Uses) -> bool:
+    """Whether Int8 is needed for more than the pointees of pointers that are values."""
+    for type_id in range(uses.types_begin, uses.types_begin + len(uses.usages) - 1):
+        kind = uses.batch.types[type_id].kind
+        is_counted = usage_of(uses, type_id).ways and kind not in _OF_POINTER_VALUES
+        if is_counted and lowered_of(uses.plain, type_id).needs & Need.Int8:
+            return True
+    return False
 
 
 @inlined
@@ -111,7 +153,7 @@ def use_new(uses: Uses, type_id: int) -> None:
     graph, kind = uses.batch.type_graph, uses.batch.types[type_id].kind
     _reach(uses, uses.plain, type_id)
     uses.needs |= lowered.needs
-    uses.worst = max(uses.worst, lowered.problem)
+    worsen(uses, lowered.problem, type_id, NONE)
     has_rows = _list_plain(uses, usage.listed_as)
     if kind == TypeKind.FUNCTION:
         for edge in range(graph.offsets[type_id], graph.offsets[type_id + 1]):
@@ -126,7 +168,7 @@ def use_legalized(uses: Uses, type_id: int) -> None:
     lower_with_parts(lowerer, type_id)
     _reach(uses, lowerer, type_id)
     uses.needs |= lowered_of(lowerer, type_id).needs
-    uses.worst = max(uses.worst, lowered_of(lowerer, type_id).problem)
+    worsen(uses, lowered_of(lowerer, type_id).problem, type_id, NONE)
     _list(uses, type_id)
 
 
@@ -151,7 +193,8 @@ def blame_use(uses: Uses, type_id: int, problem: int) -> None:
         emit_function(lowerer)
     if problem > usage.problem:
         usage.problem, usage.first_user = problem, uses.user
-    uses.worst = max(uses.worst, problem)
+        usage.first_instruction = uses.instruction
+    worsen(uses, problem, type_id, NONE)
     _list(uses, type_id)
 
 
@@ -191,7 +234,8 @@ def _reach(uses: Uses, lowerer: Lowerer, root: int) -> None:
 def _mark(uses: Uses, lowerer: Lowerer, type_id: int) -> None:
     usage = usage_of(uses, type_id)
     if not usage.ways & way_of(lowerer):
-        usage.first_user = usage.first_user if usage.ways else uses.user
+        if not usage.ways:
+            usage.first_user, usage.first_instruction = uses.user, uses.instruction
         usage.ways |= way_of(lowerer)
         if holds_parts(lowerer, type_id):
             uses.pending.append(type_id)

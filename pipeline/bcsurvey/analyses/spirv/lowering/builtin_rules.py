@@ -4,11 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from bcsurvey.analyses.spirv.builtin_names import Builtin, builtin_of
-from bcsurvey.analyses.spirv.pool import opcode_of
-from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.rules import lower_integer
-from bcsurvey.analyses.spirv.state import (
+from bcsurvey.analyses.spirv.lowering.pool import opcode_of
+from bcsurvey.analyses.spirv.lowering.rules import lower_integer
+from bcsurvey.analyses.spirv.lowering.state import (
     Lowerer,
     constant,
     current,
@@ -17,6 +15,8 @@ from bcsurvey.analyses.spirv.state import (
     report,
     require,
 )
+from bcsurvey.analyses.spirv.names import Builtin, builtin_of
+from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.vocabulary import (
     DIMS,
     IMAGE_FORMATS,
@@ -25,7 +25,7 @@ from bcsurvey.analyses.spirv.vocabulary import (
     Op,
     StorageClass,
 )
-from bcsurvey.bitcode.access import sub_type_count
+from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.kernels import NONE, inlined, kernel
 
 
@@ -52,6 +52,7 @@ _IS_CORE_FORMAT = np.array(
         for name in IMAGE_FORMATS
     ]
 )
+_OP_TYPE_INT = 21
 _MATRIX_SCOPES = (2, 3)  # Workgroup and Subgroup.
 _NUMBERS = (Op.OpTypeInt, Op.OpTypeFloat)
 _BUFFER_CLASSES = (StorageClass.Uniform, StorageClass.StorageBuffer)
@@ -78,9 +79,7 @@ def lower_builtin(lowerer: Lowerer) -> None:
         emit(lowerer, Op.OpTypePipe, Need.Pipes)
     elif builtin == Builtin.Padding:
         lower_integer(lowerer, 8)
-    elif builtin == Builtin.Type:
-        report(lowerer, Problem.NO_RULE)  # Inline SPIR-V: any opcode at all.
-    elif builtin == NONE or sub_type_count(lowerer.batch, lowerer.type) == 0:
+    elif builtin in (NONE, Builtin.Literal) or sub_type_count(lowerer.batch, lowerer.type) == 0:
         report(lowerer, Problem.UNSUPPORTED_TYPE)
     elif builtin in (Builtin.Image, Builtin.SignedImage):
         _lower_image(lowerer, lowerer.access)
@@ -90,6 +89,24 @@ def lower_builtin(lowerer: Lowerer) -> None:
         _lower_matrix(lowerer)
     else:
         _lower_laid_out(lowerer, builtin)
+
+
+@kernel
+def lower_inline_type(lowerer: Lowerer) -> None:
+    """`spirv.Type` spells out any instruction at all. Only an integer has a rule."""
+    batch, width = lowerer.batch, NONE
+    literal = sub_type(batch, lowerer.type, 0)
+    if _parameter(lowerer, 0) == _OP_TYPE_INT and sub_type_count(batch, lowerer.type) == 2:
+        row = batch.types[literal]
+        if (
+            builtin_of(batch, literal) == Builtin.Literal
+            and row.parameters_end > row.parameters_begin
+        ):
+            width = batch.type_parameters[row.parameters_begin]
+    if width in (8, 16, 32, 64):
+        lower_integer(lowerer, width)
+    else:
+        report(lowerer, Problem.NO_RULE)
 
 
 @kernel

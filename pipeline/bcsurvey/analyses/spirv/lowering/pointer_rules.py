@@ -6,10 +6,9 @@ The instruction keeps a typed pointer's pointee wherever the result is still val
 
 import numpy as np
 
-from bcsurvey.analyses.spirv.pool import append
-from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, FIRST_FATAL, Problem
-from bcsurvey.analyses.spirv.rules import STRUCTS
-from bcsurvey.analyses.spirv.state import (
+from bcsurvey.analyses.spirv.lowering.pool import append
+from bcsurvey.analyses.spirv.lowering.rules import STRUCTS
+from bcsurvey.analyses.spirv.lowering.state import (
     Lowered,
     Lowerer,
     current,
@@ -18,7 +17,8 @@ from bcsurvey.analyses.spirv.state import (
     report,
     require,
 )
-from bcsurvey.analyses.spirv.vocabulary import Need, Op, StorageClass
+from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, FIRST_FATAL, Problem
+from bcsurvey.analyses.spirv.vocabulary import FUNCTION_POINTERS, Need, Op, StorageClass
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.kernels import NONE, inlined, kernel
@@ -114,7 +114,7 @@ def _storage_class(lowerer: Lowerer, address_space: int) -> tuple[int, int]:
     elif storage_class == StorageClass.Generic:
         needs = Need.GenericPointer
     elif storage_class == StorageClass.CodeSectionINTEL:
-        needs = Need.FunctionPointersINTEL | Need.SPV_INTEL_function_pointers
+        needs = FUNCTION_POINTERS
     elif storage_class in (StorageClass.DeviceOnlyINTEL, StorageClass.HostOnlyINTEL):
         if target.enabled & Need.SPV_INTEL_usm_storage_classes:
             needs = Need.USMStorageClassesINTEL | Need.SPV_INTEL_usm_storage_classes

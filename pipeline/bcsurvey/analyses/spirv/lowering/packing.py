@@ -4,7 +4,7 @@ As a table they would cost more to write than to make. The bytes are LEB128 numb
 instructions there are; then the head and the operand count of each; then all the operands.
 """
 
-from bcsurvey.analyses.spirv.pool import Pool
+from bcsurvey.analyses.spirv.lowering.pool import Pool
 from bcsurvey.analyses.spirv.vocabulary import NEEDS_SHIFT, PACKED_BIT
 from bcsurvey.kernels import U8, Vector, inlined, kernel
 

@@ -1,6 +1,6 @@
 """What lowering works on, and the steps that its rules are written in."""
 
-from bcsurvey.analyses.spirv.pool import Pool, abandon, intern
+from bcsurvey.analyses.spirv.lowering.pool import Pool, abandon, intern
 from bcsurvey.analyses.spirv.problems import FIRST_FATAL, Problem
 from bcsurvey.analyses.spirv.vocabulary import EXTENSIONS, Op
 from bcsurvey.bitcode.access import sub_type

@@ -3,10 +3,8 @@
 The counterpart in LLVM is `SPIRVGlobalRegistry::createSPIRVType`. A rule runs after its parts'.
 """
 
-from bcsurvey.analyses.spirv.builtin_names import Builtin, builtin_of
-from bcsurvey.analyses.spirv.pool import opcode_of
-from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.state import (
+from bcsurvey.analyses.spirv.lowering.pool import opcode_of
+from bcsurvey.analyses.spirv.lowering.state import (
     Lowerer,
     constant,
     current,
@@ -15,6 +13,8 @@ from bcsurvey.analyses.spirv.state import (
     part_result,
     report,
 )
+from bcsurvey.analyses.spirv.names import Builtin, builtin_of
+from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.vocabulary import BFLOAT16_ENCODING, Need, Op
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Batch, Type

@@ -3,15 +3,14 @@
 The scan and `TypeRegistry` both lower types through `lower_module`.
 """
 
-from bcsurvey.analyses.spirv.builtin_rules import lower_builtin
-from bcsurvey.analyses.spirv.pointer_rules import (
+from bcsurvey.analyses.spirv.lowering.builtin_rules import lower_builtin, lower_inline_type
+from bcsurvey.analyses.spirv.lowering.pointer_rules import (
     GENERIC_SPACE,
     lower_pointer,
     resolve_forward_pointers,
 )
-from bcsurvey.analyses.spirv.pool import Pool, intern
-from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.rules import (
+from bcsurvey.analyses.spirv.lowering.pool import Pool, intern
+from bcsurvey.analyses.spirv.lowering.rules import (
     FLOATS,
     POINTERS,
     STRUCTS,
@@ -23,7 +22,9 @@ from bcsurvey.analyses.spirv.rules import (
     lower_struct,
     lower_vector,
 )
-from bcsurvey.analyses.spirv.state import Lowerer, current, emit, lowered_of, report
+from bcsurvey.analyses.spirv.lowering.state import Lowerer, current, emit, lowered_of, report
+from bcsurvey.analyses.spirv.names import Builtin, builtin_of
+from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.vocabulary import Need, Op
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Module
@@ -76,6 +77,8 @@ def lower_with_parts(lowerer: Lowerer, root: int) -> None:
 @inlined
 def holds_parts(lowerer: Lowerer, type_id: int) -> bool:
     kind = lowerer.batch.types[type_id].kind
+    if kind == TypeKind.TARGET_EXT:
+        return builtin_of(lowerer.batch, type_id) != Builtin.Type
     return kind not in POINTERS and not (lowerer.replaces_arrays and kind == TypeKind.ARRAY)
 
 
@@ -91,6 +94,8 @@ def _lower_if_ready(lowerer: Lowerer, type_id: int) -> bool:
     elif lowerer.replaces_arrays and row.kind == TypeKind.ARRAY:
         report(lowerer, Problem.ARRAY_REPLACED if row.size else Problem.EMPTY_ARRAY_REPLACED)
         lower_pointer(lowerer, GENERIC_SPACE)
+    elif row.kind == TypeKind.TARGET_EXT and not holds_parts(lowerer, type_id):
+        lower_inline_type(lowerer)
     elif _inherit(lowerer):
         _apply_rule(lowerer)
     else:

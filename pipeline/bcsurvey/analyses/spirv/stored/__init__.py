@@ -1,0 +1,1 @@
+"""What a stored run says of a type. This loads no kernel."""

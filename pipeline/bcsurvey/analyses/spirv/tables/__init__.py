@@ -1,0 +1,1 @@
+"""From the visit of each module to the rows of the tables."""

@@ -1,0 +1,1 @@
+"""Which types each function and variable makes llc lower."""
