@@ -83,7 +83,7 @@ def main(count: int, seed: int = 0) -> int:
             comparisons.group_by("measure", "outcome").len().sort(pl.all()).rows()
         ):
             print(f"{name}: {measure} {outcome}: {total}")
-        facts = comparisons.filter(measure="outcome")["fact"].value_counts(sort=True)
+        facts = comparisons.filter(measure="type")["fact"].value_counts(sort=True)
         print(f"{name}: llc's outcomes: {dict(facts.rows())}")
         for row in comparisons.filter(
             pl.col("outcome") != "agrees", pl.col("fact") != "left out"

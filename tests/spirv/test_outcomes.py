@@ -143,7 +143,7 @@ def test_limits_are_exact(excess, outcome, tmp_path):
     ir += f"define void @many(i7{', i7' * (254 + excess)}) {{ ret void }}"
     comparisons = judged(ir, tmp_path, only=lambda row: is_named(row) or "(i7" in row["text"])
     assert_agreement(comparisons)
-    facts = comparisons.filter(measure="outcome")["fact"].to_list()
+    facts = comparisons.filter(measure="type")["fact"].to_list()
     assert facts == [outcome, outcome, outcome if excess else "changed"]
 
 

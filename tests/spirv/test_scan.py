@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.soundness.spec import SoundnessSettings
 from bcsurvey.analyses.spirv.scan import analyse
 from bcsurvey.analyses.spirv.spec import SCOPE
 from bcsurvey.analyses.spirv.stored.explanation import explain_type
@@ -15,6 +16,7 @@ from bcsurvey.analyses.survey import module_id
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.config import Config, load_config
 from bcsurvey.errors import SurveyError
+from bcsurvey.sources.items import ModuleBytes
 from support.spirv import (
     assert_agreement,
     assert_valid,
@@ -228,7 +230,7 @@ def test_the_oracle_notices_a_wrong_forecast(tmp_path):
 
     comparisons = judged(taking("[2 x i8]", "[3 x i8]", "[4 x i8]"), tmp_path, only=tampered)
     differences = comparisons.filter(outcome="differs")["measure"].to_list()
-    assert differences == ["outcome", "capabilities", "structure"]
+    assert differences == ["type", "type capabilities", "structure"]
 
 
 def test_typed_pointers_fare_as_they_do_in_llc_22(tmp_path):
@@ -266,10 +268,11 @@ def test_any_type_table_that_the_reader_accepts_is_survived():
     structs = "%a = type { %b*, [0 x %a*] }\n%b = type { %a, [2 x %b]*, <2 x i7> }\n"
     typed = assemble(structs + "@g = external global %b\n" + taking("%a**", "%b"), version=14)
     for bitcode in (opaque, typed) * 15:
-        scramble_and_explain(batch_of(bitcode), random)
+        scramble_and_explain(bitcode, random)
 
 
-def scramble_and_explain(batch, random):
+def scramble_and_explain(bitcode, random):
+    batch = batch_of(bitcode)
     types, graph = batch.types.array, batch.type_graph
     structs = (types["kind"] == TypeKind.STRUCT).nonzero()[0].tolist()
     for type_id in range(len(types)):
@@ -279,8 +282,11 @@ def scramble_and_explain(batch, random):
     for column in ("type", "operand_type"):
         chosen = [random.randrange(-1, len(types)) for _ in range(len(batch.instructions))]
         batch.instructions.array[column] = chosen
-    batch.globals.array["value_type"][0] = random.randrange(-1, len(types))
-    context = Context(batch, [], pl.Series([module_id("0.bc")]).to_numpy(), Config(), True)
+    batch.globals.array["value_type"][0] = random.randrange(len(types))
+    batch.uses.array[:] = [random.randrange(len(batch.values)) for _ in range(len(batch.uses))]
+    source = ModuleBytes("0.bc", "0.bc", bitcode)
+    config = Config(soundness=SoundnessSettings(llvm_check="none"))
+    context = Context(batch, [source], pl.Series([module_id("0.bc")]).to_numpy(), config, True)
     tables = {name: pl.from_arrow(rows) for name, rows in analyse(context)}
     for type_id in tables["spirv_types"]["type_id"]:
         assert explain_type(lambda name: tables[name].lazy(), module_id("0.bc"), type_id).lines

@@ -8,7 +8,9 @@ from bcsurvey.analyses.spirv.spec import SpirvSettings
 from bcsurvey.analyses.spirv.stored.explanation import StoredModule
 from bcsurvey.analyses.survey import module_id
 from bcsurvey.config import Config
-from bcsurvey.verification.spirv import Oracle
+from bcsurvey.verification.spirv import compare_whole
+from bcsurvey.verification.spirv_tools import Toolchain
+from bcsurvey.verification.spirv_types import Oracle
 from bcsurvey.verification.tools import Tool
 from support.surveys import tables_of
 from support.tools import assemble, run_tool, tool
@@ -40,22 +42,35 @@ def taking(*types):
     return "".join(f"define void @f{n}({text} %x) {{ ret void }}\n" for n, text in enumerate(types))
 
 
-def judged(ir, folder, *, only=None, version=22, **settings):
-    """The tools' view of the listed types: all, or those that the predicate `only` picks."""
+def toolchain(folder, **settings):
     for name in ("spirv-as", "spirv-dis", "spirv-val"):
         tool(name)
+    return Toolchain(SpirvSettings(**settings), Tool(tool("llc-22"), 60, 4 << 30), folder)
+
+
+def judged_whole(bitcode, folder, **settings):
+    """A module's tables, and the tools' view of its forecast."""
+    tables = tables_of(bitcode, only=["spirv"], config=config_of(**settings))
+    (folder / "module.bc").write_bytes(bitcode)
+    row = tables["spirv_modules"].row(0, named=True)
+    comparisons = compare_whole(row, folder / "module.bc", toolchain(folder, **settings))
+    return tables, pl.DataFrame(comparisons)
+
+
+def judged(ir, folder, *, only=None, version=22, **settings):
+    """The tools' view of the listed types: all, or those that the predicate `only` picks."""
     (folder / "module.bc").write_bytes(assemble(ir, version=version))
     module = stored_module(spirv_tables(ir, version, **settings))
-    llc = Tool(tool("llc-22"), 60, 4 << 30)
-    oracle = Oracle(module, SpirvSettings(**settings), folder / "module.bc", llc)
+    oracle = Oracle(module, folder / "module.bc", toolchain(folder, **settings))
     rows = filter(only, module.types.values())
     return pl.DataFrame([comparison for row in rows for comparison in oracle.compare(row)])
 
 
 def assert_agreement(comparisons):
     """Only old tools, and llc's omission of Int8 and Int16, may leave something undecided."""
-    is_excused = pl.col("note").str.contains("extensions need SPIRV-Tools|spirv-capability-at-risk")
-    assert comparisons.filter(pl.col("outcome") != "agrees", ~is_excused).rows() == []
+    is_excused = pl.col("note").str.contains("SPIRV-Tools 2026|spirv-capability-at-risk")
+    wrong = comparisons.filter(pl.col("outcome") != "agrees", ~is_excused).rows()
+    assert not wrong, wrong
     assert not comparisons.is_empty()
 
 

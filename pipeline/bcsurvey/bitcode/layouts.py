@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import Field, Kind
+from bcsurvey.kernels import inlined
 
 
 class Role(IntEnum):
@@ -220,3 +222,13 @@ def _fill_tables() -> None:
 
 
 _fill_tables()
+
+
+@inlined
+def choose_layout(kind: int, bits: int, count: int) -> int:
+    layout = int(FIRST_LAYOUT[kind])
+    while KIND_OF[layout] == kind:
+        if bits & MASK[layout] == MASKED[layout] and SHORTEST[layout] <= count <= LONGEST[layout]:
+            return layout
+        layout += 1
+    raise DamagedBitcodeError("a debug-info record that fits no layout of its kind")

@@ -20,11 +20,7 @@ from bcsurvey.bitcode.kinds import Kind, TypeKind, ValueKind
 from bcsurvey.bitcode.layouts import (
     ABSENT,
     FIRST_LAYOUT,
-    KIND_OF,
-    LONGEST,
-    MASK,
-    MASKED,
-    SHORTEST,
+    choose_layout,
 )
 from bcsurvey.bitcode.node_operands import store_operands
 from bcsurvey.bitcode.state import (
@@ -117,7 +113,7 @@ def _read_node(state: State, kind: int, code: int) -> None:
     record = state.cursor.record
     count = len(record)
     bits = record[0] if count else 0
-    layout = _choose_layout(kind, bits, count)
+    layout = choose_layout(kind, bits, count)
     _add(state, kind, len(state.batch.operands), record_bits(state.cursor))
     node = state.batch.metadata.last()
     node.count = count
@@ -129,16 +125,6 @@ def _read_node(state: State, kind: int, code: int) -> None:
     if kind == Kind.COMPOSITE_TYPE and not bits & _IS_NOT_USED_IN_TYPE_REF:
         state.has_type_identifiers = True
     store_operands(state, layout)
-
-
-@inlined
-def _choose_layout(kind: int, bits: int, count: int) -> int:
-    layout = int(FIRST_LAYOUT[kind])
-    while KIND_OF[layout] == kind:
-        if bits & MASK[layout] == MASKED[layout] and SHORTEST[layout] <= count <= LONGEST[layout]:
-            return layout
-        layout += 1
-    raise DamagedBitcodeError("a debug-info record that fits no layout of its kind")
 
 
 @kernel
@@ -224,3 +210,6 @@ def _read_old_node(state: State) -> None:
             inline = state.inline_values.push()
             inline.operand, inline.type = len(operands) - 1, type_id
             inline.value = value_row(state, value)
+
+
+_choose_layout = choose_layout

@@ -10,6 +10,9 @@ from bcsurvey.bitcode.texts import Texts, gather_strings
 from bcsurvey.kernels import I32, NONE, Vector
 from bcsurvey.schema import nullable
 
+LONGEST_REPEATED = 4096
+"""Where to cut a text that many rows may share, or a small file could fill the memory."""
+
 
 def string_bytes(batch: Batch, string: int) -> bytes:
     if string == NONE:
@@ -23,10 +26,10 @@ def string_text(batch: Batch, string: int) -> str:
     return _decode(string_bytes(batch, string))
 
 
-def string_column(batch: Batch, strings: npt.NDArray[Any]) -> pa.Array:
-    """The texts of many string ids at once, with null for NONE."""
+def string_column(batch: Batch, strings: npt.NDArray[Any], longest: int = 1 << 31) -> pa.Array:
+    """The texts of many string ids at once, with null for NONE, each cut at `longest` bytes."""
     texts = Texts()
-    gather_strings(texts, batch, Vector.of(I32, strings))
+    gather_strings(texts, batch, Vector.of(I32, strings), longest)
     return text_column(texts, nullable(strings).buffers()[0])
 
 

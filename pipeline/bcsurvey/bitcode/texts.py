@@ -26,12 +26,16 @@ def end_text(texts: Texts) -> None:
 
 
 @entry
-def gather_strings(texts: Texts, batch: Batch, strings: Vector[I32]) -> None:
+def gather_strings(texts: Texts, batch: Batch, strings: Vector[I32], longest: int) -> None:
     """One text for each string, empty for NONE."""
     end_text(texts)
     for index in range(len(strings)):
         coming = strings[min(index + _LOOKAHEAD, len(strings) - 1)]
         batch.text.prefetch(batch.string_offsets[max(coming, 0)])
         if strings[index] != NONE:
-            write_string(texts, batch, strings[index])
+            begin, end = (
+                batch.string_offsets[strings[index]],
+                batch.string_offsets[strings[index] + 1],
+            )
+            texts.characters.extend(batch.text, begin, min(end, begin + longest))
         end_text(texts)

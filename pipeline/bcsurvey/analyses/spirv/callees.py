@@ -11,11 +11,12 @@ from bcsurvey.analyses.spirv.vocabulary import Need
 
 
 class Check(IntEnum):
-    """What more decides whether a rule holds for a call."""
+    """What more decides whether a rule holds for a call, or how the call uses its types."""
 
     ALWAYS = 0
     PRINTF = auto()
-    SCALAR_ARGUMENT = auto()
+    SPLIT = auto()  # In a shader, llc cuts its long vectors into shorter ones.
+    INTEGER_ARGUMENT = auto()
     SAME_INTEGER_TYPE = auto()
     LONG_RESULT = auto()
     ZERO_LENGTH = auto()
@@ -34,7 +35,7 @@ _LOWERED = """
     experimental.constrained.fcmp experimental.constrained.fcmps experimental.constrained.fdiv
     experimental.constrained.fma experimental.constrained.fmul experimental.constrained.frem
     experimental.constrained.fsub experimental.constrained.ldexp experimental.constrained.sqrt
-    experimental.convergence experimental.noalias.scope.decl fabs floor fma fmuladd fptosi.sat
+    experimental.convergence experimental.noalias.scope.decl fabs floor fptosi.sat
     fptoui.sat fshl fshr instrprof invariant is.constant is.fpclass launder.invariant.group lifetime
     llround load.relative log log10 log2 lround maximum maxnum memcpy memmove minimum minnum modf
     nearbyint objectsize pow powi ptr.annotation rint round roundeven sadd.sat scmp sideeffect sin
@@ -46,6 +47,7 @@ _LOWERED = """
 # Without `llvm.`. A name stands for itself and for all that go on after a dot.
 INTRINSICS = (
     Callee(_LOWERED),
+    Callee("fma fmuladd", check=Check.SPLIT),
     Callee("memset", Problem.EMPTY_MEMSET, check=Check.ZERO_LENGTH),
     Callee(
         "stacksave stackrestore",
@@ -67,8 +69,8 @@ UNMANGLED_BUILTINS = (
 BUILTINS = (
     Callee("vload_half* vloada_half* vstore_half* vstorea_half*", needs=Need.Float16Buffer),
     Callee("work_group_barrier sub_group_barrier"),
-    Callee("work_group_*", needs=Need.Groups),
+    Callee("work_group_* sub_group_reduce_* sub_group_scan_*", needs=Need.Groups),
     Callee("atom_* atomic_*", needs=Need.Int64Atomics, check=Check.LONG_RESULT),
-    Callee("all any", Problem.BUILTIN_FAULT, check=Check.SCALAR_ARGUMENT),
+    Callee("all any", Problem.BUILTIN_FAULT, check=Check.INTEGER_ARGUMENT),
     Callee("convert_*", Problem.BUILTIN_FAULT, check=Check.SAME_INTEGER_TYPE),
 )

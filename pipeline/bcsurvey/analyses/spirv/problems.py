@@ -3,6 +3,7 @@
 from enum import IntEnum, auto
 
 OUTCOMES = ("valid", "changed", "extension", "invalid", "fails")
+PASSING = ("valid", "changed")
 
 
 class Problem(IntEnum):
@@ -28,6 +29,7 @@ class Problem(IntEnum):
     INLINE_ASSEMBLY = auto()
 
     NO_RULE = auto()
+    PRINTF_AT_RISK = auto()
 
     FLOAT_WIDTH = auto()
     VECTOR_LENGTH = auto()
@@ -89,6 +91,7 @@ class Problem(IntEnum):
 
 
 FIRST_BLOCKING = Problem.NEEDS_EXTENSION
+UNDECIDED = (Problem.NO_RULE, Problem.PRINTF_AT_RISK)
 FIRST_FATAL = Problem.ZERO_LENGTH_ARRAY
 NAMES_ITS_SYMBOL = (Problem.UNSUPPORTED_INTRINSIC, Problem.BUILTIN_FAULT)
 """Each function that has one of these is a root cause of its own."""
@@ -153,8 +156,11 @@ _OF_CODE = {
     Problem.VARIABLE_LENGTH_ARRAY: "Core SPIR-V allocates only single values. "
     "Allocate an array of fixed length.",
     Problem.INLINE_ASSEMBLY: "Core SPIR-V has no inline assembly.",
-    Problem.BUILTIN_FAULT: "llc mistranslates `all` and `any` of a scalar, and `convert_` between "
-    "integers of one width. Write `x < 0` for the first two, and `as_` for the last.",
+    Problem.PRINTF_AT_RISK: "llc looks up the format of printf in the module's last function, and "
+    "by chance may abort. Enable SPV_EXT_relaxed_printf_string_address_space, or put this "
+    "function last.",
+    Problem.BUILTIN_FAULT: "llc mistranslates `all` and `any`, and `convert_` between integers of "
+    "one width. Test each component's sign for the first two, and use `as_` for the last.",
     Problem.RETURNED_DECLARATION: "llc returns the address of a variable that is only declared "
     "with the wrong type. Join its definition to the module, with `llvm-link`.",
     Problem.NONLAZYBIND_CALLEE: "llc takes the address of a `nonlazybind` function that is called. "
@@ -169,9 +175,9 @@ _OF_CODE = {
     Problem.CAST_IN_INITIALIZER: "llc mistranslates a cast between address spaces in an "
     "initialiser. Store the address at run time.",
     Problem.PRIVATE_ADDRESS: "A variable of address space 0 exists only inside functions, so no "
-    "constant can hold its address. Take the address at run time.",
+    "constant can hold its address. Put it in address space 1.",
     Problem.FUNCTION_ADDRESS: "Core SPIR-V cannot take the address of a function. "
-    "Call it directly, or enable SPV_INTEL_function_pointers.",
+    "Call it directly.",
     Problem.AVAILABLE_EXTERNALLY: "llc crashes on an `available_externally` body. "
     "Run `opt -passes=elim-avail-extern`.",
     Problem.HIDDEN_DECLARATION: "llc cannot import a function of hidden visibility. Give it "

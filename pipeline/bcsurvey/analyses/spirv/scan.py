@@ -31,7 +31,7 @@ from bcsurvey.analyses.spirv.vocabulary import (
 )
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
-from bcsurvey.bitcode.strings import string_column
+from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.bitcode.type_syntax import type_column
 from bcsurvey.kernels import NONE, Vector
 from bcsurvey.models.soundness.model import Outcome
@@ -54,6 +54,7 @@ _FINDINGS_OF: dict[str | None, tuple[FindingCode, FindingCode]] = {  # Of a type
 # By Problem.
 _OUTCOMES = np.array([OUTCOMES.index(p.outcome) if p.outcome else NONE for p in Problem])
 _KINDS = [_FINDINGS_OF[problem.outcome][problem.is_of_code] for problem in Problem]
+_KINDS[Problem.PRINTF_AT_RISK] = spec.PRINTF_AT_RISK
 _CODES = pa.array([kind.code for kind in _KINDS])
 _SEVERITIES = np.array([SEVERITIES.index(kind.severity) for kind in _KINDS])
 _SEVERITIES[Problem.EMPTY_ARRAY_REPLACED] = SEVERITIES.index("note")  # Nearly always harmless.
@@ -121,8 +122,10 @@ def _function_rows(context: Context, results: Results) -> Rows:
         line=nullable(functions["line"]),
         outcome_with_callees=labels(_OUTCOMES.take(functions["problem_with_callees"]), OUTCOMES),
         problem_with_callees=_problem_column(functions["problem_with_callees"]),
-        blocked_by=string_column(batch, functions["culprit"]),
-        **{name: string_column(batch, functions[name]) for name in ("name", "symbol", "file")},
+        blocked_by=string_column(batch, functions["culprit"], LONGEST_REPEATED),
+        name=string_column(batch, functions["name"]),
+        symbol=string_column(batch, functions["symbol"], LONGEST_REPEATED),
+        file=string_column(batch, functions["file"], LONGEST_REPEATED),
     )
 
 
@@ -175,7 +178,7 @@ def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
     kinds = pc.coalesce(texts, _LABEL_TEXTS.take(problems))
     uses = pc.binary_join_element_wise(
         pc.coalesce(symbols, kinds),
-        string_column(batch, causes["user"]),
+        string_column(batch, causes["user"], LONGEST_REPEATED),
         ", in ",
         null_handling="skip",
     )
@@ -187,7 +190,7 @@ def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
         severity=labels(_SEVERITIES.take(problems), SEVERITIES),
         subject=pc.if_else(_LACKS_EXTENSION.take(problems), extensions, subjects),
         message=pc.binary_join_element_wise(uses, _ADVICE.take(problems), ": "),
-        file=string_column(context.batch, causes["file"]),
+        file=string_column(context.batch, causes["file"], LONGEST_REPEATED),
         line=nullable(causes["line"]),
     )
 
@@ -228,6 +231,7 @@ def _cost_rows(context: Context, results: Results) -> Rows:
     distinct_units, unit_codes = np.unique(units, return_inverse=True)
     # A type that has no rule may belong in any of the counts.
     has_unknown = np.bincount(types["module"][outcomes == NONE], minlength=count) > 0
+    has_unknown |= _OUTCOMES.take(results.modules.array["problem"]) == NONE
     rows = count * len(measures)
     return COSTS.rows(
         module_id=context.module_ids.repeat(len(measures)),

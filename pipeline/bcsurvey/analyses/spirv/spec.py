@@ -213,6 +213,13 @@ CAPABILITY_AT_RISK = FindingCode(
     "the module is then invalid. Whether it does depends on the order of the code.",
     "Run spirv-val on llc's output, and add the capability if it is missing.",
 )
+PRINTF_AT_RISK = FindingCode(
+    "spirv-printf-at-risk",
+    "warning",
+    "llc 22 may abort at a valid `printf` that is not in the module's last function.",
+    "Enable SPV_EXT_relaxed_printf_string_address_space, or put the function last.",
+    has_one_cure=True,
+)
 UNKNOWN = FindingCode(
     "spirv-type-unknown",
     "note",
@@ -233,6 +240,7 @@ ANALYSIS = Analysis(
         CODE_INVALID,
         CODE_FAILS,
         CAPABILITY_AT_RISK,
+        PRINTF_AT_RISK,
         UNKNOWN,
     ),
     settings=SpirvSettings,

@@ -30,17 +30,24 @@ OUTCOMES = Fold(
     is_disjoint=True,
 )
 NEEDS = Fold("spirv_needs", _needs, ("kind", "need"))
+FUNCTIONS = Fold(
+    "spirv_functions",
+    lambda tables: tables("spirv_functions").with_columns(
+        functions=pl.lit(1, pl.Int64), kernels=pl.col("is_kernel").cast(pl.Int64)
+    ),
+    ("outcome", "problem"),
+    ("functions", "kernels"),
+)
 
 
 def headline(view: View) -> Headline:
     counts = dict.fromkeys(problems.OUTCOMES, 0)
     counts |= {row["outcome"] or "unknown": row["modules"] for row in view.totals(OUTCOMES)}
     total = sum(counts.values())
+    passing = sum(counts[name] for name in problems.PASSING)
     others = tally((name, n) for name, n in counts.items() if name != "valid")
     tone: Tone = "good" if counts["valid"] == total else "warning"
-    fact = Fact(
-        "SPIR-V", f"{counts['valid']:,} of {total:,} modules' types are valid", others, tone
-    )
+    fact = Fact("SPIR-V", f"{passing:,} of {total:,} modules have no known blocker", others, tone)
     is_for_gpu = view.table("modules").select(pl.col("triple").str.contains(_GPU_TRIPLE).any())
     return Headline(
         [fact],
@@ -59,7 +66,7 @@ SUMMARY = Summary(
         title=pl.lit("SPIR-V"),
         column="outcome",
         order=problems.OUTCOMES,
-        passing=("valid", "changed"),
+        passing=problems.PASSING,
         passes="lower{s} to",
     ),
 )

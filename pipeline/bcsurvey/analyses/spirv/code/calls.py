@@ -2,6 +2,7 @@
 
 from bcsurvey.analyses.spirv.callees import Check
 from bcsurvey.analyses.spirv.code.state import UNSEEN, Visit, block, need, refer, symbol_of
+from bcsurvey.analyses.spirv.lowering.pointer_rules import CONSTANT_SPACE
 from bcsurvey.analyses.spirv.names import CHECK_OF, NEEDS_OF, PROBLEM_OF, rule_for
 from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.usage.types import use_call
@@ -46,7 +47,7 @@ def visit_call(visit: Visit, call: Instruction) -> None:
             _apply(visit, rule, call)
         elif is_first or signature != batch.globals[callee].value_type:
             _judge_callee(visit, callee)
-    use_call(visit.uses, call, rule != NONE and CHECK_OF[rule] == Check.PRINTF)
+    use_call(visit.uses, call, Check.ALWAYS if rule == NONE else CHECK_OF[rule])
 
 
 @inlined
@@ -67,11 +68,26 @@ def _judge_callee(visit: Visit, callee: int) -> None:
 
 @inlined
 def _apply(visit: Visit, rule: int, call: Instruction) -> None:
-    if PROBLEM_OF[rule] | NEEDS_OF[rule] and _holds(visit, CHECK_OF[rule], call):
+    if CHECK_OF[rule] == Check.PRINTF:
+        _judge_printf(visit, call)
+    elif PROBLEM_OF[rule] | NEEDS_OF[rule] and _holds(visit, CHECK_OF[rule], call):
         if NEEDS_OF[rule]:
             need(visit, NEEDS_OF[rule], PROBLEM_OF[rule], call.callee)
         else:
             block(visit, PROBLEM_OF[rule], call.callee)
+
+
+@kernel
+def _judge_printf(visit: Visit, call: Instruction) -> None:
+    """It is safe in the last function, and in the copy that clang makes of a kernel."""
+    batch, target, user = visit.batch, visit.uses.plain.target, visit.batch.globals[visit.uses.user]
+    pointer = sub_type(batch, call.operand_type, 1)
+    is_relaxed = target.enabled & Need.SPV_EXT_relaxed_printf_string_address_space
+    if is_relaxed or target.is_shader or pointer == NONE:
+        return
+    is_last = user.instructions_end - user.instructions_begin == visit.last_length
+    if batch.types[pointer].size == CONSTANT_SPACE and not is_last:
+        block(visit, Problem.PRINTF_AT_RISK, call.callee)
 
 
 @kernel
@@ -83,12 +99,14 @@ def _holds(visit: Visit, check: int, call: Instruction) -> bool:
         return value_kind(batch, length) == ValueKind.INTEGER and batch.values[length].payload == 0
     if check == Check.LONG_RESULT:
         return batch.types[result].kind == TypeKind.INTEGER and batch.types[result].size == 64
-    if check == Check.SCALAR_ARGUMENT:
-        return argument != NONE and batch.types[argument].kind == TypeKind.INTEGER
+    scalar = argument
+    if argument != NONE and batch.types[argument].kind == TypeKind.VECTOR:
+        scalar = sub_type(batch, argument, 0)
+    is_integer = scalar != NONE and batch.types[scalar].kind == TypeKind.INTEGER
+    if check == Check.INTEGER_ARGUMENT:
+        return is_integer and batch.types[scalar].size > 1
     if check == Check.SAME_INTEGER_TYPE:
-        is_vector = batch.types[result].kind == TypeKind.VECTOR
-        scalar = sub_type(batch, result, 0) if is_vector else result
-        is_same = result == argument and batch.types[scalar].kind == TypeKind.INTEGER
+        is_same = is_integer and result == argument
         return is_same and not _saturates(batch, batch.globals[call.callee].name)
     return True
 

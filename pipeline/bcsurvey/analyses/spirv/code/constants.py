@@ -2,10 +2,10 @@
 
 from enum import IntFlag, auto
 
-from bcsurvey.analyses.spirv.code.state import Visit, block, need, refer
+from bcsurvey.analyses.spirv.code.state import Visit, block, refer
 from bcsurvey.analyses.spirv.lowering.state import lowered_of
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.vocabulary import FUNCTION_POINTERS, Need
+from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.ir_access import constant_of, constant_part, global_of, part_count
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind, ValueKind
@@ -34,6 +34,8 @@ def judge_operand(visit: Visit, value: int, opcode: int) -> None:
     traits, named = _traits(visit, value), _base(visit.batch, value)
     if opcode == Opcode.COMPARE and named == global_of(visit.batch, value) != NONE:
         traits &= ~_Trait.FUNCTION  # llc compares integers.
+    if opcode == Opcode.CAST and traits & _Trait.PRIVATE and _is_address_to_integer(visit):
+        traits |= _Trait.FOLDED_PRIVATE
     _judge(visit, traits, named)
     if named != NONE and visit.batch.globals[named].kind == GlobalKind.VARIABLE:
         refer(visit, named)
@@ -50,13 +52,20 @@ def judge_initializer(visit: Visit, value: int) -> None:
 @inlined
 def _judge(visit: Visit, traits: int, named: int) -> None:
     if traits & _Trait.FUNCTION:
-        need(visit, FUNCTION_POINTERS, Problem.FUNCTION_ADDRESS, named)
+        # With the extension llc has an instruction for it, but often gives that the wrong type.
+        is_possible = visit.uses.plain.target.enabled & Need.SPV_INTEL_function_pointers
+        block(visit, Problem.NO_RULE if is_possible else Problem.FUNCTION_ADDRESS, named)
     if traits & _Trait.BLOCK:
         block(visit, Problem.BLOCK_ADDRESS, NONE)
     if traits & _Trait.FOLDED_PRIVATE:
         block(visit, Problem.PRIVATE_ADDRESS, named)
     elif traits & _Trait.MEMBER and not traits & _Trait.CAST:
         block(visit, Problem.ADDRESS_IN_AGGREGATE, NONE)
+
+
+@inlined
+def _is_address_to_integer(visit: Visit) -> bool:
+    return visit.batch.operations[visit.uses.instruction].subcode == Cast.PTRTOINT
 
 
 @inlined

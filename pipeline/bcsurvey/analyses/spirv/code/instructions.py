@@ -38,7 +38,10 @@ def judge_instruction(visit: Visit, index: int, instruction: Instruction) -> Non
         if _kind(batch, instruction.type) in _AGGREGATES:
             block(visit, Problem.AGGREGATE_VALUE, NONE)
     elif opcode == Opcode.CAST:
-        if batch.operations[index].subcode == Cast.BITCAST and _packs_booleans(batch, instruction):
+        cast = batch.operations[index].subcode
+        if cast == Cast.ADDRSPACECAST:  # llc goes by way of the generic space.
+            visit.uses.needs |= Need.GenericPointer
+        elif cast == Cast.BITCAST and _packs_booleans(batch, instruction):
             block(visit, Problem.BOOLEAN_BITCAST, NONE)
     elif opcode == Opcode.ALLOCA:
         count = operand_of(batch, index, 0)

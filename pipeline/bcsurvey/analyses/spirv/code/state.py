@@ -43,6 +43,7 @@ class Visit(Struct):
     is_reached: Vector[bool]  # By block of the current function.
 
     globals_begin: int
+    last_length: int  # How many instructions the last function has.
     symbols: Vector[Symbol]
     references: Vector[SymbolUse]
     values_begin: int
@@ -60,7 +61,10 @@ def begin_visit(visit: Visit, module: Module) -> None:
     visit.blockers.clear()
     map_clear(visit.blocker_rows)
     visit.symbols.clear()
-    for _ in range(module.globals_begin, module.globals_end):
+    for index in range(module.globals_begin, module.globals_end):
+        row = visit.batch.globals[index]
+        if row.instructions_end:
+            visit.last_length = row.instructions_end - row.instructions_begin
         symbol = visit.symbols.push()
         symbol.last_user, symbol.first_use, symbol.rule = NONE, NONE, UNSEEN
 

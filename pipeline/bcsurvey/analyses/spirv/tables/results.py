@@ -7,7 +7,7 @@ from bcsurvey.analyses.spirv.lowering.order import begin_module, lower_module
 from bcsurvey.analyses.spirv.lowering.packing import pack
 from bcsurvey.analyses.spirv.lowering.pool import classify, clear
 from bcsurvey.analyses.spirv.names import Word, word_of
-from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, Problem
+from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, UNDECIDED, Problem
 from bcsurvey.analyses.spirv.tables.causes import add_cause, name_of, place_of
 from bcsurvey.analyses.spirv.tables.rows import ModuleResult, Results
 from bcsurvey.analyses.spirv.tables.types import add_types
@@ -56,7 +56,7 @@ def _add_users(results: Results, module: Module, totals: ModuleResult) -> None:
         if row.kind == GlobalKind.FUNCTION and row.is_definition:
             _add_function(results, user)
             problem = uses.worst.problem
-            totals.blocked_functions += problem >= FIRST_BLOCKING and problem != Problem.NO_RULE
+            totals.blocked_functions += problem >= FIRST_BLOCKING and problem not in UNDECIDED
         if len(uses.listed) > listed_before:
             added = results.users.push()
             added.module, added.listed_end = len(results.modules) - 1, len(uses.listed)

@@ -3,6 +3,7 @@
 A declaration that nothing calls uses no type. Some uses have problems that the type alone has not.
 """
 
+from bcsurvey.analyses.spirv.callees import Check
 from bcsurvey.analyses.spirv.lowering.pointer_rules import CONSTANT_SPACE
 from bcsurvey.analyses.spirv.lowering.state import lowered_of, problem_of_needing
 from bcsurvey.analyses.spirv.problems import Problem
@@ -21,13 +22,14 @@ from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Global, Instruction
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind
+from bcsurvey.bitcode.properties import Cast
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_get
 
 _THROUGH_MEMORY = (Opcode.ALLOCA, Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR)
 _MOST_SHADER_LANES = 4
 _SPLIT_IN_SHADERS = (
-    *(Opcode.LOAD, Opcode.STORE, Opcode.UNARY, Opcode.BINARY),
+    *(Opcode.LOAD, Opcode.STORE, Opcode.UNARY, Opcode.BINARY, Opcode.FREEZE),
     *(Opcode.SHUFFLEVECTOR, Opcode.EXTRACTELEMENT, Opcode.INSERTELEMENT),
 )
 _NO_VALUES = (TypeKind.METADATA, TypeKind.TOKEN)
@@ -43,7 +45,11 @@ def use_instruction(uses: Uses, instruction: Instruction) -> None:
 @kernel
 def _use_operands(uses: Uses, instruction: Instruction) -> None:
     result, operand = instruction.type, instruction.operand_type
-    if uses.plain.target.is_shader and instruction.opcode in _SPLIT_IN_SHADERS:
+    is_split = instruction.opcode in _SPLIT_IN_SHADERS or (
+        instruction.opcode == Opcode.CAST
+        and uses.batch.operations[uses.instruction].subcode == Cast.BITCAST
+    )
+    if uses.plain.target.is_shader and is_split:
         result, operand = _split(uses, result), _split(uses, operand)
     _use_value(uses, result, Opcode.UNKNOWN)
     _use_value(uses, operand, instruction.opcode)
@@ -93,16 +99,18 @@ def _use_value(uses: Uses, type_id: int, opcode: int) -> None:
 
 
 @inlined
-def use_call(uses: Uses, call: Instruction, is_printf: bool) -> None:
+def use_call(uses: Uses, call: Instruction, check: int) -> None:
     batch, signature = uses.batch, call.operand_type
     is_vararg = batch.types[signature].is_vararg
     if call.callee == INDIRECT_CALL:
         use_needing(uses, signature, FUNCTION_POINTERS, Problem.INDIRECT_CALL)
         if is_vararg:
             blame_use(uses, signature, Problem.VARIADIC)
+    elif check == Check.SPLIT and uses.plain.target.is_shader:
+        use(uses, _split(uses, call.type))
     elif call.callee < 0 or batch.globals[call.callee].is_intrinsic:
         _use_arguments(uses, signature)
-    elif is_vararg and is_printf and _has_printf_instruction(uses, signature):
+    elif is_vararg and check == Check.PRINTF and _has_printf_instruction(uses, signature):
         _use_arguments(uses, signature)
         if batch.types[sub_type(batch, signature, 1)].size != CONSTANT_SPACE:
             needs = Need.SPV_EXT_relaxed_printf_string_address_space
