@@ -210,6 +210,3 @@ def _read_old_node(state: State) -> None:
             inline = state.inline_values.push()
             inline.operand, inline.type = len(operands) - 1, type_id
             inline.value = value_row(state, value)
-
-
-_choose_layout = choose_layout

@@ -12,8 +12,7 @@ import numpy as np
 from bcsurvey.bitcode.access import element, length, position_of
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Kind, ValueKind
-from bcsurvey.bitcode.layouts import ABSENT
-from bcsurvey.bitcode.metadata import _choose_layout as choose_layout
+from bcsurvey.bitcode.layouts import ABSENT, choose_layout
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, inlined, kernel
 
 _LARGEST_NARROW = 0x7FFFFFFF

@@ -18,6 +18,8 @@ from bcsurvey.verification.tools import Tool
 
 TYPES_PER_MODULE = 8
 
+_MISSED_BY_OLD_TOOLS = ("address-in-aggregate", "cast-in-initializer")
+
 
 def checks(run: Run) -> Iterator[Check]:
     forecasts = run.table("spirv_modules").with_columns(stratum="outcome")
@@ -39,7 +41,7 @@ def compare_whole(row: dict[str, Any], bitcode: Path, tools: Toolchain) -> list[
     forecast = row["outcome"] or "unknown"
     try:
         fact, error = _fate(bitcode, tools)
-        if fact == "ok" and row.get("problem") == "address-in-aggregate":
+        if fact == "ok" and row.get("problem") in _MISSED_BY_OLD_TOOLS:
             tools.require_recent("this fault")
         if forecast == "unknown":
             return [Comparison("outcome", forecast, fact, "undecided", error)]

@@ -11,7 +11,8 @@ from bcsurvey.verification.spirv_listing import Listing
 from bcsurvey.verification.tools import Finished, Tool
 
 _TRIPLES = {"spirv64": "spirv64-unknown-unknown", "vulkan": "spirv-unknown-vulkan1.3-compute"}
-_RECENT = 2026  # Older SPIRV-Tools refuse valid modules that use extensions, and miss a fault.
+_RECENT = 2026  # Older SPIRV-Tools miss some faults, and refuse extensions and these:
+_OLD_COMPLAINTS = re.compile("printf: expected Format|into a structure must be an OpConstant")
 
 
 class UndecidedError(Exception):
@@ -44,6 +45,8 @@ class Toolchain:
         if finished.ending == "passed":
             return None
         self.doubt_old_tools(binary.read_bytes())
+        if _OLD_COMPLAINTS.search(finished.errors):
+            self.require_recent("this module")
         return re.sub(r"^line \d+: | '[^']*'", "", finished.message)
 
     def listing(self) -> Listing:
