@@ -13,7 +13,7 @@ from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.hashes import BODY_KEEPS, body_hashes
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.properties import Linkage
-from bcsurvey.bitcode.strings import string_column
+from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.kernels import NONE
 from bcsurvey.schema import Rows, labels, nullable
 
@@ -57,7 +57,7 @@ def _functions_and_modules(context: Context, code: Code) -> Iterator[Rows]:
         function_id=context.local_ids(rows, modules, "globals_begin"),
         name=string_column(batch, globals_["name"][rows]),
         linkage=labels(_LINKAGE_PLACES[globals_["linkage"][rows]], _LINKAGES),
-        file=string_column(batch, functions["file"]),
+        file=string_column(batch, functions["file"], LONGEST_REPEATED),
         line=nullable(np.where(functions["file"] == NONE, NONE, functions["line"])),
         blocks=blocks,
         instructions=size("instructions"),
@@ -86,6 +86,8 @@ def _calls(context: Context, code: Code) -> Rows:
         module_id=context.module_ids[modules],
         src=context.local_ids(functions["row"].repeat(counts), modules, "globals_begin"),
         dst=context.local_ids(np.where(has_body, callees, NONE), modules, "globals_begin"),
-        callee=string_column(context.batch, np.where(has_body, NONE, globals_["name"][callees])),
+        callee=string_column(
+            context.batch, np.where(has_body, NONE, globals_["name"][callees]), LONGEST_REPEATED
+        ),
         count=code.call_counts.array,
     )

@@ -11,7 +11,7 @@ from bcsurvey.analyses.debug_size.owners import Owners
 from bcsurvey.analyses.debug_size.spec import BITCODE_SIZES, DEBUG_FILES, DEBUG_SIZE, DEBUG_TYPES
 from bcsurvey.analyses.hashes import debug_hashes
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.strings import string_column, text_column
+from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column, text_column
 from bcsurvey.kernels import NONE
 from bcsurvey.schema import Rows, labels, nullable
 
@@ -40,8 +40,8 @@ def analyse(context: Context) -> Iterator[Rows]:
     yield DEBUG_TYPES.rows(
         module_id=ids[types["module"]],
         name=text_column(sizes.names),
-        identifier=string_column(batch, described.array["identifier"]),
-        file=string_column(batch, described.array["file"]),
+        identifier=string_column(batch, described.array["identifier"], LONGEST_REPEATED),
+        file=string_column(batch, described.array["file"], LONGEST_REPEATED),
         line=nullable(np.where(described.array["file"] == NONE, NONE, described.array["line"])),
         type_hash=described.array["hash"],
         bytes=types["bits"] // 8,
