@@ -66,7 +66,9 @@ class Pairing:
         """The `old` and `new` `value` of each paired module, under its new `module_id`."""
         before = old.select(*keys, old_id="module_id", old="value")
         after = new.rename({"module_id": "new_id", "value": "new"})
-        both = self.pairs.lazy().join(before, on="old_id").join(after, on=["new_id", *keys])
+        # Collected, or polars may first join the two runs on the few values of `keys` alone.
+        paired = self.pairs.lazy().join(before, on="old_id").collect()
+        both = paired.lazy().join(after, on=["new_id", *keys])
         return both.rename({"new_id": "module_id"})
 
     def findings(self, old: pl.LazyFrame, new: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.LazyFrame]:
