@@ -120,7 +120,7 @@ def measured_modules(runs, measurements):
 
 
 def refit(modules):
-    model = {tool: {} for tool in MEASURES}
+    model = load_model()  # A tool that was not measured keeps its fit.
     for (tool, measure), rows in modules.items():
         unit = measure.rpartition("_")[2]
         model[tool][measure] = fit(rows.remove(IS_HELD_OUT), unit, MEASURES[tool][measure])
