@@ -50,7 +50,7 @@ class _Result(NamedTuple):
     unit: Unit
     item: Item
     rewrite: Rewrite = Rewrite()
-    refusal: str | None = None
+    refusal: str = ""
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Job:
                 if isinstance(error := loaded.unread.get(item.source), SummaryIndexError):
                     yield _Result(unit, Skipped(item.source, "ThinLTO index"))
                 elif error or not rewrite or id(item) not in rows:
-                    yield _Result(unit, item, refusal=error and str(error))
+                    yield _Result(unit, item, refusal=str(error or ""))
                 else:
                     try:
                         yield _Result(unit, item, _checked(item, rewrite(rows[id(item)])))

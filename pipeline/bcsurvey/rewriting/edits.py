@@ -5,7 +5,7 @@ that is written. The batch's graphs are not brought up to date.
 """
 
 import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Edits(Struct):
 
 
 def no_edits(batch: Batch) -> Edits:
-    edited = {
+    edited: dict[str, Sized] = {
         "changed_metadata": batch.metadata,
         "changed_attachments": batch.attachments,
         "changed_named": batch.named,

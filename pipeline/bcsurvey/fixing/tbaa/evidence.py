@@ -56,8 +56,8 @@ def _nodes(model: Model, chosen: npt.NDArray[Any]) -> Iterable[Node]:
     field_sizes = _evidence(model.field_sizes.array[own], fields["has_size_of_type"][own])
     sizes = _evidence(model.type_sizes.array[chosen], np.zeros(len(chosen), bool))
     has_root = (rows["root"] != NONE) & ~types["is_damaged"][rows["root"]]
-    parents = np.where(rows["parent"] == NONE, None, keys[rows["parent"]].astype(object))
-    roots = np.where(has_root, keys[rows["root"]].astype(object), None)
+    parents, roots = (keys[rows[name]].tolist() for name in ("parent", "root"))
+    has_parent = rows["parent"] != NONE
     names = ["fingerprint", "depth", "name", "kind", "is_distinct", "is_accessed", "is_crossed"]
     text, offsets = model.batch.text.array.data, model.batch.string_offsets.array.data
     begins = [0, *ends.tolist()]
@@ -68,13 +68,13 @@ def _nodes(model: Model, chosen: npt.NDArray[Any]) -> Iterable[Node]:
             key=key,
             depth=depth,
             name=b"" if name == NONE else bytes(text[offsets[name] : offsets[name + 1]]),
-            parent=parents[index],
+            parent=parents[index] if has_parent[index] else None,
             fields=held[part],
             is_distinct=is_distinct,
             size=sizes[index],
             field_sizes=field_sizes[part],
             kinds=frozenset({kind}),
-            roots=frozenset({roots[index]} - {None}),
+            roots=frozenset([roots[index]] if has_root[index] else []),
             is_accessed=is_accessed,
             is_crossed=is_crossed,
         )

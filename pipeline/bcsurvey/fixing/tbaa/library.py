@@ -95,7 +95,11 @@ class _Packer:
             for held, offset, _ in decision.fields:
                 operands += self._types[held], self._leaf(offset)
             return operands
-        operands = [self._types[decision.parent], *map(self._leaf, (decision.size, decision.name))]
+        operands = [
+            self._types[decision.parent],
+            self._leaf(decision.size),
+            self._leaf(decision.name),
+        ]
         for held, offset, size in decision.fields:
             operands += self._types[held], self._leaf(offset), self._leaf(size)
         return operands
