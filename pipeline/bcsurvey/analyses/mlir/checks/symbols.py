@@ -18,7 +18,7 @@ from bcsurvey.analyses.mlir.rules.recipes import is_among
 from bcsurvey.bitcode.batch import Global, Module
 from bcsurvey.bitcode.ir_access import constant_part, global_of, part_count, value_kind
 from bcsurvey.bitcode.kinds import GlobalKind, ValueKind
-from bcsurvey.bitcode.properties import DllStorage, ThreadLocal
+from bcsurvey.bitcode.properties import DllStorage, Linkage, ThreadLocal
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _CONSTRUCTOR_LISTS = 2  # Only a damaged module has more, which might all share a long initialiser.
@@ -61,7 +61,8 @@ def _check_symbol(code: Code, symbol: Global) -> None:
     intrinsic = code.intrinsics[code.symbol]
     _check_properties(code, symbol)
     if symbol.kind >= GlobalKind.ALIAS and applies(code, Problem.DROPPED_ALIAS):
-        report(code, Problem.DROPPED_ALIAS, NONE, NONE)
+        if symbol.linkage not in (Linkage.INTERNAL, Linkage.PRIVATE):
+            report(code, Problem.DROPPED_ALIAS, NONE, NONE)
     elif intrinsic == Intrinsic.CONSTRUCTORS:
         code.constructor_lists += 1
         if code.constructor_lists <= _CONSTRUCTOR_LISTS:

@@ -122,7 +122,12 @@ WORDINGS = {
     ),
     Problem.STRUCT_NAME: Wording(codes.STRUCT_NAME, "{detail}", "the struct {detail} in {name}"),
     Problem.CONSTRUCTOR_ENTRY: _in(codes.CONSTRUCTOR, "an entry that is no function"),
-    Problem.CONSTRUCTOR_DATA: _in(codes.CONSTRUCTOR, "an entry with data, or no entry", _NEWER),
+    Problem.CONSTRUCTOR_DATA: Wording(
+        codes.CONSTRUCTOR,
+        "an entry with data",
+        "{name}, which is empty or has an entry with data",
+        _NEWER,
+    ),
     Problem.UNDEFINED_CONSTRUCTOR: _in(codes.CONSTRUCTOR, "a function that is only declared"),
     Problem.ALIAS_USE: _in(_CONSTANT, "a use of an alias or ifunc", _NEWER),
     Problem.BLOCK_ADDRESS: _in(_CONSTANT, "`blockaddress`", _NEWER),

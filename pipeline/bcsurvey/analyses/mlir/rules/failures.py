@@ -8,6 +8,7 @@ def _at(stage: Stage, errors: dict[Problem, str | None]) -> dict[Problem, Failur
 
 
 _INSTRUCTION, _CONSTANT = "unhandled instruction", "unhandled constant"
+_LANDING_PAD = "first operation in unwind destination should be a llvm.landingpad operation"
 
 ANY_IMPORTER = {
     Problem.REFUSED_BY_LLVM: Failure(Stage.LOADING, ""),
@@ -86,7 +87,7 @@ FAILURES_22 = {
         Stage.VERIFICATION,
         {
             Problem.NAMELESS_ADDRESS: "must reference a global defined by",
-            Problem.LANDING_PAD_ADDRESS: "should be a llvm.landingpad operation",
+            Problem.LANDING_PAD_ADDRESS: _LANDING_PAD,
             Problem.ZERO_WEIGHTS: "branch weights cannot all be zero",
             Problem.WEIGHT_COUNT: "expects number of branch weights to match number of successors",
             Problem.ATOMIC_VECTOR_ACCESS: "for atomic access",
@@ -127,7 +128,7 @@ FAILURES_19 = {
     **_at(
         Stage.VERIFICATION,
         {
-            Problem.DISPLACED_LANDING_PAD: "should be a llvm.landingpad operation",
+            Problem.DISPLACED_LANDING_PAD: _LANDING_PAD,
             Problem.SCALABLE_SHUFFLE: "",  # The message is that of whatever uses it.
             Problem.ATOMIC_VECTOR_UPDATE: "operand #1 must be floating point LLVM type",
         },
