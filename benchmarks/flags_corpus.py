@@ -29,7 +29,6 @@ PROJECTS = {
     "re2": ("re2/[bdmnost]*.cc re2/re2.cc re2/parse.cc", "-I."),
     "yaml-cpp": ("src/[b-o]*.cpp", "-Iinclude -std=c++20"),
     "pugixml": ("src/*.cpp", ""),
-    # No rule was written after a look at these.
     "brotli": ("c/common/[cpt]*.c c/dec/*.c c/enc/[cdfhlmsu]*.c", "-Ic/include"),
     "muparser": ("src/*.cpp", "-Iinclude"),
     "ninja-build": ("src/[c-g]*[!2th].cc", ""),

@@ -249,6 +249,12 @@ def test_remedies_work(name, profile, command, tmp_path):
     assert code.code not in mlir_tables(cured, profiles=(profile,))["findings"]["code"]
 
 
+def test_a_variable_can_be_kept_out(tmp_path):
+    data = assemble(TEXTS["ptrauth"][0])
+    cured = run_tool("llvm-extract-22", "--delete", "--glob=p", "-o", "-", "-", stdin=data)
+    assert agreed(cured, "22", tmp_path) == ("passes", None)
+
+
 @pytest.mark.parametrize(
     ("flag", "blocker", "cure"),
     [
