@@ -166,7 +166,8 @@ def test_odd_modules(text, verdict, tmp_path):
 
 def test_dropping_members(tmp_path):
     flags = ["--drop-di-composite-type-elements"]
-    for data in (build_case("odd_corners.c"), compile_source(clique(30), "-g")):
+    cases = map(build_case, ("odd_corners.c", "static_member.cpp"))
+    for data in (*cases, compile_source(clique(30), "-g")):
         assert_agrees(data, without_members(MLIR_22), tmp_path, "passes", flags)
 
 

@@ -13,7 +13,8 @@ from typing import Literal, NamedTuple
 Ending = Literal["passed", "failed", "crashed", "out of time", "out of memory"]
 
 # The forecasts assume the usual stack, and a crash is no reason to dump core.
-_LIMITED = 'ulimit -c 0; ulimit -S -s 8192; ulimit -S -v "$0"; exec "$@"'
+# macOS may refuse the cap on memory.
+_LIMITED = 'ulimit -c 0; ulimit -S -s 8192; ulimit -S -v "$0" 2>/dev/null; exec "$@"'
 _OUT_OF_MEMORY = re.compile(r"out of memory|bad_alloc|Allocation failed|failed to map segment")
 _MESSAGE_BYTES = 1 << 20
 

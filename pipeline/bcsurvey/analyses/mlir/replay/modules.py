@@ -36,9 +36,8 @@ from bcsurvey.analyses.mlir.trip.reach import (
     move_local_imports,
     start_reach,
 )
-from bcsurvey.bitcode.access import reference
 from bcsurvey.bitcode.batch import Module
-from bcsurvey.bitcode.kinds import Field, Kind, NamedKind
+from bcsurvey.bitcode.kinds import Kind, NamedKind
 from bcsurvey.graph.walk import reset
 from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, entry, inlined, kernel
 
@@ -264,15 +263,6 @@ def _blame_flaws(replay: Replay) -> None:
             flaws[node] = rows[attribute].flaw
         if flaws[node] != Problem.NONE:
             _blame(replay, flaws[node], node)
-        if replay.reach.nodes[node].kind == Kind.IMPORTED_ENTITY:
-            replay.tally.totals.last().imports_static_member |= _is_of_static(replay.reach, node)
-
-
-@inlined
-def _is_of_static(reach: Reach, imported: int) -> bool:
-    entity = reference(reach.batch, reach.nodes[imported].metadata, Field.ENTITY)
-    node = reach.node_of[index_of(reach, entity)]
-    return node != NONE and reach.nodes[node].flaw == Problem.STATIC_MEMBER
 
 
 @kernel

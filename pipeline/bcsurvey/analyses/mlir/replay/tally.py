@@ -20,7 +20,6 @@ class Totals(Row):
     steps: I64
     depth: I64
     is_rebuilt: bool  # Its debug info is so old that LLVM adds to it, which is not replayed.
-    imports_static_member: bool  # Then dropping all members would not be rid of it.
 
 
 class KindCounts(Row):

@@ -80,9 +80,9 @@ def _each_remedy(before: Forecast, settings: MlirSettings) -> Iterator[After]:
 
     if before.book.profile.is_lossless:
         return
-    # Most C++ has static members, whose cure needs no second replay to be known.
+    # Most C++ has static members, which go with the other members. That needs no second replay.
     is_sure = before.has(_FROM_MEMBERS)
-    is_replayed = is_sure | before.has(_MAYBE_FROM_MEMBERS) | before.totals["imports_static_member"]
+    is_replayed = is_sure | before.has(_MAYBE_FROM_MEMBERS)
     static = _CURES["dwarf-4"]
     yield from cured("drop-members", static, before.has(static) & ~is_replayed)
     if is_replayed.any():
