@@ -9,7 +9,7 @@ import pytest
 
 from bcsurvey.kernels import I8, I32, I64, NONE, U8, U32, Row, Struct, Vector, entry, kernel
 from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault, mix
 
 
 class Colour(enum.IntEnum):
@@ -225,3 +225,19 @@ def test_a_view_keeps_its_vector_alive_and_no_longer():
     assert view.tolist() == [2, 3]
     del view
     assert alive() is None
+
+
+@entry
+def mix_if_small(number: int) -> int:
+    """From the range, LLVM can tell that the product overflows."""
+    return mix(0, number) if 4 <= number < 100 else 0
+
+
+@entry
+def is_below_its_successor(number: int) -> bool:
+    return number < number + 1
+
+
+def test_integers_wrap_even_where_llvm_can_see_it():
+    assert [mix_if_small(n) for n in range(4, 100)] == [mix(0, n) for n in range(4, 100)]
+    assert not is_below_its_successor(2**63 - 1)

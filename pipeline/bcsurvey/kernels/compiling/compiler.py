@@ -97,6 +97,7 @@ class _Unlinked(CodeLibrary):
         self.callees: dict[Any, None] = {}
 
     def add_ir_module(self, module: Any) -> None:
+        _let_integers_wrap(module)
         self.modules.append(llvm.parse_assembly(normalize_ir_text(str(module))))
 
     def add_linking_library(self, library: Any) -> None:
@@ -106,6 +107,15 @@ class _Unlinked(CodeLibrary):
         self._finalized = True
 
     get_function = get_llvm_str = get_asm_str = None  # Abstract, and never asked for.
+
+
+def _let_integers_wrap(module: Any) -> None:
+    """numba promises LLVM that signed arithmetic never overflows, but hashes rely on it."""
+    for function in module.functions:
+        for block in function.blocks:
+            for instruction in block.instructions:
+                if "nsw" in instruction.flags:
+                    instruction.flags.remove("nsw")
 
 
 def _linked(root: _Unlinked) -> llvm.ModuleRef:
