@@ -39,6 +39,7 @@ WARNING = re.compile(
     r"warning: .*?[\u2018'](?:struct |class |enum )?(.+?)[\u2019'].*\[-W(?:odr|lto-type-mismatch)"
 )
 ROUNDS = 5
+GCC_TICK = 0.01
 
 
 def build(package, compiler, tree):
@@ -138,7 +139,7 @@ def compare_times(trees):
     whole, start_up = scan_seconds(files), scan_seconds(smallest)
     wpa = min(wpa_seconds(trees["gcc"] / ".links" / log.name) for _ in range(2))
     print(f"  scan {whole:.3f} s, of which start-up {start_up:.3f} s; GCC's WPA {wpa:.2f} s")
-    print(f"  ratio without start-up: {(whole - start_up) / wpa:.2f}")
+    print(f"  ratio without start-up: {(whole - start_up) / max(wpa, GCC_TICK):.2f}")
 
 
 def main():

@@ -156,7 +156,7 @@ def _want(resolver: Resolver, name: int, member: int) -> None:
 
 @kernel
 def _supply(resolver: Resolver, name: int, breaks_tie: bool) -> None:
-    """Adds the best definer. If only the likeness of file names chose it, that is assumed."""
+    """Adds the best definer. If only likeness chose it, that is assumed."""
     if resolver.statuses[name].defined_in == resolver.link:
         return
     asker = resolver.members[resolver.statuses[name].wanted_by]
@@ -188,8 +188,9 @@ def _choose(resolver: Resolver, name: int, asker: int) -> tuple[int, bool, bool]
             continue
         merit = nearness * _NEAR + _CAN_LINK
         if index.names[name].has_rivals:
-            merit = nearness * _NEAR + _merit(resolver, place, name)
-            likeness += _shared_ending(index, resolver.precedent, place)
+            can_link, kinship = _weigh_needs(resolver, place)
+            merit = can_link * _CAN_LINK + nearness * _NEAR + _weigh_supply(resolver, place, name)
+            likeness += kinship + _shared_ending(index, resolver.precedent, place)
         if best == NONE or merit // _NEAR > best_merit // _NEAR:
             was_close = False
         elif merit // _NEAR == best_merit // _NEAR:
@@ -204,20 +205,26 @@ def _choose(resolver: Resolver, name: int, asker: int) -> tuple[int, bool, bool]
 
 
 @kernel
-def _merit(resolver: Resolver, place: int, name: int) -> int:
-    """A module cannot link here if it needs what only another program's `main` module defines."""
-    index, link = resolver.index, resolver.link
-    can_link = True
+def _weigh_needs(resolver: Resolver, place: int) -> tuple[bool, int]:
+    """Whether it needs no other program's `main` module, and its needs met less those unmet."""
+    index, can_link, kinship = resolver.index, True, 0
     for edge in range(index.needs.offsets[place], index.needs.offsets[place + 1]):
-        need = index.needs.targets[edge]
-        can_link &= index.names[need].is_in_library or resolver.statuses[need].defined_in == link
+        is_met = resolver.statuses[index.needs.targets[edge]].defined_in == resolver.link
+        can_link &= is_met or index.names[index.needs.targets[edge]].is_in_library
+        kinship += 1 if is_met else -1
+    return can_link, kinship
+
+
+@kernel
+def _weigh_supply(resolver: Resolver, place: int, name: int) -> int:
+    index, link = resolver.index, resolver.link
     is_strong, supplied = False, 0
     for edge in range(index.definitions.offsets[place], index.definitions.offsets[place + 1]):
         definition = index.definitions.targets[edge]
         status = resolver.statuses[definition >> 1]
         supplied += status.wanted_in == link and status.defined_in != link
         is_strong |= definition == 2 * name + 1
-    return can_link * _CAN_LINK + is_strong * _STRONG + supplied
+    return is_strong * _STRONG + supplied
 
 
 @kernel

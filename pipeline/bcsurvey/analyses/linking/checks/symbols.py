@@ -40,7 +40,9 @@ def type_mismatches(corpus: Corpus) -> pl.DataFrame:
         is_mixed=(compiler != pl.col("other_compiler").fill_null(""))
         | compiler.str.contains("rustc")
     )
-    rows = corpus.with_symbols(judged(rows, _MISMATCH_CASE, _judge))
+    if (rows := judged(rows, _MISMATCH_CASE, _judge)).is_empty():
+        return no_faults()
+    rows = corpus.with_symbols(rows)
     # Rust names its personality routine with any type.
     is_idle = (pl.col("role") == "named") & pl.col("symbol").str.contains("personality")
     is_vtable = pl.col("symbol").str.contains(_VTABLES)
