@@ -66,6 +66,13 @@ def shared_library(modules):
     )
 
 
+def plug_ins(modules):
+    """All the rest refer to a library of 2,000 modules, and none has `main`."""
+    yield listing(modules, 10, pl.format("own{}_{}", M, K))
+    following = pl.when(M < 1999).then(M + 1).otherwise(0)
+    yield listing(modules, 5, pl.format("own{}_{}", following, K), defined=False)
+
+
 def write(folder, table, rows):
     schema = pl.Schema(stored_schema(TABLES[table].schema))
     known = rows.collect_schema()
@@ -122,7 +129,7 @@ def apart(work, *arguments):
 
 
 if __name__ == "__main__":
-    for shape in (data_set, rivals, shared_library):
+    for shape in (data_set, rivals, shared_library, plug_ins):
         with tempfile.TemporaryDirectory() as folder:
             apart(make, shape, int(sys.argv[1]) if sys.argv[1:] else 100_000, Path(folder))
             print(f"{shape.__name__}: {apart(measure, Path(folder))}")

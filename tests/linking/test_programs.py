@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import bcsurvey
+from bcsurvey.analyses.programs import corpus
 from bcsurvey.analyses.programs.meetings import disagreements
 from bcsurvey.bundled import CORPUS
 from support.linking import build, link, links, module, scan
@@ -45,8 +46,8 @@ def assert_symbols_equal_nm(path):
 
 def test_symbols_equal_llvm_nm(tmp_path):
     (tmp_path / "all.bc").write_bytes(assemble(EVERY_LINKAGE))
-    corpus = Path(os.environ.get("BCSURVEY_TEST_CORPUS", CORPUS))
-    for path in [tmp_path / "all.bc", *corpus.rglob("*.bc")]:
+    folder = Path(os.environ.get("BCSURVEY_TEST_CORPUS", CORPUS))
+    for path in [tmp_path / "all.bc", *folder.rglob("*.bc")]:
         assert_symbols_equal_nm(path)
 
 
@@ -205,6 +206,15 @@ def test_a_program_that_needs_half_of_a_folder_takes_the_rest(tmp_path):
     )
     expected = " ".join([*(f"{name}.o" for name in names), "main.o", "spare.o?"])
     assert links(scan(tmp_path)) == [expected, "tool.o"]
+
+
+def test_past_the_budget_a_module_is_followed_only_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus, "BUDGET", 0)
+    mains = {name: module("main", "f") for name in "abc"}
+    tree(tmp_path, f=module("f", "g"), g=module("g"), **mains)
+    run = scan(tmp_path)
+    assert links(run) == ["a.o f.o g.o", "b.o f.o g.o", "c.o f.o"]
+    assert "cut short" in " ".join(str(bcsurvey.report(run, "linking")).split())
 
 
 def test_configured_groups_overrule(tmp_path):

@@ -18,17 +18,21 @@ _LINK_NOUNS = {
 def headline(view: View) -> Headline:
     links, causes = pl.collect_all(
         [
-            view.table(PROGRAMS.name).group_by("kind").agg(pl.n_unique("program_id")),
+            view.table(PROGRAMS.name)
+            .group_by("kind")
+            .agg(pl.n_unique("program_id"), pl.all("followed")),
             view.table(CAUSES.name)
             .filter(pl.col("severity") != "note")
             .group_by("code", "cause")
             .agg(is_error=(pl.col("severity") == "error").any(), assumed=pl.all("assumed")),
         ]
     )
-    kinds = dict(links.rows())
+    kinds = dict(links.select("kind", "program_id").rows())
     checked = ", ".join(
         counted(kinds[kind], noun) for kind, noun in _LINK_NOUNS.items() if kind in kinds
     )
+    if not links["followed"].all():
+        checked += ", of which some are cut short by the budget"
     is_known = view.has_every_finding and bool(kinds)
     if len(causes):
         tone: Tone = "error" if causes["is_error"].any() else "warning"

@@ -17,6 +17,9 @@ from bcsurvey.settings import Settings
 
 RunTables = Callable[[str], pl.LazyFrame]
 
+BUDGET = 4_000_000
+"""Rows of `programs`, besides one for each module. Links can share modules without limit."""
+
 _ENTRY_POINTS = ("main", "wmain", "WinMain", "wWinMain", "__main_argc_argv")
 # No correct program counts on another module's copy of an inline function.
 _IGNORED_LINKAGES = ("linkonce", "linkonce_odr", "extern_weak")
@@ -57,6 +60,7 @@ def _configured(claims: pl.DataFrame) -> pl.DataFrame:
             needed_by=pl.lit(None, pl.Int64),
             symbol=pl.lit(None, pl.String),
             assumed=False,
+            followed=True,
         )
     )
 
@@ -75,13 +79,14 @@ def _inferred(places: pl.DataFrame, symbols: pl.LazyFrame, first_id: int) -> pl.
 
 
 def _members(places: pl.DataFrame, symbols: pl.LazyFrame) -> pl.DataFrame:
-    resolver = Resolver(index=_index(places, symbols))
+    resolver = Resolver(index=_index(places, symbols), budget=BUDGET + len(places))
     find_links(Links(resolver=resolver))
     index, counted = resolver.index, pl.lit(places["counted_id"])
     hashes = pl.lit(pl.Series(index.names.array["name_hash"].copy()))
     return frame_of(resolver.members.array).select(
         *("link", "place", "reason"),
         assumed="is_assumed",
+        followed="is_followed",
         module_id=counted.gather("place"),
         twin=pl.lit(pl.Series(index.places.array["twin"].copy())).gather("place"),
         needed_by=counted.gather(pl.col("needed_by").replace(NONE, None)),

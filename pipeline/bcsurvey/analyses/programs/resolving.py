@@ -30,6 +30,7 @@ class Member(Row):
     name: I32  # What that place needs, or NONE.
     reason: U8
     is_assumed: bool
+    is_followed: bool
 
 
 class Status(Row):
@@ -43,6 +44,7 @@ class Status(Row):
 
 class Resolver(Struct):
     index: Index
+    budget: int  # Past so many members, a module brings in what it needs only in its first link.
     members: Vector[Member]
 
     link: int  # They count from 1.
@@ -129,6 +131,7 @@ def _add(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> None:
     member.needed_by = member.name = NONE
     member.reason = reason
     member.is_assumed = is_assumed
+    member.is_followed = len(resolver.members) <= resolver.budget or not is_placed(resolver, place)
     definitions, needs = resolver.index.definitions, resolver.index.needs
     resolver.last_link[resolver.index.places[place].twin] = resolver.link
     for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
@@ -136,8 +139,9 @@ def _add(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> None:
         status.defined_in = resolver.link
         if definitions.targets[edge] & 1:
             status.strong_in = resolver.link
-    for edge in range(needs.offsets[place], needs.offsets[place + 1]):
-        _want(resolver, needs.targets[edge], len(resolver.members) - 1)
+    if member.is_followed:
+        for edge in range(needs.offsets[place], needs.offsets[place + 1]):
+            _want(resolver, needs.targets[edge], len(resolver.members) - 1)
 
 
 @kernel

@@ -34,6 +34,7 @@ PROGRAMS = Table(
         Column("needed_by", COUNT, "For `symbol` and `file`, the module that brought it in."),
         Column("symbol", TEXT, "For `symbol`, what that module needs of this one."),
         Column("assumed", BOOL, "Whether the symbols cannot tell that it is in."),
+        Column("followed", BOOL, "False if what it needs is left out here, past the budget."),
     ),
 )
 

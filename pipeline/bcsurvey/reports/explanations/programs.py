@@ -64,6 +64,7 @@ def _step(row: dict[str, Any], asker: dict[str, Any]) -> str:
 
 def objects(scope: Scope) -> pl.LazyFrame:
     """Each counted module's `object` and short `path`: the file, if it is also in an archive."""
+    is_shorter = pl.col("source").str.len_bytes() < pl.col("key").str.len_bytes()
     return (
         scope.stored("modules")
         .sort(pl.col("source").str.count_matches("!"), "source")
@@ -71,7 +72,7 @@ def objects(scope: Scope) -> pl.LazyFrame:
             "source_filename",
             module_id=pl.coalesce("duplicate_of", "module_id"),
             object="source",
-            path="key",
+            path=pl.when(is_shorter).then("source").otherwise("key"),
         )
         .unique("module_id", keep="first")
     )
