@@ -7,6 +7,7 @@ import pytest
 
 from bcsurvey.analyses.recursion.spec import CAUSES
 from bcsurvey.analyses.recursion.state import Cause
+from bcsurvey.bitcode.strings import LONGEST_REPEATED
 from support.surveys import tables_of
 from support.tools import assemble, compile_source
 
@@ -124,3 +125,23 @@ def test_a_long_ring_stays_within_the_budget():
     assert tables["recursion"]["recursive_structs"].item() == size
     assert 0 < tables["recursive_types"]["cycle_id"].count() < size
     assert tables["components"]["cycle"].item().count("->") == 33
+
+
+def test_a_long_name_that_many_nodes_share_is_cut():
+    name, count = "n" * 100_000, 20
+    structs = "".join(
+        f'!{n + 2} = distinct !DICompositeType(tag: DW_TAG_structure_type, name: "{name}", '
+        f"file: !1, baseType: !{n + 2})\n"
+        for n in range(count)
+    )
+    roots = ", ".join(f"!{n + 2}" for n in range(count))
+    text = (
+        f'!{name} = !{{{roots}}}\n!1 = !DIFile(filename: "{name}", directory: "{name}")\n{structs}'
+    )
+    tables = tables_of(assemble(text), only=["census", "graphs", "recursion"])
+    cut = name[:LONGEST_REPEATED]
+    assert tables["components"]["cycle"].to_list() == [f"{cut} -> {cut}"] * count
+    for table in ("components", "recursive_types", "cycle_steps"):
+        assert tables[table].select("name", "file").rows() == [(cut, cut)] * count
+    assert set(tables["metadata_nodes"]["name"]) == set(tables["named_metadata"]["name"]) == {cut}
+    assert tables["source_files"].select("file", "directory").rows() == [(cut, cut)]

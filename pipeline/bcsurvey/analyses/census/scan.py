@@ -14,7 +14,7 @@ from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.shared import Finding, finding_rows
 from bcsurvey.bitcode.dwarf import language_name
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.strings import string_column
+from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.kernels import Vector
 from bcsurvey.schema import Rows
 
@@ -28,8 +28,8 @@ def analyse(context: Context) -> Iterator[Rows]:
     yield _modules(context, counts.array)
     yield spec.SOURCE_FILES.rows(
         module_id=context.module_ids[files.array["module"]],
-        file=string_column(context.batch, files.array["name"]),
-        directory=string_column(context.batch, files.array["directory"]),
+        file=string_column(context.batch, files.array["name"], LONGEST_REPEATED),
+        directory=string_column(context.batch, files.array["directory"], LONGEST_REPEATED),
     )
     yield finding_rows(list(_findings(context)))
 

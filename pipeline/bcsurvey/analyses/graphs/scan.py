@@ -13,12 +13,11 @@ from bcsurvey.analyses.graphs.columns import Columns, Edges, Nodes, lay_out
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import Opcode, TypeKind
 from bcsurvey.bitcode.labels import field_labels, kind_labels, tag_labels, type_kind_labels
-from bcsurvey.bitcode.strings import string_column
+from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.graph.adjacency import Graph
 from bcsurvey.schema import Rows, labels, nullable
 
 KEEPS = Keep.GRAPH | Keep.INSTRUCTIONS
-
 
 _CARRIERS = (*(opcode.name.lower() for opcode in Opcode), "function", "variable")
 _IS_SIZED = np.isin(
@@ -47,7 +46,7 @@ def _nodes(context: Context, nodes: Nodes, counts: npt.NDArray[Any]) -> Rows:
         kind=kind_labels(nodes.kind.array),
         distinct=pa.array(nodes.distinct.array),
         tag=tag_labels(nodes.tag.array),
-        name=string_column(context.batch, nodes.name.array),
+        name=string_column(context.batch, nodes.name.array, LONGEST_REPEATED),
         **{name: nullable(getattr(nodes, name).array) for name in numbers},
     )
 
@@ -72,7 +71,7 @@ def _named_metadata(context: Context) -> Rows:
     modules = np.arange(len(context.module_ids)).repeat(context.sizes("named"))
     return spec.NAMED_METADATA.rows(
         module_id=context.module_ids[modules],
-        name=string_column(context.batch, named["name"]),
+        name=string_column(context.batch, named["name"], LONGEST_REPEATED),
         node_id=context.local_ids(named["node"], modules, "metadata_begin"),
     )
 
@@ -80,7 +79,7 @@ def _named_metadata(context: Context) -> Rows:
 def _attachments(context: Context, groups: npt.NDArray[Any]) -> Rows:
     return spec.ATTACHMENTS.rows(
         module_id=context.module_ids[groups["module"]],
-        kind=string_column(context.batch, groups["name"]),
+        kind=string_column(context.batch, groups["name"], LONGEST_REPEATED),
         node_id=context.local_ids(groups["node"], groups["module"], "metadata_begin"),
         opcode=labels(groups["opcode"], _CARRIERS),
         type_id=context.local_ids(groups["type"], groups["module"], "types_begin"),

@@ -20,7 +20,7 @@ METADATA_NODES = Table(
         ),
         Column("distinct", BOOL, "Whether it is `distinct`.", is_required=True),
         Column("tag", LABEL, "The DWARF tag where the record has one, as `DW_TAG_member`."),
-        Column("name", TEXT, "Its `name`; a file's `filename`."),
+        Column("name", TEXT, "Its `name`, or a file's `filename`, cut at 4,096 bytes."),
         Column("file_id", ID, "The `node_id` of its `file`."),
         Column(
             "line", pa.int32(), "Its `line`. This and the rest are null where the kind has none."

@@ -14,7 +14,7 @@ from bcsurvey.analyses.recursion.classify import find_recursion
 from bcsurvey.analyses.recursion.state import Recursion, Totals
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.labels import field_labels, tag_or_kind_labels, type_kind_labels
-from bcsurvey.bitcode.strings import string_column, text_column
+from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column, text_column
 from bcsurvey.graph.adjacency import LayeredGraph
 from bcsurvey.graph.components import ComponentSearch
 from bcsurvey.graph.cycles import PathSearch
@@ -68,6 +68,7 @@ def _search(context: Context, totals: Vector[Totals], *, is_metadata: bool) -> R
         components=ComponentSearch(layers=layers),
         paths=PathSearch(layers=layers),
         totals=totals,
+        longest_name=LONGEST_REPEATED,
     )
     find_recursion(search)
     return search
@@ -76,8 +77,8 @@ def _search(context: Context, totals: Vector[Totals], *, is_metadata: bool) -> R
 def _places(context: Context, rows: npt.NDArray[Any]) -> dict[str, Any]:
     return {
         "module_id": context.module_ids[rows["module"]],
-        "name": string_column(context.batch, rows["name"]),
-        "file": string_column(context.batch, rows["file"]),
+        "name": string_column(context.batch, rows["name"], LONGEST_REPEATED),
+        "file": string_column(context.batch, rows["file"], LONGEST_REPEATED),
         "line": nullable(rows["line"]),
     }
 

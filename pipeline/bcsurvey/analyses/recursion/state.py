@@ -92,6 +92,7 @@ class Recursion(Struct):
     types: Vector[FoundType]
     steps: Vector[Step]
     cycle_texts: Texts  # One for each component.
+    longest_name: int  # In those, in bytes.
 
 
 @inlined

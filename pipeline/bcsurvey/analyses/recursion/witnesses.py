@@ -12,7 +12,7 @@ from bcsurvey.analyses.recursion.state import (
 )
 from bcsurvey.bitcode.access import scalar
 from bcsurvey.bitcode.kinds import Field
-from bcsurvey.bitcode.texts import Texts, end_text, write_string
+from bcsurvey.bitcode.texts import Texts, end_text
 from bcsurvey.graph.cycles import Hop, shortest_path
 from bcsurvey.kernels import NONE, inlined, kernel
 
@@ -116,7 +116,9 @@ def _write_name(search: Recursion, name: int) -> None:
         for character in _UNNAMED:
             search.cycle_texts.characters.append(character)
     else:
-        write_string(search.cycle_texts, search.batch, name)
+        begin, end = search.batch.string_offsets[name], search.batch.string_offsets[name + 1]
+        end = min(end, begin + search.longest_name)
+        search.cycle_texts.characters.extend(search.batch.text, begin, end)
 
 
 @inlined
