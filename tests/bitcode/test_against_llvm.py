@@ -11,6 +11,7 @@ import pytest
 
 from bcsurvey.bitcode.strings import string_text
 from support.differential import check_against_bcanalyzer, check_against_llvm_dis
+from support.operand_text import check_operands
 from support.surveys import batch_of
 from support.tools import assemble, run_tool
 
@@ -32,12 +33,20 @@ def check(data, version):
 def test_compiled_programs(program, level, version):
     language = ["-std=c++17"] if program.suffix == ".cpp" else []
     flags = [*language, level, "-g", "-w", "-c", "-emit-llvm", program, "-o", "-"]
-    check(run_tool(f"clang-{version}", *flags), version)
+    data = run_tool(f"clang-{version}", *flags)
+    check(data, version)
+    check_operands(data, version)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_every_instruction(version):
     check(assemble((CASES / "instructions.ll").read_text(), version=version), version)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("case", ["instructions.ll", "properties.ll"])
+def test_operands_constants_and_attributes(case, version):
+    check_operands(assemble((CASES / case).read_text(), version=version), version)
 
 
 def test_every_kind_of_debug_info():

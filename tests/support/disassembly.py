@@ -16,7 +16,7 @@ _DEBUG = re.compile(r"(?:#dbg_|(?:tail )?call void @llvm\.dbg\.)(\w+)\((.*)\)(.*
 
 
 @dataclass
-class Node:
+class PrintedNode:
     kind: str
     distinct: bool
     fields: dict | list  # By name, or a tuple's elements.
@@ -76,7 +76,7 @@ def disassemble(data, version):
             fields = (
                 dict(part.split(": ", 1) for part in parts if ": " in part) if match[3] else parts
             )
-            module.nodes[match[1]] = Node(match[3] or "MDTuple", bool(match[2]), fields)
+            module.nodes[match[1]] = PrintedNode(match[3] or "MDTuple", bool(match[2]), fields)
         elif match := _NAMED.match(line):
             module.named[unquote(match[1])] = split(match[2])
         elif line.startswith("@") and not re.search(r" (alias|ifunc) ", line.split('c"')[0]):

@@ -73,9 +73,9 @@ _LAYOUTS = {
 }
 _POSITION = np.zeros((max(ModuleCode) + 1, len(_Field)), np.int8)
 for _code, _layout in _LAYOUTS.items():
-    for _position, _field in enumerate(_layout.split(), 1):
-        if _field != "_":
-            _POSITION[_code, _Field[_field.upper()]] = _position
+    for _position, _word in enumerate(_layout.split(), 1):
+        if _word != "_":
+            _POSITION[_code, _Field[_word.upper()]] = _position
 
 _OLD_LINKAGES = {
     1: Linkage.WEAK,

@@ -131,6 +131,11 @@ def _add_operation(state: State, opcode: int) -> None:
         packed = numbers[Role.ALIGNMENT]
         operation.alignment = packed & 0b11111 | (packed >> 8 & 0b111) << 5
         operation.flags = packed >> 5 & 0b101
+    elif state.cursor.code == FunctionCode.LANDINGPAD_OLD:  # The personality is the function's now.
+        personality = state.batch.uses[operation.operands_begin]
+        operation.operands_begin += 1
+        if personality < len(state.batch.values):
+            state.batch.globals[state.function].personality = personality
     elif opcode == Opcode.GETELEMENTPTR:
         is_inbounds = operation.flags & 1 or state.cursor.code == FunctionCode.INBOUNDS_GEP_OLD
         operation.flags |= GEP_INBOUNDS if is_inbounds else 0

@@ -61,7 +61,7 @@ _SEVERITIES[Problem.EMPTY_ARRAY_REPLACED] = SEVERITIES.index("note")  # Nearly a
 _LABELS = [problem.label for problem in Problem]
 _LABEL_TEXTS = pa.array(_LABELS)
 _NAMES_ITS_SYMBOL = np.isin(list(Problem), NAMES_ITS_SYMBOL)
-_LACKS_EXTENSION = OUTCOMES.index("extension") == _OUTCOMES
+_LACKS_EXTENSION = np.array([problem.outcome == "extension" for problem in Problem])
 _ADVICE = pa.array([problem.advice for problem in Problem])
 
 

@@ -119,7 +119,7 @@ def _not_lowered(scope: Scope, subject: str) -> Blocks:
 def about_module(scope: Scope, _module: dict[str, Any]) -> Blocks:
     for row in scope.table("spirv_modules").collect().to_dicts():
         needs = f"{row['extensions']} {row['capabilities']}".split()
-        parts = (row["problem"], needs and f"needs {', '.join(needs)}")
+        parts = (row["problem"], f"needs {', '.join(needs)}" if needs else None)
         claim = "no known blocker" if row["outcome"] == "valid" else row["outcome"] or "unknown"
         tone: Tone = "good" if row["outcome"] == "valid" else "warning"
         yield Facts([Fact("SPIR-V", claim, "; ".join(filter(None, parts)), tone)])
