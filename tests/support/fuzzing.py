@@ -14,6 +14,7 @@ import polars as pl
 
 import bcsurvey
 from bcsurvey.analyses.programs.settings import TbaaSettings
+from bcsurvey.analyses.soundness.spec import SoundnessSettings
 from bcsurvey.config import Config
 from bcsurvey.reports.formats import FORMATS
 from bcsurvey.sources.faults import Code
@@ -57,7 +58,8 @@ class _Trial:
         self._kinds, self.counts, self.faults = {}, Counter(), []
         # Every other trial puts all its modules in one link, so that each mutant meets its seed.
         groups = {"all": ("*",)} if numbers.start // len(numbers) % 2 else {}
-        self._config = Config(tbaa=TbaaSettings(groups))
+        # LLVM aborts on many mutants, and restarting it would take most of the time.
+        self._config = Config(tbaa=TbaaSettings(groups), soundness=SoundnessSettings("none"))
 
     @contextlib.contextmanager
     def stage(self, name):
