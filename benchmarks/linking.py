@@ -24,6 +24,8 @@ import bcsurvey
 RECIPES = {
     "ipmiutil": "./configure --disable-lanplus && make -C util",
     "lrzsz": 'CC="$CC -std=gnu89" ./configure --disable-nls && make -C lib && make -C src',
+    "cflow": "./configure --disable-nls && make -C gnu && make -C src",
+    "figlet": 'make CC="$CC" LD="$CC" figlet chkfont',
     "mtools": "./configure --disable-floppyd && make mtools mkmanifest",
     "picosat": './configure.sh && make CC="$CC"',
     "minisat2": 'make CXX="$CXX -std=gnu++98" build/release/bin/minisat'
