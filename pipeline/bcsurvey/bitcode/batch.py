@@ -215,7 +215,6 @@ class Instruction(Row):
     line: U32
     column: U16
     opcode: U8  # Opcode
-    has_extra_arguments: bool  # A call passes more than its function type has parameters.
 
 
 class Operation(Row):
@@ -234,8 +233,9 @@ class Operation(Row):
     sync_scope: I32  # String; NONE for the whole system.
     calling_convention: U16
     subcode: U8  # BinaryOperator, Cast, AtomicOperation, TailCall or a comparison's predicate.
-    # As in bitcode: nuw, nsw, exact, inbounds, fast-math and the like. Also a weak cmpxchg,
-    # a landingpad's cleanup, and an alloca's inalloca (1) and swifterror (4).
+    # As in bitcode, where bit 0 of fast-math is the old `fast`: nuw, nsw, exact, inbounds and
+    # the like. Also a weak cmpxchg, a landingpad's cleanup,
+    # and an alloca's inalloca (1) and swifterror (4).
     flags: U8
     alignment: U8  # Its logarithm plus one; 0 if none is given.
     ordering: U8  # Ordering

@@ -71,7 +71,7 @@ _OLD_GEP = Form("value | value...", Opcode.GETELEMENTPTR)
 _CLAUSES = "flags unused (unused value)..."
 _PAD = "| relative unused value..."
 
-# A call's arguments follow its callee. Its function type says how each is written: see `calls.py`.
+# A call's arguments follow its callee. Its function type says how each is written.
 INSTRUCTION_FORMS = {
     FunctionCode.RET: Form("value?", Opcode.RET),
     FunctionCode.BR: Form("successor (successor relative)?", Opcode.BR),

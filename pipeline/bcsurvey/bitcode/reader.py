@@ -7,8 +7,8 @@ from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.bits import PADDING
 from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.module import read_module
-from bcsurvey.bitcode.state import State
+from bcsurvey.bitcode.reading.module import read_module
+from bcsurvey.bitcode.reading.state import State
 from bcsurvey.kernels import Struct, Vector
 
 __all__ = ["DamagedBitcodeError", "Reader", "SummaryIndexError"]

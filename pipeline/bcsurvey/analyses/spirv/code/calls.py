@@ -5,7 +5,7 @@ from bcsurvey.analyses.spirv.code.state import UNSEEN, Visit, block, need, refer
 from bcsurvey.analyses.spirv.lowering.pointer_rules import CONSTANT_SPACE
 from bcsurvey.analyses.spirv.names import CHECK_OF, NEEDS_OF, PROBLEM_OF, rule_for
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.usage.types import use_call
+from bcsurvey.analyses.spirv.usage.types import use_call, use_signature
 from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, AttributeKind
@@ -38,15 +38,14 @@ def visit_call(visit: Visit, call: Instruction) -> None:
         _judge_assembly(visit)
     elif callee >= 0:
         symbol = symbol_of(visit, callee)
-        is_first = symbol.last_user != visit.uses.user
-        refer(visit, callee)
         if symbol.rule == UNSEEN:
             symbol.rule = rule_for(batch, callee)
         rule = symbol.rule
         if rule != NONE:
             _apply(visit, rule, call)
-        elif is_first or signature != batch.globals[callee].value_type:
+        elif symbol.last_user != visit.uses.user or signature != batch.globals[callee].value_type:
             _judge_callee(visit, callee)
+        refer(visit, callee)
     use_call(visit.uses, call, Check.ALWAYS if rule == NONE else CHECK_OF[rule])
 
 
@@ -57,6 +56,7 @@ def _judge_callee(visit: Visit, callee: int) -> None:
         block(visit, Problem.UNSUPPORTED_INSTRUCTION, callee)
     if row.kind != GlobalKind.FUNCTION:
         return
+    use_signature(visit.uses, row)
     if row.visibility == Visibility.HIDDEN and not row.is_definition:
         block(visit, Problem.HIDDEN_DECLARATION, callee)
     if find_attribute(batch, row.attributes, FUNCTION_SLOT, AttributeKind.NON_LAZY_BIND) != NONE:

@@ -21,7 +21,8 @@ from bcsurvey.analyses.spirv.vocabulary import FUNCTION_POINTERS, Need
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Global, Instruction
-from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind
+from bcsurvey.bitcode.ir_access import operand_count
+from bcsurvey.bitcode.kinds import Opcode, TypeKind
 from bcsurvey.bitcode.properties import Cast
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_get
@@ -119,10 +120,8 @@ def use_call(uses: Uses, call: Instruction, check: int) -> None:
                 use_needing(uses, signature, needs, Problem.PRINTF_FORMAT)
     else:
         use(uses, signature)
-        if call.has_extra_arguments:
+        if operand_count(batch, uses.instruction) > sub_type_count(batch, signature):
             blame_use(uses, signature, Problem.VARIADIC_CALL)
-        if batch.globals[call.callee].kind == GlobalKind.FUNCTION:
-            use_signature(uses, batch.globals[call.callee])
 
 
 @inlined

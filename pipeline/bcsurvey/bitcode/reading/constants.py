@@ -7,11 +7,11 @@ from bcsurvey.bitcode.codes import ConstantCode
 from bcsurvey.bitcode.forms import CONSTANT_KINDS, CONSTANT_OPCODES, CONSTANT_STEPS, Role
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind
-from bcsurvey.bitcode.operands import forget_operands, take_rare_operands
 from bcsurvey.bitcode.properties import GEP_INBOUNDS
-from bcsurvey.bitcode.state import State, add_packed_string, count_unknown, keeps, type_at
-from bcsurvey.bitcode.type_table import derived_type, type_kind
-from bcsurvey.bitcode.values import add_value
+from bcsurvey.bitcode.reading.operands import forget_operands, take_rare_operands
+from bcsurvey.bitcode.reading.state import State, add_packed_string, count_unknown, keeps, type_at
+from bcsurvey.bitcode.reading.type_table import derived_type, type_kind
+from bcsurvey.bitcode.reading.values import add_value
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _DATA = (ConstantCode.STRING, ConstantCode.CSTRING, ConstantCode.DATA)

@@ -6,7 +6,7 @@ from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
 from bcsurvey.bitcode.codes import TypeCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.bitcode.state import State, add_record_string, count_unknown
+from bcsurvey.bitcode.reading.state import State, add_record_string, count_unknown
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_get, map_put, mix
 

@@ -5,18 +5,18 @@ from enum import IntEnum, auto
 import numpy as np
 
 from bcsurvey.bitcode.access import sub_type
-from bcsurvey.bitcode.attributes import attribute_list
 from bcsurvey.bitcode.batch import Global
 from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
 from bcsurvey.bitcode.codes import ModuleCode, SymtabCode
 from bcsurvey.bitcode.cursor import spend
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.keywords import debug_intrinsic_named, is_intrinsic_name
 from bcsurvey.bitcode.kinds import GlobalKind, TypeKind, ValueKind
-from bcsurvey.bitcode.operands import counted_end
 from bcsurvey.bitcode.properties import DllStorage, Linkage, Visibility
-from bcsurvey.bitcode.state import (
+from bcsurvey.bitcode.reading.attributes import attribute_list
+from bcsurvey.bitcode.reading.keywords import debug_intrinsic_named, is_intrinsic_name
+from bcsurvey.bitcode.reading.operands import counted_end
+from bcsurvey.bitcode.reading.state import (
     State,
     add_packed_string,
     add_record_string,
@@ -25,8 +25,8 @@ from bcsurvey.bitcode.state import (
     keeps,
     type_at,
 )
-from bcsurvey.bitcode.type_table import pointer_to, type_kind
-from bcsurvey.bitcode.values import add_value, value_row
+from bcsurvey.bitcode.reading.type_table import pointer_to, type_kind
+from bcsurvey.bitcode.reading.values import add_value, value_row
 from bcsurvey.kernels import I32, NONE, Vector, inlined, kernel
 
 _FIRST_VERSION_WITH_STRTAB = 2

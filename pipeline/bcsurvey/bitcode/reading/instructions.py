@@ -3,20 +3,28 @@
 import numpy as np
 
 from bcsurvey.bitcode.access import sub_type
-from bcsurvey.bitcode.attributes import attribute_list
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Operation
-from bcsurvey.bitcode.calls import callee_of, function_type_of, has_extra_arguments, take_arguments
 from bcsurvey.bitcode.codes import FunctionCode
-from bcsurvey.bitcode.control_flow import end_block, is_switch_with_ranges, take_switch_with_ranges
-from bcsurvey.bitcode.debug_records import read_debug_intrinsic
 from bcsurvey.bitcode.forms import BRIEF, INSTRUCTION_STEPS, Role
 from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind
-from bcsurvey.bitcode.operands import SYSTEM_SCOPE, take_operands, take_rare_operands
 from bcsurvey.bitcode.properties import GEP_INBOUNDS, TailCall
-from bcsurvey.bitcode.result_types import types_of
-from bcsurvey.bitcode.state import State
-from bcsurvey.bitcode.type_table import type_kind
-from bcsurvey.bitcode.values import add_value
+from bcsurvey.bitcode.reading.attributes import attribute_list
+from bcsurvey.bitcode.reading.calls import (
+    callee_of,
+    function_type_of,
+    take_arguments,
+)
+from bcsurvey.bitcode.reading.control_flow import (
+    end_block,
+    is_switch_with_ranges,
+    take_switch_with_ranges,
+)
+from bcsurvey.bitcode.reading.debug_records import read_debug_intrinsic
+from bcsurvey.bitcode.reading.operands import SYSTEM_SCOPE, take_operands, take_rare_operands
+from bcsurvey.bitcode.reading.result_types import types_of
+from bcsurvey.bitcode.reading.state import State
+from bcsurvey.bitcode.reading.type_table import type_kind
+from bcsurvey.bitcode.reading.values import add_value
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _CALLS = (Opcode.CALL, Opcode.INVOKE, Opcode.CALLBR)
@@ -63,7 +71,6 @@ def _read_call(state: State, opcode: int, index: int) -> None:
     has_result = type_kind(state, returned) != TypeKind.VOID
     _add(state, opcode, returned if has_result else NONE, function_type, has_result)
     batch.instructions.last().callee = callee
-    batch.instructions.last().has_extra_arguments = has_extra_arguments(state, function_type, index)
     if state.keeps_operands:
         _describe_call(state, batch.operations.last(), opcode)
 

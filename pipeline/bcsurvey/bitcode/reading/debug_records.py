@@ -6,9 +6,14 @@ from bcsurvey.bitcode.bitstream import operand, record_bits
 from bcsurvey.bitcode.codes import FunctionCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import DebugRecordKind, Field, TypeKind, ValueKind, Writing
-from bcsurvey.bitcode.state import State, current_module, known_metadata_id, optional_metadata_id
-from bcsurvey.bitcode.type_table import type_kind
-from bcsurvey.bitcode.values import add_value, metadata_at, value_at
+from bcsurvey.bitcode.reading.state import (
+    State,
+    current_module,
+    known_metadata_id,
+    optional_metadata_id,
+)
+from bcsurvey.bitcode.reading.type_table import type_kind
+from bcsurvey.bitcode.reading.values import add_value, metadata_at, value_at
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _WIDEST_COLUMN = 0xFFFF  # LLVM makes any other 0.

@@ -6,8 +6,8 @@ from bcsurvey.bitcode.attribute_kinds import AttributeKind
 from bcsurvey.bitcode.batch import Attribute
 from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.operands import counted_end, range_end
-from bcsurvey.bitcode.state import State, add_packed_string, type_at
+from bcsurvey.bitcode.reading.operands import counted_end, range_end
+from bcsurvey.bitcode.reading.state import State, add_packed_string, type_at
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_get, map_put
 

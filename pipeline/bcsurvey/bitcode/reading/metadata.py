@@ -1,6 +1,5 @@
 """Reads a metadata block, of the module or of a function."""
 
-from bcsurvey.bitcode.attachments import read_attachments, read_kind
 from bcsurvey.bitcode.bits import read_vbr6
 from bcsurvey.bitcode.bitstream import (
     ALL,
@@ -13,17 +12,18 @@ from bcsurvey.bitcode.bitstream import (
 )
 from bcsurvey.bitcode.codes import MetadataCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.globals import global_at
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.keywords import named_kind_named
 from bcsurvey.bitcode.kinds import Kind, TypeKind, ValueKind
 from bcsurvey.bitcode.layouts import (
     ABSENT,
     FIRST_LAYOUT,
     choose_layout,
 )
-from bcsurvey.bitcode.node_operands import store_operands
-from bcsurvey.bitcode.state import (
+from bcsurvey.bitcode.reading.attachments import read_attachments, read_kind
+from bcsurvey.bitcode.reading.globals import global_at
+from bcsurvey.bitcode.reading.keywords import named_kind_named
+from bcsurvey.bitcode.reading.node_operands import store_operands
+from bcsurvey.bitcode.reading.state import (
     MOST_METADATA,
     State,
     Wrapper,
@@ -34,8 +34,8 @@ from bcsurvey.bitcode.state import (
     metadata_id,
     type_at,
 )
-from bcsurvey.bitcode.type_table import type_kind
-from bcsurvey.bitcode.values import add_value, settle_uses, value_row
+from bcsurvey.bitcode.reading.type_table import type_kind
+from bcsurvey.bitcode.reading.values import add_value, settle_uses, value_row
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _IS_NOT_USED_IN_TYPE_REF = 2

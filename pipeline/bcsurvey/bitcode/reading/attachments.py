@@ -3,9 +3,9 @@
 from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
 from bcsurvey.bitcode.codes import MetadataCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.keywords import attachment_kind_named
 from bcsurvey.bitcode.kinds import AttachmentKind, GlobalKind
-from bcsurvey.bitcode.state import (
+from bcsurvey.bitcode.reading.keywords import attachment_kind_named
+from bcsurvey.bitcode.reading.state import (
     State,
     add_record_string,
     current_module,

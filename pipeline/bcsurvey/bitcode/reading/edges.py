@@ -4,7 +4,7 @@ from bcsurvey.bitcode.access import element, kind_of, length, reference
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import FIELD_AT, POSITION_OF, WIDTH
-from bcsurvey.bitcode.state import Reference, State, current_module
+from bcsurvey.bitcode.reading.state import Reference, State, current_module
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_clear, map_get, map_put
 

@@ -7,8 +7,8 @@ from bcsurvey.bitcode.bitstream import operand
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.forms import FOLLOWING, LEAST, MARKER, NUMBERS, OTHERWISE, ROLE, Role
 from bcsurvey.bitcode.kinds import ValueKind, Writing
-from bcsurvey.bitcode.state import State, add_packed_string, type_at
-from bcsurvey.bitcode.values import metadata_at, use_loose_value, value_at
+from bcsurvey.bitcode.reading.state import State, add_packed_string, type_at
+from bcsurvey.bitcode.reading.values import metadata_at, use_loose_value, value_at
 from bcsurvey.kernels import NONE, inlined, kernel
 
 SYSTEM_SCOPE = 1

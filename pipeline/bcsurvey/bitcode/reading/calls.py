@@ -1,15 +1,15 @@
 """Reads what a call, an invoke or a callbr has beyond its form: callee, arguments and bundles."""
 
-from bcsurvey.bitcode.access import sub_type, sub_type_count
+from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import INDIRECT_CALL, INLINE_ASM_CALL
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.forms import INSTRUCTION_STEPS, WHOLE, Role
 from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind, Writing
-from bcsurvey.bitcode.operands import block_at, take_rare_operands, take_value
 from bcsurvey.bitcode.properties import Cast
-from bcsurvey.bitcode.state import State
-from bcsurvey.bitcode.type_table import type_kind
-from bcsurvey.bitcode.values import metadata_at, use_loose_value, value_at
+from bcsurvey.bitcode.reading.operands import block_at, take_rare_operands, take_value
+from bcsurvey.bitcode.reading.state import State
+from bcsurvey.bitcode.reading.type_table import type_kind
+from bcsurvey.bitcode.reading.values import metadata_at, use_loose_value, value_at
 from bcsurvey.kernels import NONE, inlined, kernel
 
 
@@ -56,11 +56,6 @@ def take_arguments(state: State, function_type: int, index: int) -> None:
         index += 1
     while index < len(state.cursor.record):
         index = take_value(state, index)
-
-
-@inlined
-def has_extra_arguments(state: State, function_type: int, index: int) -> bool:
-    return len(state.cursor.record) - index >= sub_type_count(state.batch, function_type)
 
 
 @kernel

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from bcsurvey.bitcode.attachments import name_attachments, read_kind_block
-from bcsurvey.bitcode.attributes import read_attribute_groups, read_attribute_lists
 from bcsurvey.bitcode.bitstream import (
     ALL,
     BLOCK,
@@ -17,18 +15,31 @@ from bcsurvey.bitcode.bitstream import (
     skip_block,
 )
 from bcsurvey.bitcode.codes import BlockId, IdentificationCode, ModuleCode, SummaryCode
-from bcsurvey.bitcode.constants import read_constants
 from bcsurvey.bitcode.cursor import DEPTHS, OUTSIDE
-from bcsurvey.bitcode.edges import add_edges, resolve_type_identifiers
 from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
 from bcsurvey.bitcode.forms import BRIEF, NUMBERS, WHOLE
-from bcsurvey.bitcode.function import read_function
-from bcsurvey.bitcode.globals import finish_globals, read_comdat, read_global, read_symbol_table
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
-from bcsurvey.bitcode.metadata import finish_scope, read_metadata
-from bcsurvey.bitcode.state import State, add_record_string, count_unknown, current_module, keeps
-from bcsurvey.bitcode.type_table import read_type_table
+from bcsurvey.bitcode.reading.attachments import name_attachments, read_kind_block
+from bcsurvey.bitcode.reading.attributes import read_attribute_groups, read_attribute_lists
+from bcsurvey.bitcode.reading.constants import read_constants
+from bcsurvey.bitcode.reading.edges import add_edges, resolve_type_identifiers
+from bcsurvey.bitcode.reading.function import read_function
+from bcsurvey.bitcode.reading.globals import (
+    finish_globals,
+    read_comdat,
+    read_global,
+    read_symbol_table,
+)
+from bcsurvey.bitcode.reading.metadata import finish_scope, read_metadata
+from bcsurvey.bitcode.reading.state import (
+    State,
+    add_record_string,
+    count_unknown,
+    current_module,
+    keeps,
+)
+from bcsurvey.bitcode.reading.type_table import read_type_table
 from bcsurvey.kernels import I32, NONE, Vector, entry, kernel
 from bcsurvey.kernels.hashing import map_clear
 

@@ -7,8 +7,8 @@ from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.codes import FunctionCode
 from bcsurvey.bitcode.forms import Role
 from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind
-from bcsurvey.bitcode.state import State
-from bcsurvey.bitcode.type_table import derived_type, pointer_to, shaped_like, type_kind
+from bcsurvey.bitcode.reading.state import State
+from bcsurvey.bitcode.reading.type_table import derived_type, pointer_to, shaped_like, type_kind
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _ALLOCA_HAS_EXPLICIT_TYPE = 1 << 6

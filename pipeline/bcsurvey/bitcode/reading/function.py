@@ -1,7 +1,6 @@
 """Reads a function's body, or only counts what it holds."""
 
 from bcsurvey.bitcode.access import sub_type, sub_type_count
-from bcsurvey.bitcode.attachments import read_attachment_block
 from bcsurvey.bitcode.batch import Global
 from bcsurvey.bitcode.bitstream import (
     ALL,
@@ -12,20 +11,21 @@ from bcsurvey.bitcode.bitstream import (
     record_bits,
     skip_block,
 )
-from bcsurvey.bitcode.calls import read_bundle
 from bcsurvey.bitcode.codes import BlockId, FunctionCode
-from bcsurvey.bitcode.constants import read_constants
-from bcsurvey.bitcode.control_flow import end_block
 from bcsurvey.bitcode.cursor import spend
-from bcsurvey.bitcode.debug_records import read_debug_record, read_location, unwrap_values
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.forms import INSTRUCTION_OPCODES, INSTRUCTION_STEPS, WHOLE
-from bcsurvey.bitcode.instructions import add_unknown_instruction, read_instruction
 from bcsurvey.bitcode.kinds import Opcode, ValueKind
-from bcsurvey.bitcode.metadata import finish_scope, read_metadata
-from bcsurvey.bitcode.operands import take_rare_operands
-from bcsurvey.bitcode.state import State, count_unknown, current_module
-from bcsurvey.bitcode.values import add_value
+from bcsurvey.bitcode.reading.attachments import read_attachment_block
+from bcsurvey.bitcode.reading.calls import read_bundle
+from bcsurvey.bitcode.reading.constants import read_constants
+from bcsurvey.bitcode.reading.control_flow import end_block
+from bcsurvey.bitcode.reading.debug_records import read_debug_record, read_location, unwrap_values
+from bcsurvey.bitcode.reading.instructions import add_unknown_instruction, read_instruction
+from bcsurvey.bitcode.reading.metadata import finish_scope, read_metadata
+from bcsurvey.bitcode.reading.operands import take_rare_operands
+from bcsurvey.bitcode.reading.state import State, count_unknown, current_module
+from bcsurvey.bitcode.reading.values import add_value
 from bcsurvey.kernels import NONE, inlined, kernel
 
 

@@ -7,7 +7,7 @@ from bcsurvey.bitcode.bits import unrotate_sign
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.layouts import LANES, ROLE_AT, WIDTH, Role
-from bcsurvey.bitcode.state import MOST_METADATA, State, keeps, unchecked_metadata_id
+from bcsurvey.bitcode.reading.state import MOST_METADATA, State, keeps, unchecked_metadata_id
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _LARGEST_NARROW = 0x7FFFFFFF

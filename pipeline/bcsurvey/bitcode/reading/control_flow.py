@@ -3,9 +3,9 @@
 from bcsurvey.bitcode.bits import unrotate_sign
 from bcsurvey.bitcode.bitstream import operand
 from bcsurvey.bitcode.kinds import Opcode, ValueKind, Writing
-from bcsurvey.bitcode.operands import block_at, counted_end, forget_operands
-from bcsurvey.bitcode.state import State, type_at
-from bcsurvey.bitcode.values import use_loose_value, value_at
+from bcsurvey.bitcode.reading.operands import block_at, counted_end, forget_operands
+from bcsurvey.bitcode.reading.state import State, type_at
+from bcsurvey.bitcode.reading.values import use_loose_value, value_at
 from bcsurvey.kernels import inlined, kernel
 
 _SWITCH_MAGIC = 0x4B5

@@ -8,7 +8,7 @@ from bcsurvey.bitcode.bits import unrotate_sign
 from bcsurvey.bitcode.bitstream import operand
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import ValueKind, Writing
-from bcsurvey.bitcode.state import State, known_metadata_id
+from bcsurvey.bitcode.reading.state import State, known_metadata_id
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _LOW_32_BITS = 0xFFFFFFFF

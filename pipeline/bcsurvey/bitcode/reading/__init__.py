@@ -1,0 +1,1 @@
+"""From records to the batch, starting at `module`. The rest of the project uses `reader.py`."""
