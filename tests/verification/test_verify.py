@@ -85,11 +85,17 @@ def test_failures_are_grouped_by_their_first_error_line(tmp_path):
     for name, call in calls.items():
         text = f"define void @f() {{ {call}\nret void }}"
         (tmp_path / f"{name}.bc").write_bytes(assemble(text, version=19))
+    for name in "gh":  # The error about these begins with the path that the tool was given.
+        newer = f"declare void @{name}(ptr captures(none))"
+        (tmp_path / f"{name}.bc").write_bytes(assemble(newer))
     config = Config(mlir=MlirSettings(profiles=("19",)))
     run = scan(sorted(tmp_path.iterdir()), tmp_path / "run", workers=1, config=config, only="mlir")
     blocks = document(verify(run), None).blocks
     (table,) = (block for block in blocks if getattr(block, "name", None) == "failures")
-    assert table.rows["error", "modules", "differs"].rows() == [
+    unreadable, *others = table.rows["error", "modules", "differs"].rows()
+    assert unreadable[0].startswith("module.bc: error: Unknown attribute kind (N)")
+    assert unreadable[1:] == (2, 0)
+    assert others == [
         ("unhandled intrinsic: @llvm.readcyclecounter", 2, 0),
         ("unhandled value: ptr asm", 2, 0),
         ("unhandled intrinsic: @llvm.objectsize", 1, 0),

@@ -59,6 +59,7 @@ class Tool:
                 return Finished("out of time", "")
             errors.seek(0)
             text = errors.read(_MESSAGE_BYTES).decode(errors="replace")
+        text = text.replace(f"{output.parent}{os.sep}", "")  # A temporary folder says nothing.
         if status != 0 and _OUT_OF_MEMORY.search(text):
             return Finished("out of memory", text)
         return Finished("passed" if status == 0 else "failed" if status > 0 else "crashed", text)
