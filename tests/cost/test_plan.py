@@ -61,7 +61,9 @@ def test_what_one_flag_cures_is_one_fix_and_warnings_block_nothing():
             (2, "tbaa-link-conflict", "warning", "node"),
         )
     )
-    assert plan.rows() == [("mlir", 1, "mlir-static-member", ANY_SUBJECT, 1, 1, 1, 1)]
+    assert plan.rows() == [
+        ("mlir", 1, "mlir-static-member", ANY_SUBJECT, 1, 1, 1, 1, "mlir-22, mlir-19")
+    ]
 
 
 def test_hours_follow_root_causes_and_not_occurrences():
