@@ -116,8 +116,27 @@ def test_each_difference_in_a_definition_counts():
         "struct S { virtual void g() {} virtual void f() {} }",
         "enum S { A, B }",
         "enum S { A, B = 2 }",
+        "enum S : __int128 { A = __int128(1) << 70 }",
+        "enum S : __int128 { A = __int128(1) << 71 }",
     ]
     assert len({hashes_of(f"{body} s;")["S"] for body in bodies}) == len(bodies)
+
+
+def test_instances_stay_apart_when_their_names_lack_the_arguments():
+    templates = """
+    struct A; struct B; template <class> struct Tag {}; template <class> struct Gat {};
+    template <int> struct Number { struct In {}; }; template <class...> struct Pack {};
+    template <template <class> class> struct Of {};
+    """
+    members = ["Tag<A>", "Tag<B>", "Tag<A *>", "Tag<A> *", "Tag<B> *", "Pack<A, B>", "Pack<B, A>"]
+    members += ["Number<1>", "Number<2>", "Number<1>::In", "Number<2>::In", "Of<Tag>", "Of<Gat>"]
+
+    def hash_with(member, more=""):
+        source = f"{templates} struct S {{ {member} m; }} s; {more}"
+        return hashes_of(source, "-gsimple-template-names")["S"]
+
+    assert len(set(map(hash_with, members))) == len(members)
+    assert hash_with("Tag<A> *") == hash_with("Tag<A> *", "struct A {} a; Tag<A> defined;")
 
 
 def test_c_types():

@@ -18,6 +18,7 @@ from bcsurvey.bitcode.access import (
     name_of,
     reference,
     scalar,
+    scalar_at,
     string_of,
 )
 from bcsurvey.bitcode.batch import Batch
@@ -52,13 +53,16 @@ _POINTERS = (
     Tag.PTR_TO_MEMBER_TYPE,
 )
 _MANGLED_STARTS = tuple(b"_.")  # Itanium's `_ZTS` and Microsoft's `.?A`.
-_PARENTHESIS = ord("(")
+_PARENTHESIS, _END_OF_ARGUMENTS = b"(>"
+_SECOND_WORD = 4  # Of an enumerator's value, among its operands.
 _PLACED_NAMES = tuple(int.from_bytes(word, "little") for word in (b"(lambda ", b"(unnamed"))
 
 
 class DebugHashes(Struct):
     batch: Batch
     definitions: Vector[I32]  # Each struct, class, union and enum that is no mere declaration.
+    # By module. `-gsimple-template-names` changes the hash of all that names a template.
+    has_simple_names: Vector[bool]
 
     shapes: Shapes
     vertices: Vector[I32]  # By node and view; 0 until it has one.
@@ -73,13 +77,12 @@ def hash_debug_types(hashes: DebugHashes) -> None:
     hashes.texts.assign(len(batch.string_offsets), 0)
     hashes.viewed.append(NONE)
     add_vertex(hashes.shapes, 0)
-    for node in range(len(batch.metadata)):
-        if is_record(batch, node) and not is_declaration(batch, node):
-            hashes.definitions.append(node)
-            _vertex(hashes, node, _View.WHOLE)
-            while len(hashes.shapes.hashes) < len(hashes.viewed):
-                viewed = hashes.viewed[len(hashes.shapes.hashes)]
-                _describe(hashes, viewed // _VIEWS, viewed % _VIEWS)
+    for index in range(len(batch.modules)):
+        module = batch.modules[index]
+        hashes.has_simple_names.append(False)
+        for node in range(module.metadata_begin, module.metadata_end):
+            if is_record(batch, node) and not is_declaration(batch, node):
+                _add_definition(hashes, node)
     hash_shapes(hashes.shapes)
 
 
@@ -122,6 +125,15 @@ def is_record(batch: Batch, node: int) -> bool:
 @kernel
 def is_declaration(batch: Batch, node: int) -> bool:
     return scalar(batch, node, Field.FLAGS) & _FORWARD_DECLARATION != 0
+
+
+@inlined
+def _add_definition(hashes: DebugHashes, node: int) -> None:
+    hashes.definitions.append(node)
+    _vertex(hashes, node, _View.WHOLE)
+    while len(hashes.shapes.hashes) < len(hashes.viewed):
+        viewed = hashes.viewed[len(hashes.shapes.hashes)]
+        _describe(hashes, viewed // _VIEWS, viewed % _VIEWS)
 
 
 @kernel
@@ -179,13 +191,15 @@ def _describe(hashes: DebugHashes, node: int, view: int) -> None:
         add_vertex(hashes.shapes, kind)
         for index in range(length(batch, node)):
             item = element(batch, node, index)
-            if view == _View.POINTEE:  # A signature.
+            if view == _View.POINTEE:  # A signature, or template arguments.
                 _link_type(hashes, item, view)
             elif is_compared(batch, item):
                 _link(hashes, item, view)
     elif kind == Kind.SUBROUTINE_TYPE:
         add_vertex(hashes.shapes, mix(kind, scalar(batch, node, Field.CC) << 8))
         _link(hashes, reference(batch, node, Field.TYPES), _View.POINTEE)
+    elif kind in (Kind.TEMPLATE_TYPE_PARAMETER, Kind.TEMPLATE_VALUE_PARAMETER):
+        _describe_argument(hashes, node)
     else:
         _describe_other(hashes, node)
 
@@ -199,6 +213,28 @@ def _describe_name(hashes: DebugHashes, node: int) -> None:
     else:
         add_vertex(hashes.shapes, text_hash(hashes.texts, batch, name))
         _link(hashes, enclosing_scope(batch, node), _View.NAME)
+        if name != NONE and _lacks_its_arguments(batch, node, name):
+            hashes.has_simple_names[len(hashes.has_simple_names) - 1] = True
+            _link(hashes, reference(batch, node, Field.TEMPLATE_PARAMS), _View.POINTEE)
+
+
+@inlined
+def _lacks_its_arguments(batch: Batch, node: int, name: int) -> bool:
+    """Whether it is a C++ template's instance, with a name such as plain `vector`."""
+    begin, end = batch.string_offsets[name], batch.string_offsets[name + 1]
+    is_plain = begin < end and batch.text[end - 1] != _END_OF_ARGUMENTS
+    is_instance = is_plain and length(batch, reference(batch, node, Field.TEMPLATE_PARAMS)) > 0
+    return is_instance and _may_be_declared(batch, node)
+
+
+@kernel
+def _describe_argument(hashes: DebugHashes, node: int) -> None:
+    """A type, an integer, the name of a template, or a pack of those."""
+    batch, value = hashes.batch, reference(hashes.batch, node, Field.VALUE)
+    label = mix(text_hash(hashes.texts, batch, string_of(batch, value)), integer(batch, value))
+    add_vertex(hashes.shapes, label)
+    _link_type(hashes, reference(batch, node, Field.TYPE), _View.POINTEE)
+    _link(hashes, value if kind_of(batch, value) == Kind.TUPLE else NONE, _View.POINTEE)
 
 
 @kernel
@@ -254,6 +290,9 @@ def _describe_other(hashes: DebugHashes, node: int) -> None:
         label = mix(label, scalar(batch, node, field))
     for field in (Field.COUNT, Field.LOWER_BOUND, Field.UPPER_BOUND, Field.STRIDE):
         label = mix(label, scalar(batch, node, field))
+    if kind == Kind.ENUMERATOR:
+        for position in range(_SECOND_WORD, batch.metadata[node].count):
+            label = mix(label, scalar_at(batch, node, position))
     add_vertex(hashes.shapes, label)
     if kind == Kind.SUBPROGRAM:
         _link(hashes, reference(batch, node, Field.TYPE), _View.POINTEE)
