@@ -62,7 +62,7 @@ def copies_of(rows, copies, is_baseline):
 
 
 def grow(run, copies, folder, *, is_baseline):
-    tables = REPORTED
+    tables = [table for table in REPORTED if run.has(table)]
     for table in tables:
         rows = run.table(table).collect()
         step = max(ROWS_PER_PART // (rows.height or 1), 1)
@@ -70,11 +70,12 @@ def grow(run, copies, folder, *, is_baseline):
         for first in range(0, len(own), step):
             part = folder / layout.part_path(table, layout.batch_name("0" * 8, first))
             copies_of(rows, own[first : first + step], is_baseline).write_parquet(part, mkdir=True)
-    counted = ("modules", "failures", "bitcode_bytes")
+    counted = ("modules", "copies", "failures", "bitcode_bytes")
     manifest = msgspec.structs.replace(
         run.manifest,
         tables=tables,
         table_bytes={},
+        table_checksums={},
         omitted_tables=[name for name in TABLES if name not in tables],
         **{name: getattr(run.manifest, name) * len(copies) for name in counted},
     )
@@ -92,7 +93,7 @@ def measure(label, *arguments):
         command = ["time", "-q", "-f%e %U %S %M", "-o", figures.name, sys.executable, *arguments]
         status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
         wall, user, system, kilobytes = map(float, figures.read().split())
-    if status not in (0, 1):  # `check` gives 1 for what it finds.
+    if status > ("check" in arguments):  # It gives 1 for what it finds.
         sys.exit(f"{label}: exit status {status}")
     print(f"{label[:44]:44} {wall:7.2f} {user + system:7.2f} {kilobytes / 1000:8.0f}", flush=True)
 
