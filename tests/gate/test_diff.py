@@ -150,3 +150,21 @@ def test_the_command_gives_unrounded_tables(runs):
     ]
     (cause,) = report["tables"]["new_findings"]["rows"]
     assert (cause["subject"], cause["modules"]) == ("fresh", 2)
+
+
+def test_a_verdict_from_the_metrics_has_its_reason(tmp_path):
+    old, near, far = (
+        stored_run(tmp_path / str(size), module("a", costs=[cost(size)]))
+        for size in (500, 501, 900)
+    )
+    assert (diff(old, near).verdict, diff(old, far).verdict) == ("same", "worse")
+    assert diff(old, far).changes[0].text == "mlir-22.output_bytes rose from 500 B to 900 B."
+
+
+def test_a_reader_gets_a_few_messages_of_each_code_and_a_program_all(tmp_path):
+    found = [finding(f"t{n}", message="Why so.", file="a.c", line=n + 1) for n in range(6)]
+    old = stored_run(tmp_path / "old", module("a"))
+    document = diff(old, stored_run(tmp_path / "new", module("a", findings=found))).document()
+    counts = [render(document, form).count("Why so.") for form in ("text", "markdown", "json")]
+    assert counts == [3, 3, 6]
+    assert "a.c:6" in render(document, "markdown")

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from bcsurvey import SurveyError, check, diff, render, report, scan
+from bcsurvey import SurveyError, check, diff, render, report, scan, trend
 from support.surveys import bcsurvey
 from support.tools import tool
 
@@ -143,3 +143,34 @@ def test_diff_shows_which_types_and_functions_grew(night):
     assert "src/limits.cpp" in tables["grown_files"].rows["file"]
     assert dict(tables["grown_functions"].rows.rows())["sum"] > 0
     assert "twice" not in tables["grown_functions"].rows["name"]
+
+
+def test_a_stale_copy_in_an_archive_is_no_growth(night):
+    def rebuild(tree):
+        command = [tool("clang-22"), "-O1", "-g", "-flto", "-c", "src/sum.c", "-Db=c"]
+        subprocess.run(command, cwd=tree, check=True)
+
+    old, new = night("old"), night("new", change=rebuild)
+    for result in (diff(old, new), diff(new, old)):
+        assert (result.verdict, result.counts["changed"]) == ("same", 1)
+        assert "Functions that grew" not in str(result.document())
+    assert trend([old, new]).verdict == "same"
+
+
+def test_an_object_that_lost_its_bitcode_and_a_new_bad_file_are_named(night):
+    def spoil(tree):
+        (tree / "new.o").write_bytes((tree / "sum.o").read_bytes()[:300])
+
+    result = diff(night("old"), night("new", {"limits": ["-DMORE=", "-fno-lto"]}, change=spoil))
+    assert sentences(result) == ["new.o cannot be analysed.", "limits.o no longer holds bitcode."]
+
+
+def test_spirv_counts_only_where_it_is_wanted(night):
+    wide = {"twice": ["-Dlong=__float128"]}
+    old, new = night("old"), night("new", wide)
+    assert ("twice.o no longer lowers to SPIR-V.", "plain") in diff(old, new).changes
+    assert check(new, old).passed
+    asked = check(new, old, only="spirv")
+    assert (asked.passed, asked.changes[0].tone) == (False, "error")
+    assert not check(night("part", wide, only="spirv"), old).passed
+    assert check(new, new, only="spirv").passed

@@ -62,3 +62,18 @@ def test_the_run_at_which_a_figure_moved_is_marked(tmp_path):
         "worse",
         "better",
     )
+
+
+def test_growth_noise_and_failures_are_not_taken_for_a_verdict(tmp_path):
+    def verdict(name, *modules, **others):
+        return trend([old, stored_run(tmp_path / name, *modules, **others)]).verdict
+
+    a, b = (
+        module("a", 1, costs=[cost(1000)]),
+        module("b", 2, findings=[finding("x", severity="warning")]),
+    )
+    old = stored_run(tmp_path / "old", a, b)
+    assert verdict("more", a, b, module("c", 3, costs=[cost(500)])) == "same"
+    assert verdict("noise", module("a", 1, costs=[cost(1001)]), b) == "same"
+    assert verdict("slower", module("a", 1, costs=[cost(1500)]), b) == "worse"
+    assert verdict("broken", a, failed=["b"]) == "worse"

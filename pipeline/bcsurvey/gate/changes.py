@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from bcsurvey.analyses.registry import BY_NAME
 from bcsurvey.analyses.summaries import migration_codes, summaries
 from bcsurvey.gate.matching import Pairing
 from bcsurvey.gate.sides import Side
@@ -41,22 +42,40 @@ def verdict_changes(pairing: Pairing, verdicts: Verdicts) -> pl.LazyFrame:
     return pairing.beside(of(pairing.old), of(pairing.new), "target")
 
 
-def of_modules(pairing: Pairing) -> _Sentences:
+def of_modules(pairing: Pairing, chosen: Collection[str] = ()) -> _Sentences:
     """Verdicts and traits that modules lost or gained, and what may have caused that."""
+    yield from _without_bitcode(pairing)
     shared = [name for name in pairing.old.analyses if name in pairing.new.analyses]
-    for summary in summaries(shared).values():
-        if summary.verdicts:
-            yield from _verdicts(pairing, summary.verdicts)
+    for name, summary in summaries(shared).items():
+        if summary.verdicts and (said := list(_verdicts(pairing, summary.verdicts))):
+            counts = has_errors(name) or name in chosen or pairing.new.wants(name)
+            yield from said if counts else (Paragraph(sentence.text) for sentence in said)
         for trait in summary.traits:
             yield from _trait(pairing, trait)
     for noun, value in (("compiler", COMPILER), ("target", pl.col("triple"))):
         yield from _origin(pairing, noun, value)
 
 
-def of_failures(failures: pl.LazyFrame, phrase: str, tone: Tone) -> _Sentences:
-    count, first = failures.select(pl.len(), pl.min("key")).collect().row(0)
+def has_errors(migration: str) -> bool:
+    """One that has only warnings is for special code, so it counts only where it is wanted."""
+    return any(kind.severity == "error" for kind in BY_NAME[migration].findings)
+
+
+def of_new_failures(failures: pl.LazyFrame, pairing: Pairing) -> _Sentences:
+    known = pairing.once_read(failures)
+    yield from of_inputs(known, "can no longer be analysed", "error")
+    yield from of_inputs(failures.join(known, "source", "anti"), "cannot be analysed", "error")
+
+
+def of_inputs(inputs: pl.LazyFrame, phrase: str, tone: Tone) -> _Sentences:
+    count, first = inputs.select(pl.len(), pl.min("key")).collect().row(0)
     if count:
         yield _sentence(count, first, phrase, tone, "input")
+
+
+def of_move(metric: str, old: float, new: float, unit: str) -> str:
+    way = "rose" if new > old else "fell"
+    return f"{metric} {way} from {quantity(old, unit)} to {quantity(new, unit)}"
 
 
 def of_findings(findings: pl.LazyFrame, side: Side, *, is_new: bool) -> _Sentences:
@@ -90,6 +109,14 @@ def verdict_of(ways: Collection[str | None]) -> Verdict:
     if "worse" in ways:
         return "mixed" if "better" in ways else "worse"
     return "better" if "better" in ways else "same"
+
+
+def _without_bitcode(pairing: Pairing) -> _Sentences:
+    """As when `-flto` is lost: the file is still there, and no analysis sees it."""
+    if pairing.new.run.has("skipped") and len(pairing.removed):
+        places = pairing.old.places().filter(pl.col("module_id").is_in(pairing.removed.implode()))
+        lost = places.join(pairing.new.table("skipped"), on="source", how="semi")
+        yield from of_inputs(lost, "no longer hold{s} bitcode", "warning")
 
 
 def _verdicts(pairing: Pairing, verdicts: Verdicts) -> _Sentences:

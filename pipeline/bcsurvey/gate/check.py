@@ -14,7 +14,7 @@ from bcsurvey.gate.matching import Pairing, failures_lacking
 from bcsurvey.gate.metrics import analysis_of, compare_totals, totals
 from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, unfitness
 from bcsurvey.gate.suppressions import Suppressor
-from bcsurvey.gate.tables import failures_ranking, findings_ranking, hidden_if_empty
+from bcsurvey.gate.tables import failures_ranking, findings_ranking, for_review
 from bcsurvey.gate.thresholds import FAILING, judge
 from bcsurvey.queries.summary import Fact
 from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Points, Table, Unit
@@ -67,7 +67,7 @@ class Check:
         ]
         return Document(
             f"Check of {name_of(self.run)}: {outcome}",
-            [hidden_if_empty(block) for block in tabulate(blocks, top)],
+            [for_review(block) for block in tabulate(blocks, top)],
             {"passed": self.passed, "reasons": self.reasons, "warnings": self.warnings},
         )
 
@@ -95,6 +95,7 @@ def check(
     settings, only = whole.check, whole.execution.only if only is None else only
     run, baseline = opened(run), None if baseline is None else opened(baseline)
     analyses = [analysis.name for analysis in chosen(only)]
+    named = [] if only is None else analyses
     limits = [each for each in settings.threshold if analysis_of(each.metric) in analyses]
     _require(run, [analysis_of(each.metric) for each in limits] if only is None else analyses)
     suppressor = Suppressor(run, settings.suppress)
@@ -105,19 +106,20 @@ def check(
     said: list[Paragraph] = []
     old = None
     if baseline is not None:
-        _require(baseline, [] if only is None else analyses)
+        _require(baseline, named)
         old = Side(baseline, new.analyses, Suppressor(baseline, settings.suppress).table)
         pairing = Pairing(Side(baseline, new.analyses), new)
         _, findings = pairing.findings(_grave(pairing.old, settings), findings)
         if settings.migration_findings == "worsening":
             findings = _worsening(findings, pairing)
+        findings = pl.concat([findings, *_new_blockers(pairing, named)]).unique()
         failures = failures_lacking(failures, baseline.table("failures"))
         warnings += [*differences(baseline, run), *pairing.warnings()]
         if set(new.analyses) - {*old.analyses, "graphs"}:
             warnings.append("The findings of an analysis that the baseline lacks all count as new.")
-        said += changes.of_failures(failures, "can no longer be analysed", "error")
+        said += changes.of_new_failures(failures, pairing)
         said += changes.of_findings(new.with_keys(findings), new, is_new=True)
-        said += changes.of_modules(pairing)
+        said += changes.of_modules(pairing, named)
         coverage.append(old.coverage("Baseline"))
     is_whole = run.manifest.complete and run.manifest.modules > 0
     thresholds = judge(limits, _metrics(old, new, limits), is_whole=is_whole)
@@ -166,6 +168,22 @@ def _worsening(findings: pl.LazyFrame, pairing: Pairing) -> pl.LazyFrame:
             is_own = pl.col("code").is_in([kind.code for kind in BY_NAME[name].findings])
             findings = findings.remove(is_own & pl.col("module_id").is_in(ids.implode()))
     return findings
+
+
+def _new_blockers(pairing: Pairing, named: Collection[str]) -> Iterator[pl.LazyFrame]:
+    """Of a wanted migration that has no errors, the new warnings in modules that ceased to pass."""
+    for name, summary in summaries(pairing.old.analyses).items():
+        if not summary.verdicts or changes.has_errors(name):
+            continue
+        passed, passes = (pl.col(side).is_in(summary.verdicts.passing) for side in ("old", "new"))
+        lost = changes.verdict_changes(pairing, summary.verdicts).filter(passed, ~passes).collect()
+        if lost.height and (name in named or pairing.new.wants(name)):
+            codes = [kind.code for kind in BY_NAME[name].findings]
+            old, new = (
+                side.table("findings").filter(pl.col("code").is_in(codes), severity="warning")
+                for side in (pairing.old, pairing.new)
+            )
+            yield pairing.findings(old, new)[1].join(lost.lazy(), on="module_id", how="semi")
 
 
 def _metrics(old: Side | None, new: Side, limits: Sequence[Threshold]) -> pl.DataFrame:

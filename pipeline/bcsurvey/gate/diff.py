@@ -13,6 +13,9 @@ from bcsurvey.gate.changes import VERDICTS, Verdict, verdict_of
 from bcsurvey.gate.growth import growth_ranking
 from bcsurvey.gate.matching import Pairing, failures_lacking
 from bcsurvey.gate.metrics import (
+    FAILURES,
+    MODULES,
+    NOTABLE,
     analysis_of,
     changes,
     compare_totals,
@@ -22,8 +25,8 @@ from bcsurvey.gate.metrics import (
     unknown_metric,
 )
 from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
-from bcsurvey.gate.tables import failures_ranking, findings_ranking, hidden_if_empty
-from bcsurvey.queries.summary import Fact
+from bcsurvey.gate.tables import failures_ranking, findings_ranking, for_review
+from bcsurvey.queries.summary import Fact, Tone
 from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Points, Table, Unit
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.store.run import Run
@@ -32,6 +35,7 @@ from bcsurvey.text.quantities import counted
 DEFAULT_METRIC = "modules.size_bytes"
 
 _WAYS = {"error": "worse", "warning": "worse", "good": "better"}
+_MOST_MOVES = 3
 _OLD, _NEW = pl.col("old"), pl.col("new")
 _HAS_CHANGED = _OLD.ne_missing(_NEW)
 
@@ -59,11 +63,7 @@ class Diff:
 
     @property
     def verdict(self) -> Verdict:
-        """By the sentences. The metrics decide only where those say nothing, and none was added."""
-        ways = {_WAYS.get(sentence.tone) for sentence in self.changes} - {None}
-        if not ways and not self.counts["added"] and not self.counts["removed"]:
-            ways = set(self.metrics["verdict"])
-        return verdict_of(ways)
+        return verdict_of({_WAYS.get(sentence.tone) for sentence in self.changes})
 
     def document(self, top: int | None = 10) -> Document:
         modules = ", ".join(f"{count:,} {state}" for state, count in self.counts.items())
@@ -84,7 +84,7 @@ class Diff:
         ]
         return Document(
             f"Changes from {name_of(self.old)} to {name_of(self.new)}",
-            [hidden_if_empty(block) for block in tabulate(blocks, top)],
+            [for_review(block) for block in tabulate(blocks, top)],
             {"verdict": self.verdict, "modules": self.counts, "warnings": self.warnings},
         )
 
@@ -137,13 +137,16 @@ def diff(old: RunSource, new: RunSource, *, by: str = DEFAULT_METRIC) -> Diff:
     resolved, arisen = _findings(pairing)
     failed = failures_lacking(after.table("failures"), before.table("failures"))
     mended = failures_lacking(before.table("failures"), after.table("failures"))
-    said = (
-        *sentences.of_failures(failed, "can no longer be analysed", "error"),
+    said = [
+        *sentences.of_new_failures(failed, pairing),
         *sentences.of_findings(arisen, after, is_new=True),
         *sentences.of_modules(pairing),
         *sentences.of_findings(resolved, before, is_new=False),
-        *sentences.of_failures(mended, "no longer fail{s}", "good"),
-    )
+        *sentences.of_inputs(mended, "no longer fail{s}", "good"),
+    ]
+    has_same_modules = not (len(pairing.added) or metrics.filter(metric=MODULES)["change"].item())
+    if has_same_modules and not any(sentence.tone in _WAYS for sentence in said):
+        said += _notable_moves(metrics)
     return Diff(
         *runs,
         by,
@@ -173,6 +176,19 @@ def diff(old: RunSource, new: RunSource, *, by: str = DEFAULT_METRIC) -> Diff:
     )
 
 
+def _notable_moves(metrics: pl.DataFrame) -> list[Paragraph]:
+    """The metrics that moved most for the worse, and for the better."""
+    is_notable = (pl.col("percent").abs() >= NOTABLE).fill_null(True)
+    moved = metrics.filter(is_notable).sort(-pl.col("percent").abs(), "metric")
+    figures = ["metric", "old", "new", "unit"]
+    tones: dict[str, Tone] = {"worse": "warning", "better": "good"}
+    return [
+        Paragraph(f"{sentences.of_move(*row)}.", tone)
+        for verdict, tone in tones.items()
+        for row in moved.filter(verdict=verdict).select(figures).head(_MOST_MOVES).rows()
+    ]
+
+
 def _of(rows: pl.LazyFrame, modules: pl.Series) -> pl.LazyFrame:
     return rows.filter(pl.col("module_id").is_in(modules.implode()))
 
@@ -195,7 +211,7 @@ def _metrics(pairing: Pairing) -> pl.DataFrame:
         in_removed=_part_in(pairing.old, pairing.removed),
         in_unknown=_part_in(pairing.old, pairing.unknown),
     )
-    is_failures = pl.col("metric") == "failures.count"
+    is_failures = pl.col("metric") == FAILURES
     hidden = (
         pl.when(is_failures | pl.lit(pairing.unknown.is_empty())).then(0).otherwise("in_unknown")
     )
@@ -216,9 +232,9 @@ def _part_in(side: Side, modules: pl.Series) -> pl.Expr:
 
 
 def _changed_metrics(metrics: pl.DataFrame, top: int | None) -> Table:
-    """Those that left zero come first, then those that moved most, and last the unknown."""
-    order = (pl.col("change").is_null(), -pl.col("percent").abs(), "metric")
-    changed = metrics.filter(_HAS_CHANGED).sort(order)
+    """Those with a verdict come first and the unknown last, each by how far it moved."""
+    order = (pl.col("change", "verdict").is_null(), -pl.col("percent").abs(), "metric")
+    changed = metrics.filter(_HAS_CHANGED).sort(*order)
     shown = changed if top is None else changed.head(top)
     figures = ("old", "new", "change", "in_added", "in_removed", "in_unknown")
     units: dict[str, Unit] = dict.fromkeys(figures, "by-row")

@@ -12,15 +12,16 @@ _UNITS: dict[str, Unit] = {"name": "name", "file": "path"}
 
 
 def growth_ranking(pairing: Pairing, growth: Growth) -> Ranking:
-    """Modules that are the same in both runs add nothing, so their rows are not grouped."""
-    same = pairing.pairs.remove("is_rebuilt")
+    """Each rebuilt module is set against its own earlier self, even if a stale copy remains."""
+    rebuilt = pairing.pairs.filter("is_rebuilt")
 
-    def sums(side: Side, left_out: pl.Series, sign: int) -> pl.LazyFrame:
-        rows = side.table(growth.table).remove(pl.col("module_id").is_in(left_out.implode()))
+    def sums(side: Side, modules: list[pl.Series], sign: int) -> pl.LazyFrame:
+        ids = pl.concat(modules).alias("module_id").to_frame().lazy()
+        rows = side.table(growth.table).join(ids, on="module_id")
         return rows.select(growth.key, change=sign * pl.col(growth.column))
 
-    old = sums(pairing.old, pl.concat([same["old_id"], pairing.unknown]), -1)
-    both = pl.concat([old, sums(pairing.new, same["new_id"], 1)])
+    old = sums(pairing.old, [rebuilt["old_id"], pairing.removed], -1)
+    both = pl.concat([old, sums(pairing.new, [rebuilt["new_id"], pairing.added], 1)])
     rows = both.group_by(growth.key).agg(pl.sum("change")).filter(pl.col("change") != 0)
     units = _UNITS | ({"change": "bytes"} if growth.column == "bytes" else {})
     title = growth.title + ("" if "change" in units else f", in {growth.column}")

@@ -11,6 +11,7 @@ from bcsurvey.gate.sides import Side
 from bcsurvey.sources.names import SEPARATOR
 
 FINDING_IDENTITY = ("code", "severity", "subject")
+_PATHS = ("key", "source")
 
 
 class Pairing:
@@ -46,8 +47,18 @@ class Pairing:
         lost = _unpaired(self.old, self.pairs["old_id"])
         places = self.old.places().filter(pl.col("module_id").is_in(lost.implode()))
         failures = self.new.table("failures")
-        hits = (_lying_in(places, failures, path) for path in ("key", "source"))
+        hits = (
+            _ways_to(places, path).join(failures, on=path, how="semi").select("module_id")
+            for path in _PATHS
+        )
         return pl.concat(hits).unique().collect().to_series()
+
+    def once_read(self, failures: pl.LazyFrame) -> pl.LazyFrame:
+        """The failures whose input gave a module in the old run."""
+        hits = (
+            failures.join(_ways_to(self.old.places(), path), on=path, how="semi") for path in _PATHS
+        )
+        return pl.concat(hits).unique()
 
     @functools.cached_property
     def removed(self) -> pl.Series:
@@ -99,13 +110,12 @@ def _unpaired(side: Side, paired: pl.Series) -> pl.Series:
     return ids.filter(~ids.is_in(paired.implode()))
 
 
-def _lying_in(places: pl.LazyFrame, failures: pl.LazyFrame, path: str) -> pl.LazyFrame:
-    """The ids of the places whose path is a failure's, or leads through it."""
+def _ways_to(places: pl.LazyFrame, path: str) -> pl.LazyFrame:
+    """Each `module_id` with its own path, and with that of each container around it."""
     parts = pl.col(path).str.split(SEPARATOR)
     ways = places.select("module_id", parts, depth=pl.int_ranges(1, parts.list.len() + 1))
     prefix = pl.col(path).list.head(pl.col("depth")).list.join(SEPARATOR)
-    prefixes = ways.explode("depth").with_columns(prefix)
-    return prefixes.join(failures, on=path, how="semi").select("module_id")
+    return ways.explode("depth").select("module_id", prefix)
 
 
 def _count_shared(old: pl.LazyFrame, new: pl.LazyFrame, column: str) -> int:

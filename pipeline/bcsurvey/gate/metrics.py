@@ -15,7 +15,10 @@ from bcsurvey.queries.summary import COUNT, EXACT, Metric, Share, Verdicts
 from bcsurvey.schema import SEVERITIES
 
 _BASES = ("exact", "estimate", "lower-bound")  # A total has the last that any part has.
-_FAILURES = "failures.count"
+FAILURES, MODULES = "failures.count", "modules.count"
+NOTABLE = 0.01
+"""A smaller share of a total is what any edit moves, and gives no verdict."""
+
 _FINDINGS = tuple(
     Metric("findings", pl.format("findings.{}", by), by=(by,), better="lower")
     for by in ("severity", "code")
@@ -37,7 +40,7 @@ def totals(side: Side, tables: Tables | None = None) -> pl.DataFrame:
     `adds_up` over modules. `tables` may give a part of the side's.
     """
     tables = tables or side.table
-    failures = tables("failures").select(_count_of(pl.lit(_FAILURES), pl.len()))
+    failures = tables("failures").select(_count_of(pl.lit(FAILURES), pl.len()))
     queries = [_reduced(metric, tables(metric.table), ()) for metric in _metrics(side)]
     found = pl.concat(pl.collect_all([*queries, failures]))
     # What was counted and never met is zero. Any other metric that is missing is unknown.
@@ -84,7 +87,7 @@ def judged(change: pl.Expr) -> pl.Expr:
 
 def per_module(side: Side, metric: str) -> pl.LazyFrame:
     """Every `module_id` with its `value` of a metric."""
-    if metric in (_FAILURES, *(share.name for share in _shares(side))):
+    if metric in (FAILURES, *(share.name for share in _shares(side))):
         raise SurveyError(f"`{metric}` is a figure of a whole run, and no module has one")
     values = pl.concat(
         _reduced(each, side.table(each.table).filter(each.name == metric), ("module_id",))
@@ -167,7 +170,7 @@ def _count_of(metric: pl.Expr, count: pl.Expr) -> list[pl.Expr]:
         COUNT.alias("unit"),
         count.cast(pl.Float64).alias("value"),
         EXACT.alias("basis"),
-        (metric != _FAILURES).alias("adds_up"),
+        (metric != FAILURES).alias("adds_up"),
         pl.lit("lower").alias("better"),
     ]
 

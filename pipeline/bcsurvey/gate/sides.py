@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator
 import polars as pl
 
 from bcsurvey.analyses.registry import ANALYSES, ANALYSIS_OF, CHOICES
+from bcsurvey.analyses.summaries import summaries
 from bcsurvey.queries.folds import Tables
 from bcsurvey.queries.view import View
 from bcsurvey.reports.coverage import coverage
 from bcsurvey.reports.document import Paragraph
+from bcsurvey.reports.interest import is_wanted
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.run import Run, open_run
 
@@ -33,6 +35,10 @@ class Side(View):
     def coverage(self, role: str) -> Paragraph:
         text, tone = coverage(self.run, len(self.copies))
         return Paragraph(f"{role}, {name_of(self.run)}: {text.removeprefix('Coverage: ')}", tone)
+
+    def wants(self, migration: str) -> bool:
+        headline = summaries([migration])[migration].headline
+        return headline is not None and is_wanted(self.run, migration, headline(self))
 
     def with_keys(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Adds each module's `key` and `source`."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from bcsurvey.gate.matching import FINDING_IDENTITY
+from bcsurvey.queries.columns import LOCATION
 from bcsurvey.reports.document import Block, Table
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.schema import SEVERITIES
@@ -12,9 +13,12 @@ from bcsurvey.schema import SEVERITIES
 GRAVITY = -pl.col("severity").replace_strict(SEVERITIES, range(len(SEVERITIES)))
 
 
-def hidden_if_empty(block: Block) -> Block:
-    if isinstance(block, Table) and block.rows.is_empty():
-        return replace(block, is_data_only=True)
+def for_review(block: Block) -> Block:
+    """An empty table is not shown, and one cause does not fill the screen with like messages."""
+    if isinstance(block, Table):
+        return replace(
+            block, is_data_only=block.is_data_only or block.rows.is_empty(), is_terse=True
+        )
     return block
 
 
@@ -29,14 +33,20 @@ def by_root_cause(findings: pl.LazyFrame) -> pl.LazyFrame:
 
 def findings_ranking(name: str, title: str, findings: pl.LazyFrame) -> Ranking:
     rows = by_root_cause(findings).select(
-        "severity", "code", "subject", "modules", first_module="key", message="message"
+        "severity",
+        "code",
+        "subject",
+        "modules",
+        first_module="key",
+        message="message",
+        location=LOCATION,
     )
     return Ranking(
         name,
         title,
         rows,
         order=[GRAVITY, "modules"],
-        units={"subject": "name", "first_module": "path"},
+        units={"subject": "name", "first_module": "path", "location": "path"},
     )
 
 

@@ -2,22 +2,29 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from bcsurvey.analyses.summaries import summaries
 from bcsurvey.errors import SurveyError
-from bcsurvey.gate.changes import VERDICTS, Verdict, verdict_of
-from bcsurvey.gate.metrics import changes, judged, totals, unknown_metric
+from bcsurvey.gate.changes import VERDICTS, Verdict, of_move, verdict_of
+from bcsurvey.gate.metrics import (
+    FAILURES,
+    MODULES,
+    NOTABLE,
+    changes,
+    judged,
+    totals,
+    unknown_metric,
+)
 from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
 from bcsurvey.queries.summary import Tone
 from bcsurvey.reports.document import Block, Chart, Document, Paragraph, Points, Table, Unit
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.sources.globs import matches
 from bcsurvey.store.run import Run
-from bcsurvey.text.quantities import quantity
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 40
@@ -25,8 +32,6 @@ _MOST_CHARTS = 12
 _MOST_COLUMNS = 4  # With this few metrics, each gets a column in the table of runs.
 _TONES: dict[str, Tone] = {"worse": "error", "better": "good", "changed": "plain"}
 _PREVIOUS = pl.col("value").forward_fill().shift().over("metric")
-_STEP = pl.col("value") - _PREVIOUS
-_MOVED = pl.when(_STEP != 0).then(judged(_STEP).fill_null("changed"))
 _SHOWN_UNITS: dict[str, Unit] = {"bytes": "bytes", "seconds": "seconds", "share": "share"}
 
 
@@ -102,8 +107,8 @@ def trend(runs: Iterable[RunSource], metrics: Sequence[str] = ()) -> Trend:
         .select(
             "position", "run", "started", "complete", "metric", "value", "unit", "basis", "better"
         )
-        .with_columns(moved=_MOVED)
     )
+    history = _with_moves(history, figures)
     warnings = [
         f"{name_of(run)} is incomplete, so its figures are too low."
         for run in series
@@ -122,6 +127,35 @@ def _totals(run: Run, shared: list[str]) -> pl.DataFrame:
     return pl.concat([whole.remove(is_mixed), totals(Side(run, shared)).filter(is_mixed)])
 
 
+def _with_moves(history: pl.DataFrame, figures: pl.DataFrame) -> pl.DataFrame:
+    """Adds `moved`, since the run before, and `net`, since the first: better, worse or changed."""
+    value = pl.col("value")
+    context = figures.group_by("position").agg(
+        modules=value.filter(metric=MODULES).first(), failures=value.filter(metric=FAILURES).first()
+    )
+    rows = history.join(context, "position", maintain_order="left")
+
+    def since(earlier: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+        was, modules, failures = (
+            earlier(pl.when(value.is_not_null()).then(name)).over("metric")
+            for name in ("value", "modules", "failures")
+        )
+        step, way = value - was, judged(value - was)
+        # Time and bytes follow the size of the corpus, and what fails takes its faults with it.
+        follows = step.sign() == (pl.col("modules") - modules).sign()
+        is_own = (pl.col("unit") == "share") | ~follows
+        is_notable = (pl.col("unit") == "count") | (is_own & (step.abs() >= NOTABLE * was))
+        is_hidden = (way == "better") & (pl.col("failures") > failures)
+        told = pl.when(is_notable & ~is_hidden).then(way)
+        return pl.when(step != 0).then(told.fill_null("changed"))
+
+    moves = rows.with_columns(
+        moved=since(lambda figure: figure.forward_fill().shift()),
+        net=since(lambda figure: figure.first()),
+    )
+    return moves.drop("modules", "failures")
+
+
 def _moves(history: pl.DataFrame, top: int | None) -> list[Paragraph]:
     """A sentence for each run at which a figure moved: the worse, then the better, latest first."""
     moves = history.with_columns(was=_PREVIOUS).drop_nulls("moved")
@@ -129,9 +163,9 @@ def _moves(history: pl.DataFrame, top: int | None) -> list[Paragraph]:
     shown = moves.sort(order, maintain_order=True).head(top or moves.height)
     said = [
         Paragraph(
-            f"{row['metric']} {'rose' if row['value'] > row['was'] else 'fell'} from"
-            f" {quantity(row['was'], row['unit'])} to {quantity(row['value'], row['unit'])}"
-            f" at {row['run']}{'' if row['moved'] == 'changed' else ', which is ' + row['moved']}.",
+            of_move(row["metric"], row["was"], row["value"], row["unit"])
+            + f" at {row['run']}"
+            + ("." if row["moved"] == "changed" else f", which is {row['moved']}."),
             _TONES[row["moved"]],
         )
         for row in shown.iter_rows(named=True)
@@ -168,7 +202,7 @@ def _summary(history: pl.DataFrame) -> Table:
         first=value.first(),
         last=value.last(),
         **changes(value.first(), value.last()),
-        better=pl.col("better").last(),
+        verdict=pl.col("net").last().replace("changed", None),
         last_moved=pl.col("run").filter(pl.col("moved").is_not_null()).last(),
         course=value.tail(_MOST_BARS),
         basis=pl.col("basis").last(),
@@ -179,7 +213,7 @@ def _summary(history: pl.DataFrame) -> Table:
     return Table(
         "metrics",
         "Metrics",
-        rows.with_columns(courses, better=judged(pl.col("change"))).rename({"better": "verdict"}),
+        rows.with_columns(courses),
         units | {"percent": "share"},
         signed=["change", "percent"],
     )

@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from bcsurvey.printable import printable
 from bcsurvey.reports.document import Table
 from bcsurvey.text.quantities import quantity
+
+_MESSAGES_PER_CODE = 3
 
 
 class Grid(NamedTuple):
@@ -38,6 +42,16 @@ def grid(table: Table, most_rows: int | None = None) -> Grid:
         [cells(row) for row in table.rows[:most_rows].to_dicts()],
         footer,
     )
+
+
+def terse_grid(table: Table) -> Grid:
+    """The same, less the messages that a terse table spares its reader."""
+    cells = grid(table)
+    if table.is_terse and "message" in cells.columns:
+        seen = table.rows.select(pl.int_range(pl.len()).over("code")).to_series()
+        for row in (seen >= _MESSAGES_PER_CODE).arg_true():
+            cells.body[row][cells.columns.index("message")] = ""
+    return cells
 
 
 def footer_rows(table: Table, *, has_total: bool) -> list[dict[str, Any]]:

@@ -62,6 +62,7 @@ class Table:
     shares: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # Part and whole, in sums.
     is_data_only: bool = False  # Only CSV and JSON have it, since it would tell a reader nothing.
     data_only_columns: Sequence[str] = ()  # Likewise.
+    is_terse: bool = False  # Text and Markdown show the `message` of only the first of each `code`.
 
     @property
     def total(self) -> dict[str, float | None]:
@@ -105,9 +106,6 @@ class Chart(NamedTuple):
 
 class Box(NamedTuple):
     lines: Sequence[str]  # The first is its name.
-
-
-Node = Box
 
 
 class Edge(NamedTuple):

@@ -50,7 +50,8 @@ def report(
         blocks = tabulate(_section(section, scope), top, sort)
     if section != "failures" and not scope.count_modules():
         blocks = _without_modules(blocks, scope)
-    title = f"Survey of {run.path}" + (f" ({run.manifest.label})" if run.manifest.label else "")
+    label = run.manifest.label
+    title = f"Survey of {run.path}" + (f" ({label})" if label and label != run.path else "")
     if section not in ("summary", EVERY_SECTION):
         title += f": {section_named(section).title}"
     else:

@@ -8,7 +8,7 @@ from bcsurvey.cli.output import Output, output_options
 from bcsurvey.reports.formats import DRAWING_FORMATS, FORMATS
 
 
-@click.command("explain", short_help="Explain one finding code, module or type.")
+@click.command("explain", short_help="Explain one finding code, module, type or function.")
 @click.argument("run")
 @click.argument("subject")
 @click.option(

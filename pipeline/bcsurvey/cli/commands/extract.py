@@ -37,7 +37,7 @@ def command(
     A condition names columns of `modules`, or TABLE.COLUMN of any other table:
 
     \b
-      --where "language = 'rust' AND size_bytes < 50000 AND mlir.verdict <> 'ok'"
+      --where "language = 'rust' AND size_bytes < 50000 AND mlir.verdict <> 'clean'"
 
     The inputs are read again. If any has changed or gone, it is named, the other modules are
     written, and the exit status is 1. No file is ever overwritten.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import grid
+from bcsurvey.reports.cells import terse_grid
 from bcsurvey.reports.document import (
     Block,
     Document,
@@ -59,7 +59,7 @@ def _table(table: Table) -> Iterator[str]:
     if table.rows.is_empty():
         yield f"**{_text(table.title)}:** none"
     else:
-        cells = grid(table)
+        cells = terse_grid(table)
         yield from (f"**{_text(table.title)}**", "", _row(map(_text, cells.headings)))
         yield _row("--:" if is_number else "---" for is_number in cells.is_number)
         yield from (_row(map(_text, row)) for row in cells.body + cells.footer)

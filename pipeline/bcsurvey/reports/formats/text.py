@@ -8,7 +8,7 @@ import click
 from rich.cells import cell_len, chop_cells
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.cells import Grid, grid
+from bcsurvey.reports.cells import Grid, terse_grid
 from bcsurvey.reports.document import (
     Block,
     Document,
@@ -33,9 +33,12 @@ _COLOURS = {"plain": None, "good": "green", "warning": "yellow", "error": "red"}
 
 def render(document: Document, terminal_width: int | None = None) -> str:
     """With a width the text is coloured and fits; without, no name or path is broken."""
-    blocks = [Heading(document.title), *document.blocks]
-    parts = ["\n".join(_lines(block, terminal_width)) for block in blocks]
-    text = "\n\n".join(part for part in parts if part) + "\n"
+    lines = list(_lines(Heading(document.title), terminal_width))
+    for before, block in itertools.pairwise([None, *document.blocks]):
+        if block is not None and (own := list(_lines(block, terminal_width))):
+            is_attached = isinstance(before, Heading) and isinstance(block, Facts)
+            lines += own if is_attached else ["", *own]
+    text = "\n".join(lines) + "\n"
     return text if terminal_width else click.unstyle(text)
 
 
@@ -77,7 +80,7 @@ def _facts(block: Facts, width: int) -> Iterator[str]:
 
 
 def _table(table: Table, terminal_width: int | None) -> Iterator[str]:
-    cells, room = grid(table), terminal_width or _TABLE_WIDTH
+    cells, room = terse_grid(table), terminal_width or _TABLE_WIDTH
     widths = _widths(table, cells, room, may_break=terminal_width is not None)
     gap = _GAP if terminal_width is None or _span(widths) <= room else " "
 

@@ -16,8 +16,8 @@ from bcsurvey.analyses.summaries import (
 )
 from bcsurvey.queries.findings import CAUSES, CODES
 from bcsurvey.queries.summary import Headline, Topic
-from bcsurvey.reports.coverage import not_analysed
 from bcsurvey.reports.document import Block, Facts, Heading, Paragraph, Table, Verbatim
+from bcsurvey.reports.interest import is_wanted
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections import SECTIONS, costs, findings, modules
@@ -50,17 +50,10 @@ def blocks(scope: Scope) -> _Blocks:
     if facts := [fact for headline in on("content").values() for fact in headline.facts]:
         yield from (Heading("What is in it"), Facts(facts))
     wanted = [
-        name for name, headline in on("migration").items() if _is_wanted(scope, name, headline)
+        name for name, headline in on("migration").items() if is_wanted(scope.run, name, headline)
     ]
     yield from _migrations(scope, on("migration"), wanted)
     yield _next_commands(scope, wanted)
-
-
-def _is_wanted(scope: Scope, analysis: str, headline: Headline) -> bool:
-    """Choosing a migration with `--only` asks for it, and so does giving it a setting."""
-    section = BY_NAME[analysis].settings
-    is_configured = section is not None and scope.scan_config.of(section) != section()
-    return headline.is_wanted or is_configured or bool(not_analysed(scope.run))
 
 
 def _is_danger(scope: Scope) -> pl.Expr:
@@ -104,9 +97,9 @@ def _migrations(scope: Scope, said: Mapping[str, Headline], wanted: list[str]) -
     yield from (replace(priced, is_data_only=True), replace(steps, is_data_only=True))
     if not wanted:
         return
-    is_wanted = costs.FAMILY.is_in(wanted)
-    yield replace(priced, name="wanted_migrations", rows=priced.rows.filter(is_wanted))
-    if (rows := plan.filter(is_wanted).head(_MOST_STEPS)).height:
+    is_shown = costs.FAMILY.is_in(wanted)
+    yield replace(priced, name="wanted_migrations", rows=priced.rows.filter(is_shown))
+    if (rows := plan.filter(is_shown).head(_MOST_STEPS)).height:
         advice = _advice(scope, *rows["code", "subject"].row(0))
         yield replace(steps, name="wanted_first_steps", rows=rows, note=advice)
     elif scope.has_every_finding and scope.run.manifest.modules:
