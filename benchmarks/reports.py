@@ -1,4 +1,6 @@
-"""Times every command that reads a run, each in a fresh process. It needs GNU time.
+"""Times every command that reads a run, each in a fresh process. Then it opens the page.
+
+It needs GNU time and Chromium.
 
     python benchmarks/reports.py RUN
     python benchmarks/reports.py RUN --grow 1000000 -o DIR
@@ -25,6 +27,9 @@ from bcsurvey.store.manifest import write_manifest
 from bcsurvey.store.run import open_run
 from bcsurvey.store.storage import storage_at
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.browser import browser
+
 CONFIG = Path(__file__).parents[1] / "configs/ci.toml"
 ROWS_PER_PART = 500_000
 COPIES_PER_PROJECT = 10
@@ -32,6 +37,13 @@ REPORTED = [name for name, table in TABLES.items() if not table.is_graph]
 MODULE_IDS = ("module_id", "other_module_id", "needed_by", "duplicate_of")
 # These are not repeated: they are large, and reports only look single modules up in them.
 LOOKED_UP = {"spirv_users", "spirv_instructions", "spirv_types", "tbaa_fields", "cycle_steps"}
+VIEWS = ("modules", "findings", "search&id=parse", "code&id=mlir-wrong-values", "name&id=main")
+VISIT = """new Promise(done => {
+  const start = performance.now();
+  const look = () => document.body.ariaBusy ? setTimeout(look, 5) : done(performance.now() - start);
+  addEventListener("hashchange", () => setTimeout(look), {once: true});
+  location.hash = "view=%s";
+})"""
 END_OF_SCAN = """
 import os, sys
 os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = "900"  # As the command line does.
@@ -76,6 +88,9 @@ def grow(run, copies, folder, *, is_baseline):
         tables=tables,
         table_bytes={},
         table_checksums={},
+        analysis_versions={
+            n: v for n, v in run.manifest.analysis_versions.items() if n != "graphs"
+        },
         omitted_tables=[name for name in TABLES if name not in tables],
         **{name: getattr(run.manifest, name) * len(copies) for name in counted},
     )
@@ -98,13 +113,28 @@ def measure(label, *arguments):
     print(f"{label[:44]:44} {wall:7.2f} {user + system:7.2f} {kilobytes / 1000:8.0f}", flush=True)
 
 
+def measure_page(file):
+    """By the page's own clock: from the request for the file, or for a view, until it is shown."""
+    print(f"\nThe page has {file.stat().st_size / 1e6:.1f} MB. Seconds until it shows:")
+    with browser(file.with_name("profile")) as page:
+        page.open(file)
+        painted = "performance.getEntriesByName('first-contentful-paint')[0].startTime"
+        loaded = "performance.getEntriesByType('navigation')[0].loadEventEnd"
+        waits = {"the first answer": page.evaluate(painted), "its links": page.evaluate(loaded)}
+        for view in VIEWS:
+            reply = page.call("Runtime.evaluate", expression=VISIT % view, awaitPromise=True)
+            waits[view] = reply["result"]["value"]
+    for label, milliseconds in waits.items():
+        print(f"{label:44} {milliseconds / 1000:7.2f}")
+
+
 def commands(run):
-    """Each command's arguments, with RUN and OLD for the two runs."""
+    """Each command's arguments, with RUN and OLD for the two runs and PAGE for the page."""
     module = run.table("modules").select("source").head(1).collect()
     name = run.table("corpus/recursive_types").select(pl.col("name").drop_nulls().head(1)).collect()
     return [
         *(["report", "RUN", section] for section in SECTIONS),
-        ["report", "RUN", "--format", "html"],
+        ["report", "RUN", "-o", "PAGE"],
         ["report", "RUN", "findings", "--format", "json"],
         ["report", "RUN", "recursion", "--by", "language,folder"],
         ["report", "RUN", "--where", "language!=rust"],
@@ -131,8 +161,12 @@ def main():
             grow(run, list(copies), paths["RUN"], is_baseline=False)
             others = [copy + len(copies) if copy % 100 == 2 else copy for copy in copies]
             grow(run, others, paths["OLD"], is_baseline=True)
-    for command in commands(open_run(paths["RUN"])):
-        measure(" ".join(command), "-m", "bcsurvey", *(paths.get(word, word) for word in command))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        paths["PAGE"] = Path(folder, "page.html")
+        for command in commands(open_run(paths["RUN"])):
+            words = (paths.get(word, word) for word in command)
+            measure(" ".join(command), "-m", "bcsurvey", *words)
+        measure_page(paths["PAGE"])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import polars as pl
 
 from bcsurvey.printable import printable
 from bcsurvey.reports.document import Table
+from bcsurvey.text.names import demangled
 from bcsurvey.text.quantities import quantity
 
 _MESSAGES_PER_CODE = 3
@@ -69,6 +70,8 @@ def footer_rows(table: Table, *, has_total: bool) -> list[dict[str, Any]]:
 
 def cell(table: Table, row: Mapping[str, Any], column: str) -> str:
     value, unit = row[column], table.units.get(column)
+    if column == "message" and value:
+        value = demangled(value)
     text = quantity(value, row.get("unit") if unit == "by-row" else unit)
     is_gain = column in table.signed and isinstance(value, int | float) and value > 0
     return "+" + text if is_gain else text

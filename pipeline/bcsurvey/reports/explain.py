@@ -10,7 +10,7 @@ from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports import explain_module
 from bcsurvey.reports.catalogue import sections_of
-from bcsurvey.reports.coverage import about
+from bcsurvey.reports.coverage import about, not_analysed
 from bcsurvey.reports.document import Document, Heading
 from bcsurvey.reports.explanations import codes
 from bcsurvey.reports.explanations.lookup import Blocks
@@ -39,6 +39,8 @@ def explain(
     advice = (
         f"Did you mean {similar[0]}?" if similar else f"See `{scope.command('report', 'all')}`."
     )
+    if absent := not_analysed(scope.run):
+        advice += f" Not analysed: {', '.join(absent)}."
     chosen = "the chosen modules have" if where else "this run has"
     raise SurveyError(
         f"{scope.run.path}: {chosen} no finding code, module or type '{subject}'. {advice}"

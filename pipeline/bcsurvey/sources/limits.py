@@ -15,7 +15,7 @@ class Limits(Section, frozen=True):
     expansion_bytes: Positive = 1 << 30
     expansion_ratio: Positive = 200
     text_expansion_bytes: Positive = 64 << 20  # Stands for `expansion_bytes` in one text.
-    llvm_seconds: Positive = 300  # For LLVM to assemble or convert one module.
+    llvm_seconds: Positive = 300  # For LLVM to assemble, print or verify one module.
 
     def check(self, limit: str, claimed: int, what: str) -> None:
         if claimed > (allowed := getattr(self, limit)):
