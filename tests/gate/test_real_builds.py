@@ -174,3 +174,23 @@ def test_spirv_counts_only_where_it_is_wanted(night):
     assert (asked.passed, asked.changes[0].tone) == (False, "error")
     assert not check(night("part", wide, only="spirv"), old).passed
     assert check(new, new, only="spirv").passed
+
+
+def test_a_new_module_that_is_blocked_is_said_and_can_be_suppressed_by_a_copy(night, tmp_path):
+    def archive(tree):
+        subprocess.run([tool("llvm-ar-22"), "rc", "vendor.a", "limits.o"], cwd=tree, check=True)
+
+    old = night("old", change=lambda tree: (tree / "limits.o").unlink())
+    new = night("new", change=archive)
+    assert sentences(diff(old, new))[0] == "limits.o is new and blocked in MLIR 22."
+    assert not check(new, old).passed
+    rule = 'code = "mlir-static-member"\nmodule = "vendor.a!*"\nreason = "Theirs."'
+    (tmp_path / "gate.toml").write_text(f"[[check.suppress]]\n{rule}")
+    gate = check(new, old, tmp_path / "gate.toml")
+    assert (gate.passed, gate.suppressions["matches"].item()) == (True, 1)
+
+
+def test_a_trend_does_not_pass_off_some_errors_as_all(night):
+    result = trend([night("whole"), night("part", only="tbaa")], ["findings.error"])
+    assert result.history["basis"].to_list() == ["lower-bound", "exact"]
+    assert "cover only what every run analysed" in result.warnings[-1]

@@ -13,13 +13,13 @@ from rich.cells import cell_len
 
 from bcsurvey.printable import printable
 from bcsurvey.reports.document import (
+    Box,
     Document,
     Drawing,
     Edge,
     Fact,
     Facts,
     Heading,
-    Node,
     Paragraph,
     Table,
     Verbatim,
@@ -36,7 +36,7 @@ SHOWN = [printable(name) for name in HOSTILE]
 
 def everywhere(name):
     table = Table("t", name, pl.DataFrame({"name": [name], "n": [-1]}), note=name)
-    drawing = Drawing(name, [Node([name, name])], [Edge(0, 0, name)], "cycle")
+    drawing = Drawing(name, [Box([name, name])], [Edge(0, 0, name)], "cycle")
     facts = Facts([Fact(name, name)])
     return Document(name, [Heading(name), Paragraph(name), facts, table, Verbatim([name]), drawing])
 

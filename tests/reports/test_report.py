@@ -300,3 +300,23 @@ bcsurvey.reports.report.report({run.path!r}, "all")
 bcsurvey.reports.explain.explain({run.path!r}, "book")
 assert not {{"numba", "llvmlite", "dask"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("where", ["module=*/extra/*", "language!=rust", "severity=error"])
+def test_the_whole_page_can_be_filtered_and_grouped(run, where):
+    document = report(run, "all", by="language", where=where)
+    assert "Only where" in render(document, "html")
+    assert document.tables["skipped_files"].rows.height == 1
+
+
+def test_copies_are_counted_under_a_filter_and_a_grouping(run):
+    tables = report(run, "modules", by="language", where="language=c").tables
+    assert tables["identical_modules"].rows["modules"].to_list() == [2]
+
+
+def test_messages_are_demangled_for_people_only(tmp_path):
+    row = {"module_id": 1, "code": "tbaa-invalid-tag", "severity": "error", "message": "In _Z1fi."}
+    tables = {"modules": [{"module_id": 1, "source": "a"}], "findings": [row]}
+    document = report(run_of(tmp_path, tables), "findings")
+    assert "In f(int)." in str(document)
+    assert "In _Z1fi." in render(document, "json")

@@ -24,6 +24,8 @@ VERDICTS: dict[Verdict, Paragraph] = {
 }
 
 _OLD, _NEW = pl.col("old"), pl.col("new")
+_SINGULAR = {"s": "s", "its": "its", "is": "is"}
+_PLURAL = {"s": "", "its": "their", "is": "are"}
 _MOST_CODES = 3
 _MOST_CAUSES = 3
 _WORST_FIRST = ("error", "warning", "good", "plain")
@@ -48,7 +50,7 @@ def of_modules(pairing: Pairing, chosen: Collection[str] = ()) -> _Sentences:
     shared = [name for name in pairing.old.analyses if name in pairing.new.analyses]
     for name, summary in summaries(shared).items():
         if summary.verdicts and (said := list(_verdicts(pairing, summary.verdicts))):
-            counts = has_errors(name) or name in chosen or pairing.new.wants(name)
+            counts = name in chosen or sways_verdict(name, pairing.new)
             yield from said if counts else (Paragraph(sentence.text) for sentence in said)
         for trait in summary.traits:
             yield from _trait(pairing, trait)
@@ -59,6 +61,11 @@ def of_modules(pairing: Pairing, chosen: Collection[str] = ()) -> _Sentences:
 def has_errors(migration: str) -> bool:
     """One that has only warnings is for special code, so it counts only where it is wanted."""
     return any(kind.severity == "error" for kind in BY_NAME[migration].findings)
+
+
+def sways_verdict(analysis: str, side: Side) -> bool:
+    summary = summaries([analysis]).get(analysis)
+    return not (summary and summary.verdicts) or has_errors(analysis) or side.wants(analysis)
 
 
 def of_new_failures(failures: pl.LazyFrame, pairing: Pairing) -> _Sentences:
@@ -132,6 +139,14 @@ def _verdicts(pairing: Pairing, verdicts: Verdicts) -> _Sentences:
             phrase = f"fare{{s}} {'worse' if is_worse else 'better'} in {target}"
         tone: Tone = ("error" if crosses else "warning") if is_worse else "good"
         yield _sentence(count, first, phrase, tone)
+    added = pairing.new.table(verdicts.table).filter(
+        pl.col("module_id").is_in(pairing.added.implode()),
+        pl.col(verdicts.column).is_in([v for v in verdicts.order if v not in verdicts.passing]),
+    )
+    blocked = added.select("module_id", target=verdicts.title)
+    for count, first, target in _groups(pairing, blocked, "target"):
+        phrase = f"{{is}} new and blocked in {target}"
+        yield _sentence(count, first, phrase, "error")
 
 
 def _trait(pairing: Pairing, trait: Trait) -> _Sentences:
@@ -164,7 +179,7 @@ def _groups(pairing: Pairing, rows: pl.LazyFrame, *keys: str) -> list[tuple[Any,
 
 def _sentence(count: int, first: str, phrase: str, tone: Tone, noun: str = "module") -> Paragraph:
     is_one = count == 1
-    said = phrase.format(s="s" if is_one else "", its="its" if is_one else "their")
+    said = phrase.format_map(_SINGULAR if is_one else _PLURAL)
     example = "" if is_one else f", such as {quantity(first, 'path')}"
     return Paragraph(f"{_subject(count, first, noun)} {said}{example}.", tone)
 

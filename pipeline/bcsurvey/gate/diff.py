@@ -13,6 +13,7 @@ from bcsurvey.gate.changes import VERDICTS, Verdict, verdict_of
 from bcsurvey.gate.growth import growth_ranking
 from bcsurvey.gate.matching import Pairing, failures_lacking
 from bcsurvey.gate.metrics import (
+    BY_SEVERITY,
     FAILURES,
     MODULES,
     NOTABLE,
@@ -146,7 +147,7 @@ def diff(old: RunSource, new: RunSource, *, by: str = DEFAULT_METRIC) -> Diff:
     ]
     has_same_modules = not (len(pairing.added) or metrics.filter(metric=MODULES)["change"].item())
     if has_same_modules and not any(sentence.tone in _WAYS for sentence in said):
-        said += _notable_moves(metrics)
+        said += _notable_moves(metrics, after)
     return Diff(
         *runs,
         by,
@@ -176,10 +177,14 @@ def diff(old: RunSource, new: RunSource, *, by: str = DEFAULT_METRIC) -> Diff:
     )
 
 
-def _notable_moves(metrics: pl.DataFrame) -> list[Paragraph]:
+def _notable_moves(metrics: pl.DataFrame, side: Side) -> list[Paragraph]:
     """The metrics that moved most for the worse, and for the better."""
     is_notable = (pl.col("percent").abs() >= NOTABLE).fill_null(True)
     moved = metrics.filter(is_notable).sort(-pl.col("percent").abs(), "metric")
+    swaying = [name for name in side.analyses if sentences.sways_verdict(name, side)]
+    # The count of a severity is left to those of its codes, which have an analysis.
+    own = [m for m in moved["metric"] if m not in BY_SEVERITY and analysis_of(m) in swaying]
+    moved = moved.filter(pl.col("metric").is_in(own))
     figures = ["metric", "old", "new", "unit"]
     tones: dict[str, Tone] = {"worse": "warning", "better": "good"}
     return [

@@ -16,6 +16,7 @@ from bcsurvey.schema import SEVERITIES
 
 _BASES = ("exact", "estimate", "lower-bound")  # A total has the last that any part has.
 FAILURES, MODULES = "failures.count", "modules.count"
+BY_SEVERITY = [f"findings.{severity}" for severity in SEVERITIES]
 NOTABLE = 0.01
 """A smaller share of a total is what any edit moves, and gives no verdict."""
 

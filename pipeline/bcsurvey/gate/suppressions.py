@@ -7,6 +7,7 @@ import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
+from bcsurvey.queries.view import View
 from bcsurvey.settings.check import Suppression
 from bcsurvey.sources.globs import matches
 from bcsurvey.store.run import Run
@@ -43,8 +44,9 @@ class Suppressor:
 
     def usage(self) -> pl.DataFrame:
         """Each rule, with whether it has `expired` and how many rows it `matches`."""
+        view = View(self._run.table, self._run.config, self._run.analyses)
         counts = pl.collect_all(
-            self._run.table(_table_of(rule)).filter(condition).select(pl.len())
+            view.table(_table_of(rule)).filter(condition).select(pl.len())
             for rule, condition in zip(self._rules, self._conditions, strict=True)
         )
         rows = [
@@ -66,8 +68,9 @@ class Suppressor:
         if rule.subject != "*":
             condition &= matches(pl.col("subject"), [rule.subject])
         if rule.module != "*":
-            modules = self._run.table("modules").filter(is_in_module).select("module_id").collect()
-            condition &= pl.col("module_id").is_in(modules["module_id"].implode())
+            places = self._run.table("modules").filter(is_in_module)
+            counted = places.select(pl.coalesce("duplicate_of", "module_id")).collect().to_series()
+            condition &= pl.col("module_id").is_in(counted.implode())
         return condition
 
 

@@ -11,6 +11,7 @@ from bcsurvey.analyses.summaries import summaries
 from bcsurvey.errors import SurveyError
 from bcsurvey.gate.changes import VERDICTS, Verdict, of_move, verdict_of
 from bcsurvey.gate.metrics import (
+    BY_SEVERITY,
     FAILURES,
     MODULES,
     NOTABLE,
@@ -22,7 +23,6 @@ from bcsurvey.gate.metrics import (
 from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
 from bcsurvey.queries.summary import Tone
 from bcsurvey.reports.document import Block, Chart, Document, Paragraph, Points, Table, Unit
-from bcsurvey.schema import SEVERITIES
 from bcsurvey.sources.globs import matches
 from bcsurvey.store.run import Run
 
@@ -115,16 +115,19 @@ def trend(runs: Iterable[RunSource], metrics: Sequence[str] = ()) -> Trend:
         if not run.manifest.complete
     ]
     warnings += [text for pair in itertools.pairwise(series) for text in differences(*pair)]
+    if any(set(run.analyses) - {*shared, "graphs"} for run in series):
+        warnings.append("Counts of errors and warnings cover only what every run analysed.")
     return Trend(series, warnings, history)
 
 
 def _totals(run: Run, shared: list[str]) -> pl.DataFrame:
     """Findings of a severity count only what all runs analysed, or the total would jump."""
     whole = totals(Side(run, run.analyses))
-    if len(shared) == len(run.analyses):
+    if set(run.analyses) <= {*shared, "graphs"}:
         return whole
-    is_mixed = pl.col("metric").is_in([f"findings.{severity}" for severity in SEVERITIES])
-    return pl.concat([whole.remove(is_mixed), totals(Side(run, shared)).filter(is_mixed)])
+    is_mixed = pl.col("metric").is_in(BY_SEVERITY)
+    part = totals(Side(run, shared)).filter(is_mixed).with_columns(basis=pl.lit("lower-bound"))
+    return pl.concat([whole.remove(is_mixed), part])
 
 
 def _with_moves(history: pl.DataFrame, figures: pl.DataFrame) -> pl.DataFrame:

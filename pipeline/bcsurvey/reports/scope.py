@@ -108,9 +108,10 @@ class Scope(View):
         """The rows of a table that meet the conditions."""
         if self._module_id is not None:
             rows = self.stored(name).filter(module_id=self._module_id)
-        elif name == "failures":  # Of an input that failed, only the path is known.
-            missing = ("producer", "compiler", "language", "triple", "package")
-            unknown = (pl.lit(None, pl.String).alias(each) for each in missing)
+        elif name in ("failures", "skipped"):  # Of these inputs, only the path is known.
+            known = self.stored(name).collect_schema()
+            missing = ("key", "producer", "compiler", "language", "triple", "package")
+            unknown = (pl.lit(None, pl.String).alias(each) for each in missing if each not in known)
             rows = self.stored(name).with_columns(unknown).filter(True, *self._chosen())
         elif not self._chosen():
             rows = super().table(name)
@@ -139,7 +140,9 @@ class Scope(View):
     def with_dimensions(self, rows: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
         if not names:
             return rows
-        modules = self._counted_places() if self._chosen() else self.stored("modules")
+        modules = self.stored("modules")
+        if self._chosen():
+            modules = pl.concat([self._counted_places(), self.places().drop_nulls("duplicate_of")])
         modules = modules.select("module_id", *self.dimensions(names))
         return rows.drop(names, strict=False).join(modules, on="module_id")
 
