@@ -52,6 +52,9 @@ CHANGES = {
     "call void @use(ptr @table)": "call fastcc void @use(ptr @table)",
     'c"hi': 'c"ho',
     "(i32 3)": "(i32 4)",
+    '"deopt"(i32 3)': '"deopt"(), "x"(i32 3)',
+    '"deopt"(i32 3) ': '"deopt"(i32 3), "x"() ',
+    "i32 0, i32 1": "i32 1, i32 0",
     '"nop"': '"pause"',
     "label %left, label %right": "label %right, label %left",
     "i32 5,": "i32 6,",
@@ -91,10 +94,11 @@ def test_what_is_not_the_functions_code(old, new, is_same_module):
     assert (modules[0] == modules[1]) == is_same_module
 
 
-def test_a_vendored_copy_has_the_same_code_hash():
-    source = 'int puts(const char *); static int n; int f(void) { return n += puts("x"); }'
+@pytest.mark.parametrize("version", [14, 22])  # 14 writes debug records as calls.
+def test_a_vendored_copy_has_the_same_code_hash(version):
+    source = 'int puts(const char *); static int n; int f(int a) { return n += puts("x"); }'
     copies = [
-        compile_source(f'#line 1 "{path}"\n{source}', *flags)
+        compile_source(f'#line 1 "{path}"\n{source}', *flags, version=version)
         for path, flags in (("a/x.c", []), ("third_party/x.c", ["-g"]))
     ]
     tables = tables_of(*copies, assemble("declare void @f()"), only=("code",))

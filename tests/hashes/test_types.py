@@ -4,11 +4,12 @@ import random
 
 import pytest
 
+from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.strings import string_text
 from bcsurvey.bitcode.texts import Texts
 from bcsurvey.kernels import I32, Vector, entry
 from bcsurvey.models.hashes.debug_types import DebugHashes, hash_debug_types, type_hash
-from bcsurvey.models.hashes.ir_types import hash_ir_types
+from bcsurvey.models.hashes.ir_types import hash_ir_types, hash_of_type
 from bcsurvey.models.hashes.names import write_qualified_name
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
 from support.surveys import batch_of
@@ -148,12 +149,17 @@ def test_c_types():
     assert plain != outer("struct I { float i; };")
 
 
+@entry
+def hash_types(shapes: Shapes, batch: Batch) -> None:
+    hash_ir_types(shapes, batch)
+
+
 def ir_hashes(text, version):
     batch, shapes = batch_of(assemble(text, version=version)), Shapes()
-    hash_ir_types(shapes, batch)
+    hash_types(shapes, batch)
     globals_ = batch.globals.array
     return {
-        string_text(batch, name): shapes.hashes[type_id]
+        string_text(batch, name): hash_of_type(shapes, type_id)
         for name, type_id in zip(globals_["name"], globals_["value_type"], strict=True)
     }
 

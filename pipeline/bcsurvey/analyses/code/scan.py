@@ -10,14 +10,16 @@ from bcsurvey.analyses.code.counting import OPCODE_COUNT, Code, count_code
 from bcsurvey.analyses.code.opcodes import NAMES
 from bcsurvey.analyses.code.spec import CALLS, CODE, FUNCTIONS, OPCODES
 from bcsurvey.analyses.context import Context
-from bcsurvey.analyses.hashes import BODY_KEEPS, body_hashes
+from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.kernels import NONE
+from bcsurvey.models.hashes.bodies import BodyHashes, hash_bodies
+from bcsurvey.models.hashes.values import ValueHashes
 from bcsurvey.schema import Rows, labels, nullable
 
-KEEPS = BODY_KEEPS
+KEEPS = Keep.OPERANDS | Keep.CONSTANTS | Keep.DATA | Keep.ATTRIBUTES
 
 _LINKAGES = tuple(linkage.name.lower() for linkage in Linkage)
 _LINKAGE_PLACES = np.zeros(max(Linkage) + 1, np.int8)
@@ -39,7 +41,9 @@ def analyse(context: Context) -> Iterator[Rows]:
 
 
 def _functions_and_modules(context: Context, code: Code) -> Iterator[Rows]:
-    batch, hashes, functions = context.batch, context.shared(body_hashes), code.functions.array
+    batch, functions = context.batch, code.functions.array
+    hashes = BodyHashes(values=ValueHashes(batch=batch))
+    hash_bodies(hashes)
     rows, modules, globals_ = functions["row"], functions["module"], batch.globals.array
     is_unsure = batch.modules.array["unknown_records"] > 0
     is_recursive = np.zeros(len(globals_), bool)

@@ -7,19 +7,22 @@ linkage, local names, metadata, and function attributes, which mostly record com
 
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import Global, Module
-from bcsurvey.bitcode.kinds import GlobalKind, ValueKind
+from bcsurvey.bitcode.kinds import GlobalKind
+from bcsurvey.graph.adjacency import Graph
 from bcsurvey.kernels import I64, NONE, Struct, Vector, entry, inlined, kernel
 from bcsurvey.kernels.hashing import mix
+from bcsurvey.models.hashes.ir_types import hash_of_type
 from bcsurvey.models.hashes.values import (
     ValueHashes,
     counts_by_content,
+    hash_of_global,
     hash_of_text,
-    hash_of_type,
     hash_of_value,
     hash_values,
 )
 
 _ITSELF = 1  # What a function's own address counts as.
+_SPREAD = 0x2545F4914F6CDD1D  # Odd, and keeps a place from standing for a small operand.
 
 
 class BodyHashes(Struct):
@@ -29,7 +32,6 @@ class BodyHashes(Struct):
 
     of_group: Vector[I64]
     of_list: Vector[I64]  # By attribute list plus one.
-    function: int
     bundle: int  # The next.
 
 
@@ -44,9 +46,9 @@ def hash_bodies(hashes: BodyHashes) -> None:
         hashes.bundle = module.bundles_begin
         for place in range(module.globals_begin, module.globals_end):
             row = batch.globals[place]
-            if row.kind == GlobalKind.FUNCTION and row.is_definition:
-                hashes.function = place
-                hashes.of_global[place] = _function_hash(hashes, row)
+            is_known = module.unknown_records == 0  # Or else its operands are not.
+            if is_known and row.kind == GlobalKind.FUNCTION and row.is_definition:
+                hashes.of_global[place] = _function_hash(hashes, place)
         hashes.of_module.append(_module_hash(hashes, module))
 
 
@@ -63,7 +65,7 @@ def _hash_attributes(hashes: BodyHashes) -> None:
             row = batch.attributes[place]
             state = mix(mix(0, group.slot << 8 | row.kind), row.value)
             state = mix(mix(state, hash_of_text(values, row.key)), hash_of_text(values, row.text))
-            hashes.of_group[index] += mix(state, hash_of_type(values, row.type))
+            hashes.of_group[index] += mix(state, hash_of_type(values.types, row.type))
     lists = batch.attribute_lists
     hashes.of_list.assign(max(len(lists.offsets), 1), 0)
     for index in range(1, len(lists.offsets)):
@@ -72,58 +74,74 @@ def _hash_attributes(hashes: BodyHashes) -> None:
 
 
 @kernel
-def _function_hash(hashes: BodyHashes, function: Global) -> int:
+def _function_hash(hashes: BodyHashes, index: int) -> int:
+    """Sums over its parts, each mixed with its place, since flat loops are the quickest."""
     values, batch = hashes.values, hashes.values.batch
-    state = mix(hash_of_type(values, function.value_type), function.calling_convention)
+    function = batch.globals[index]
+    state = mix(hash_of_type(values.types, function.value_type), function.calling_convention)
     state = mix(state, hashes.of_list[function.attributes + 1])
     for value in (function.personality, function.prefix, function.prologue):
         state = mix(state, hash_of_value(values, value))
-    flow = batch.control_flow
-    for block in range(function.blocks_begin, function.blocks_end):
-        row = batch.blocks[block]
-        for instruction in range(row.instructions_begin, row.instructions_end):
-            state = mix(state, _instruction_hash(hashes, function, instruction))
-        for edge in range(flow.offsets[block], flow.offsets[block + 1]):
-            state = mix(state, flow.targets[edge] - function.blocks_begin)
+    if function.instructions_begin == function.instructions_end:
+        return state
+    first_use = batch.operations[function.instructions_begin].operands_begin
     while (
         hashes.bundle < len(batch.bundles)
         and batch.bundles[hashes.bundle].instruction < function.instructions_end
     ):
         bundle = batch.bundles[hashes.bundle]
+        first_use = min(first_use, bundle.operands_begin)  # They lie ahead of their call's.
         state = mix(state, bundle.instruction - function.instructions_begin)
-        state = mix(state, hash_of_text(values, bundle.tag))
-        state = _with_operands(hashes, function, state, bundle.operands_begin, bundle.operands_end)
+        state = mix(mix(state, hash_of_text(values, bundle.tag)), bundle.operands_end - first_use)
         hashes.bundle += 1
-    return state
+    state = mix(state, _sum_of_instructions(hashes, function, first_use))
+    state = mix(state, _sum_of_operands(values, index, first_use))
+    return mix(state, _sum_of_branches(batch.control_flow, function))
 
 
 @inlined
-def _instruction_hash(hashes: BodyHashes, function: Global, index: int) -> int:
-    values = hashes.values
-    instruction, operation = values.batch.instructions[index], values.batch.operations[index]
-    traits = instruction.opcode | operation.subcode << 8 | operation.flags << 16
-    traits |= operation.alignment << 24 | operation.calling_convention << 32
-    traits |= operation.ordering << 48 | operation.failure_ordering << 52
-    # The factor keeps the two types from standing for each other.
-    state = 3 * hash_of_type(values, instruction.type) + hashes.of_list[operation.attributes + 1]
-    state += hash_of_type(values, instruction.operand_type)
-    state = mix(state, traits | operation.is_volatile << 56)
-    if operation.sync_scope != NONE:
-        state = mix(state, hash_of_text(values, operation.sync_scope))
-    return _with_operands(hashes, function, state, operation.operands_begin, operation.operands_end)
+def _at(place: int, part: int) -> int:
+    return mix(place * _SPREAD, part)
 
 
 @inlined
-def _with_operands(hashes: BodyHashes, function: Global, state: int, begin: int, end: int) -> int:
-    batch = hashes.values.batch
-    for use in range(begin, end):
-        value = batch.uses[use]
-        row, operand = batch.values[value], hashes.values.of_value[value]
-        operand -= function.instructions_begin * (row.kind == ValueKind.INSTRUCTION)
-        operand -= function.blocks_begin * (row.kind == ValueKind.BLOCK)
-        is_itself = (row.kind == ValueKind.GLOBAL) & (row.payload == hashes.function)
-        state = mix(state, _ITSELF if is_itself else operand)
-    return state
+def _sum_of_instructions(hashes: BodyHashes, function: Global, first_use: int) -> int:
+    values, total = hashes.values, 0
+    for index in range(function.instructions_begin, function.instructions_end):
+        instruction, operation = values.batch.instructions[index], values.batch.operations[index]
+        traits = instruction.opcode | operation.subcode << 8 | operation.flags << 16
+        traits |= operation.alignment << 24 | operation.calling_convention << 32
+        traits |= operation.ordering << 48 | operation.failure_ordering << 52
+        traits |= operation.is_volatile << 56
+        # The factor keeps the two types from standing for each other.
+        state = 3 * hash_of_type(values.types, instruction.type)
+        state += hash_of_type(values.types, instruction.operand_type)
+        state += hashes.of_list[operation.attributes + 1]
+        if operation.sync_scope != NONE:
+            state += hash_of_text(values, operation.sync_scope)
+        place = index - function.instructions_begin + (operation.operands_end - first_use << 32)
+        total += _at(place, state ^ traits)
+    return total
+
+
+@inlined
+def _sum_of_operands(values: ValueHashes, index: int, first_use: int) -> int:
+    batch, function, total = values.batch, values.batch.globals[index], 0
+    itself = hash_of_global(values, index)
+    for use in range(first_use, batch.operations[function.instructions_end - 1].operands_end):
+        operand = values.of_value[batch.uses[use]]
+        total += _at(use - first_use, _ITSELF if operand == itself else operand)
+    return total
+
+
+@inlined
+def _sum_of_branches(flow: Graph, function: Global) -> int:
+    first, total = flow.offsets[function.blocks_begin], 0
+    for block in range(function.blocks_begin, function.blocks_end):
+        total += _at(~(block - function.blocks_begin), flow.offsets[block + 1] - first)
+    for edge in range(first, flow.offsets[function.blocks_end]):
+        total += _at(edge - first, flow.targets[edge] - function.blocks_begin)
+    return total
 
 
 @kernel

@@ -7,16 +7,23 @@ it counts by its name alone, less the suffix that LLVM adds to keep names apart.
 from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.kernels import NONE, entry, kernel
+from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import hash_bytes, mix
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
 
 _DOT, _ZERO, _NINE = b".09"
 
 
-@entry
+@inlined
+def hash_of_type(shapes: Shapes, type_id: int) -> int:
+    """Also of NONE."""
+    return shapes.hashes[type_id + 1]
+
+
+@kernel
 def hash_ir_types(shapes: Shapes, batch: Batch) -> None:
-    """Leaves one hash for each type in `shapes.hashes`, which starts empty."""
+    """`shapes` starts empty."""
+    add_vertex(shapes, 0)
     stems = shapes.refined  # Free until the hashing begins.
     stems.resize(len(batch.types))
     for type_id in range(len(batch.types)):
@@ -30,7 +37,7 @@ def hash_ir_types(shapes: Shapes, batch: Batch) -> None:
         is_named = kind in (TypeKind.OPAQUE, TypeKind.TARGET_EXT)
         add_vertex(shapes, mix(label, stems[type_id]) if is_named else label)
         for index in range(sub_type_count(batch, type_id)):
-            add_edge(shapes, sub_type(batch, type_id, index))
+            add_edge(shapes, sub_type(batch, type_id, index) + 1)
     hash_shapes(shapes)
 
 

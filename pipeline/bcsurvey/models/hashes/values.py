@@ -10,6 +10,7 @@ from bcsurvey.bitcode.kinds import GlobalKind, ValueKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
+from bcsurvey.models.hashes.ir_types import hash_ir_types, hash_of_type
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
 from bcsurvey.models.hashes.texts import text_hash
 
@@ -23,8 +24,7 @@ _PLAIN_KINDS = sum(
 
 class ValueHashes(Struct):
     batch: Batch
-    types: Vector[I64]  # From `hash_ir_types`.
-    # A result's or a block's has its row added to it, for the function to take its first row off.
+    types: Shapes
     of_value: Vector[I64]
 
     shapes: Shapes  # A vertex for each global, and then for each row of `batch.constants`.
@@ -35,13 +35,26 @@ class ValueHashes(Struct):
 @kernel
 def hash_values(hashes: ValueHashes) -> None:
     batch = hashes.batch
+    hash_ir_types(hashes.types, batch)
     hashes.texts.assign(len(batch.string_offsets), 0)
     hashes.of_value.resize(len(batch.values))
+    function = 0  # Values come function by function. A result or block counts by its place there.
     for value in range(len(batch.values)):
         row = batch.values[value]
-        label = mix(hash_of_type(hashes, row.type), row.kind)
-        is_plain = _PLAIN_KINDS >> row.kind & 1
-        hashes.of_value[value] = label + row.payload if is_plain else _start(hashes, value, label)
+        label = hash_of_type(hashes.types, row.type) * (2 * row.kind + 1)
+        if row.kind == ValueKind.INSTRUCTION:
+            while row.payload >= batch.globals[function].instructions_end:
+                function += 1
+            label += row.payload - batch.globals[function].instructions_begin
+        elif row.kind == ValueKind.BLOCK:
+            while row.payload >= batch.globals[function].blocks_end:
+                function += 1
+            label += row.payload - batch.globals[function].blocks_begin
+        elif _PLAIN_KINDS >> row.kind & 1:
+            label += row.payload
+        else:
+            label = _start(hashes, value, label)
+        hashes.of_value[value] = label
     for module in range(len(batch.modules)):
         _add_globals(hashes, batch.modules[module])
     for constant in range(len(batch.constants)):
@@ -53,13 +66,14 @@ def hash_values(hashes: ValueHashes) -> None:
 
 
 @inlined
-def hash_of_type(hashes: ValueHashes, type_id: int) -> int:
-    return 0 if type_id == NONE else hashes.types[type_id]
+def hash_of_value(hashes: ValueHashes, value: int) -> int:
+    return 0 if value == NONE else hashes.of_value[value]
 
 
 @inlined
-def hash_of_value(hashes: ValueHashes, value: int) -> int:
-    return 0 if value == NONE else hashes.of_value[value]
+def hash_of_global(hashes: ValueHashes, index: int) -> int:
+    """As an operand."""
+    return hashes.batch.globals[index].address_space + hashes.shapes.hashes[index]
 
 
 @kernel
@@ -114,7 +128,7 @@ def _add_globals(hashes: ValueHashes, module: Module) -> None:
 def _add_constant(hashes: ValueHashes, constant: int) -> None:
     row = hashes.batch.constants[constant]
     label = mix(0, row.opcode << 16 | row.subcode << 8 | row.flags)
-    label = mix(label, hash_of_type(hashes, row.operand_type))
+    label = mix(label, hash_of_type(hashes.types, row.operand_type))
     label = mix(mix(label, hash_of_text(hashes, row.text)), hash_of_text(hashes, row.constraints))
     add_vertex(hashes.shapes, label)
     for use in range(row.operands_begin, row.operands_end):
