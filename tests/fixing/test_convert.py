@@ -189,6 +189,11 @@ def test_what_would_come_to_harm_is_a_failure(attempt):
     assert list(last.output.parent.iterdir()) == [last.output]
 
 
+def test_it_raises_if_no_module_could_be_converted(attempt):
+    with pytest.raises(SurveyError, match=r"could be converted\.\n.*000\.bc: .*truncated"):
+        attempt(compile_source(SIMPLE, "-O2")[:600])
+
+
 @pytest.mark.parametrize("version", [14, 19, 22])
 def test_the_producer_and_the_summary_survive(convert, version):
     module = compile_source(SIMPLE, "-O2", "-g", "-flto=thin", version=version)

@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from bcsurvey import SurveyError
+from bcsurvey import Config, SurveyError
+from bcsurvey.analyses.programs.settings import TbaaSettings
 from bcsurvey.fixing.fix import fix
 from bcsurvey.fixing.link import Cure, LinkRepair
 from support.rewriting import listing, load
@@ -121,12 +122,18 @@ def test_a_fault_in_the_source_is_not_repairable(tmp_path):
     assert ".o: not repairable: link-type-mismatch: " in done.stderr
     assert ".partial" not in done.stderr
     assert files(tmp_path / "out") == {path.name: path.read_bytes() for path in inputs}
+    run_tool("llvm-ar-22", "rcs", tmp_path / "lib.a", *inputs)
+    results = fix([*inputs, tmp_path / "lib.a"], tmp_path / "copies", goal="link", workers=1)
+    a, b, archived_a, archived_b = (each.status for each in results)
+    assert (a, b) == (archived_a, archived_b) != ("copied", "copied")
 
 
 def test_a_folder_keeps_its_paths_and_what_a_link_needs(tree, tmp_path):
     (tree / "deep").mkdir()
     (tree / "lib.o").rename(tree / "deep/lib.o")
     run_tool("clang-22", "-xc", "-c", "-", "-o", tree / "native.o", stdin=b"int native;")
+    run_tool("clang-22", "-shared", tree / "native.o", "-o", tree / "libnative.so.1")
+    run_tool("clang-22", "-fuse-ld=lld", tree / "main.o", tree / "deep/lib.o", "-o", tree / "old")
     (tree / "notes.txt").write_text("no bitcode")
     (tree / "cut.bc").write_bytes((tree / "main.o").read_bytes()[:600])
     (tree / "plain.bc.gz").write_bytes(gzip.compress(assemble("@plain = global i8 0")))
@@ -139,10 +146,49 @@ def test_a_folder_keeps_its_paths_and_what_a_link_needs(tree, tmp_path):
     assert statuses == {
         "cut.bc": "failed",
         "native.o": "copied",
+        "libnative.so.1": "copied",
+        "old": "skipped",
         "notes.txt": "skipped",
         "plain.bc.gz": "copied",
     }
-    assert set(files(tmp_path / "out/new")) == {"main.o", "deep/lib.o", "native.o", "plain.bc.gz"}
+    assert set(files(tmp_path / "out/new")) == {
+        "main.o",
+        "deep/lib.o",
+        "native.o",
+        "libnative.so.1",
+        "plain.bc.gz",
+    }
+
+
+def test_thin_archives_and_links_lead_to_the_repaired_files(tree, tmp_path, monkeypatch):
+    monkeypatch.chdir(tree)
+    (tree / "lib").mkdir()
+    run_tool("llvm-ar-22", "rcsT", "lib/libboth.a", "main.o", "lib.o")
+    run_tool("llvm-ar-22", "rcsT", "absolute.a", tree / "main.o", tree / "lib.o")
+    (tree / "lib/libalias.a").symlink_to(tree / "lib/libboth.a")
+    (tree / "refused.a").symlink_to("absolute.a")
+    assert output_of(tree / "lib/libalias.a") == "1"
+    after = tmp_path / "out"
+    results = fix(tree, after, goal="link", workers=1)
+    assert output_of(after / "lib/libalias.a") == "7"
+    assert str((after / "lib/libalias.a").readlink()) == "libboth.a"
+    unwritten = {each.source: each.status for each in results if not each.output}
+    assert unwritten == {
+        f"{tree}/absolute.a": "failed",
+        f"{tree}/program": "skipped",
+        f"{tree}/refused.a": "skipped",
+    }
+    assert fix(tree, after, goal="link", workers=1) == results
+    for alone in (tree / "lib/libboth.a", tree / "lib"):
+        results = fix(alone, tmp_path / "alone", goal="link", workers=1)
+        (failure,) = (each for each in results if each.status != "skipped")
+        assert (failure.status, "thin archive" in failure.message) == ("failed", True)
+
+
+def test_link_groups_hold_for_the_output_too(tree, tmp_path):
+    config = Config(tbaa=TbaaSettings(link_groups={"a": ("*/in/main.o",), "b": ("*/in/lib.o",)}))
+    results = fix(tree, tmp_path / "out", goal="link", workers=1, config=config)
+    assert [each.status for each in results] == ["copied", "copied"]
 
 
 def test_a_container_that_cannot_be_written_is_a_named_failure(tree, tmp_path):

@@ -190,6 +190,21 @@ def test_a_value_in_a_landing_pad_no_longer_stops_the_import(tmp_path):
     run_tool("mlir-translate-19", "--import-llvm", result.output)
 
 
+def test_text_is_fixed_only_if_that_mlir_can_read_what_is_printed(tmp_path):
+    source = (CASES / "tbaa_copy.c").read_text()
+    text = listing(compile_source(source, "-O1", *SIZE_AWARE, version=19), 19)
+    (tmp_path / "upgraded.ll").write_text(text)
+    inputs = tmp_path / "upgraded.ll", CASES / "typedef_cycle.ll"
+    results = fix(inputs, tmp_path / "out", goal="mlir-19", workers=1)
+    by_status = {each.status: each for each in results}
+    assert by_status["failed"].source == str(inputs[0])
+    assert "`llvm-as-19`" in by_status["failed"].message
+    assert through_mlir(by_status["fixed"].output.read_bytes(), 19)
+    (tmp_path / "assembled.bc").write_bytes(assemble(text, version=19))
+    (result,) = fix(tmp_path / "assembled.bc", tmp_path / "out", goal="mlir-19", workers=1)
+    assert through_mlir(result.output.read_bytes(), 19)
+
+
 def test_the_command_says_what_is_still_blocked(tmp_path):
     source = 'struct A { static int n; } a; void f() { asm goto("" :::: out); out:; }'
     (tmp_path / "a.o").write_bytes(compile_source(source, "-g", "-flto", language="c++"))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import bcsurvey.bundled
-from bcsurvey.bitcode.access import scalar
+from bcsurvey.bitcode.access import reference, scalar
 from bcsurvey.bitcode.kinds import AttachmentKind, Field, Kind, NamedKind
 from bcsurvey.bitcode.strings import string_bytes
 from bcsurvey.kernels import NONE
@@ -98,7 +98,10 @@ def test_random_edits_differ_only_where_intended(version, how, seed):
         each for each in strings if string_bytes(batch, batch.metadata[each].first) == b"scratch"
     )
     name = "edge" * chance.randrange(1, 40)
-    edits.set_text(loaded.edits, string, edits.add_text(batch, name.encode()))
+    renamed = edits.add_string(loaded.edits, edits.add_text(batch, name.encode()))
+    for node in variables:
+        if reference(batch, node, Field.NAME) == string:
+            edits.set_reference(loaded.edits, node, Field.NAME, renamed)
     tagged = np.flatnonzero(attachments["kind"] == AttachmentKind.TBAA).tolist()
     dropped = chance.sample(tagged, 4)
     for row in dropped:

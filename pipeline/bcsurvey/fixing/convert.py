@@ -32,6 +32,7 @@ from bcsurvey.models.layout.ir_layout import lay_out
 from bcsurvey.models.tbaa.build import read_model, sized_tbaa_model
 from bcsurvey.models.tbaa.formats import Format
 from bcsurvey.models.tbaa.sizes.inference import infer_sizes
+from bcsurvey.printable import printable
 from bcsurvey.rewriting.errors import RefusedError
 from bcsurvey.sources.inputs import Input
 from bcsurvey.sources.items import Item, ModuleBytes
@@ -81,6 +82,10 @@ def convert_tbaa(
             parts = [part for _, part in pipeline.map(pool, survey) if isinstance(part, _Survey)]
             repair = _plan(parts, _FORMATS[to])
             outcomes = pipeline.stage(pool, repair, lambda done: progress(*done), loose=True)
+        if not any(each.is_written for each in outcomes):
+            failures = (each for each in outcomes if each.status == "failed")
+            causes = (printable(f"{each.source}: {each.message}") for each in failures)
+            raise SurveyError("\n".join(["no module could be converted.", *causes]))
         pipeline.publish(outcomes)
     return [
         Converted(

@@ -1,5 +1,6 @@
 """`fix`: repairs the inputs for a goal, and scans the result to see what is still in its way."""
 
+import dataclasses
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +11,10 @@ import polars as pl
 from msgspec.structs import replace
 
 from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.analyses.programs.places import claims_on
+from bcsurvey.analyses.programs.settings import TbaaSettings
 from bcsurvey.analyses.registry import FINDING_CODES
-from bcsurvey.config import ConfigSource, load_config
+from bcsurvey.config import Config, ConfigSource, load_config
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.progress import Listener
 from bcsurvey.execution.scan import scan
@@ -19,7 +22,7 @@ from bcsurvey.fixing.pipeline import Pipeline, open_pipeline
 from bcsurvey.fixing.repair import Edit, Repair
 from bcsurvey.fixing.worker import Outcome
 from bcsurvey.sources.inputs import Input
-from bcsurvey.sources.names import possible_files, unspell
+from bcsurvey.sources.names import possible_files, spell, unspell
 from bcsurvey.store.run import Run
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ Goal = Literal["link", "mlir-22", "mlir-19"]
 
 _PLANNED, _STAGED = 0.35, 0.65  # How much of the work is done by then.
 _PASSING = ("clean", "lossy")
+_Groups = dict[str, list[str]]  # The sources in each of `[tbaa.link_groups]`.
 
 
 class Fixed(NamedTuple):
@@ -65,27 +69,47 @@ def fix(
         settings = replace(settings, mlir=replace(settings.of(MlirSettings), profiles=profiles))
     with open_pipeline(inputs, output, settings, client, workers) as pipeline:
         planned = _PLANNED if goal == "link" else 0
-        repair = _plan(pipeline, goal, _phase(progress, 0, planned))
+        repair, groups = _plan(pipeline, goal, _phase(progress, 0, planned))
         with pipeline.open_workers() as pool:
             outcomes = pipeline.stage(pool, repair, _phase(progress, planned, _STAGED))
+        if groups:
+            pipeline = dataclasses.replace(pipeline, config=_regrouped(pipeline, groups, outcomes))
         outcomes, obstacles = rescan(pipeline, goal, outcomes, _phase(progress, _STAGED, 1))
         if not dry_run:
             pipeline.publish(outcomes)
     return [_result(pipeline, each, obstacles.get(each.source)) for each in outcomes]
 
 
-def _plan(pipeline: Pipeline, goal: Goal, progress: Listener) -> Repair:
+def _plan(pipeline: Pipeline, goal: Goal, progress: Listener) -> tuple[Repair, _Groups]:
     """Each goal's kernels are imported, and so compiled, only when it is asked for."""
     if goal != "link":
         from bcsurvey.fixing.mlir.repair import MlirRepair
 
-        return MlirRepair(pipeline.config.of(MlirSettings))
+        return MlirRepair(pipeline.config.of(MlirSettings)), {}
     from bcsurvey.fixing.link import LinkRepair
 
     try:
-        return LinkRepair.planned(_scan(pipeline, pipeline.inputs, "before", goal, progress))
+        run = _scan(pipeline, pipeline.inputs, "before", goal, progress)
     except SurveyError as error:  # As when no input can be read. Staging says why, for each.
-        return LinkRepair({}, str(error))
+        return LinkRepair({}, str(error)), {}
+    modules = run.table("modules").select("source", "key").collect()
+    claims = claims_on(modules, pipeline.config.of(TbaaSettings).link_groups)
+    return LinkRepair.planned(run), dict(claims.group_by("group").agg("source").iter_rows())
+
+
+def _regrouped(pipeline: Pipeline, groups: _Groups, outcomes: list[Outcome]) -> Config:
+    """The user's patterns are for the inputs, so the groups are told where those now lie."""
+    staged = {
+        each.source: spell(str(pipeline.staging / each.path)) + each.member
+        for each in outcomes
+        if each.path
+    }
+    link_groups = {
+        name: tuple(staged[source] for source in sources if source in staged)
+        for name, sources in groups.items()
+    }
+    settings = replace(pipeline.config.of(TbaaSettings), link_groups=link_groups)
+    return replace(pipeline.config, tbaa=settings)
 
 
 def _phase(progress: Listener, begin: float, end: float) -> Listener:
@@ -122,13 +146,11 @@ def rescan(
 
     def by_source(rows: pl.LazyFrame) -> Iterator[tuple[str, str, str]]:
         for staged, message in rows.select("source", "message").collect().iter_rows():
-            prefix = next(each for each in possible_files(staged) if unspell(each) in files)
-            file = files[unspell(prefix)]
-            yield (
-                file,
-                file + staged.removeprefix(prefix),
-                message.replace(f"{pipeline.staging}/", ""),
-            )
+            # There is none for what a worker left half written as it died.
+            for prefix in (each for each in possible_files(staged) if unspell(each) in files):
+                file = files[unspell(prefix)]
+                source = file + staged.removeprefix(prefix)
+                yield file, source, message.replace(f"{pipeline.staging}/", "")
 
     obstacles = defaultdict(list)
     for _, source, message in by_source(_obstacles(run, goal)):
@@ -158,7 +180,10 @@ def _obstacles(run: Run, goal: Goal) -> pl.LazyFrame:
         rows = blocked.join(causes, on="module_id", how="left", maintain_order="right").select(
             "module_id", message=pl.coalesce("message", pl.col("verdict").cast(pl.String))
         )
-    sources = run.table("modules").select("module_id", "source")
+    # What is found across modules is on only one of several identical ones.
+    sources = run.table("modules").select(
+        "source", module_id=pl.coalesce("duplicate_of", "module_id")
+    )
     return rows.join(sources, on="module_id", maintain_order="left")
 
 

@@ -20,8 +20,9 @@ from bcsurvey.errors import SurveyError
 from bcsurvey.execution.faults import failure_of
 from bcsurvey.execution.progress import Listener, Progress
 from bcsurvey.execution.workers import Workers, check_choice, open_workers
+from bcsurvey.fixing.indirect import links_to
 from bcsurvey.fixing.repair import Repair
-from bcsurvey.fixing.worker import Job, Outcome
+from bcsurvey.fixing.worker import Job, Outcome, output_path
 from bcsurvey.processes.pool import CrashError
 from bcsurvey.schema import Analysis
 from bcsurvey.sources.destinations import check_destinations, occupied
@@ -54,7 +55,7 @@ class Pipeline:
         return self.scratch / "files"
 
     def destination(self, outcome: Outcome) -> Path | None:
-        return self.output / outcome.path if outcome.path and outcome.status != "failed" else None
+        return self.output / outcome.path if outcome.path and outcome.is_written else None
 
     def open_workers(
         self, analyses: Sequence[Analysis] = ()
@@ -100,9 +101,23 @@ class Pipeline:
             progress(Progress(modules, size, done / total))
         if not modules and not any(each.status == "failed" for each in outcomes):
             raise SurveyError(f"the inputs hold no bitcode. {HOW_TO_EMIT}")
+        if not loose:
+            outcomes = self._with_links(outcomes)
         outcomes.sort(key=lambda each: each.source)
         self._check_paths(outcomes)
         return outcomes
+
+    def _with_links(self, outcomes: list[Outcome]) -> list[Outcome]:
+        """Stages the symbolic links to what was written. Without them, `-l` may look elsewhere."""
+        written = {each.file: each.path for each in outcomes if each.path and each.is_written}
+        links = {}
+        for link, target in links_to(written, self.units):
+            path = output_path(link)
+            links[link.source] = Outcome(link.source, "copied", path)
+            with contextlib.suppress(FileExistsError, NotADirectoryError):  # `_check_paths` tells.
+                (self.staging / path.parent).mkdir(parents=True, exist_ok=True)
+                (self.staging / path).symlink_to(os.path.relpath(target, path.parent))
+        return [links.get(each.source, each) for each in outcomes]
 
     def _check_paths(self, outcomes: Sequence[Outcome]) -> None:
         files = {each.file: each for each in outcomes if each.path}
@@ -117,10 +132,10 @@ class Pipeline:
 
     def _holds_result(self, path: Path, outcome: Outcome) -> bool:
         staged = self.staging / path.relative_to(self.output)
-        return outcome.status != "failed" and path.is_file() and filecmp.cmp(path, staged, False)
+        return outcome.is_written and path.is_file() and filecmp.cmp(path, staged, False)
 
     def publish(self, outcomes: Iterable[Outcome]) -> None:
-        paths = {each.path for each in outcomes if each.path and each.status != "failed"}
+        paths = {each.path for each in outcomes if each.path and each.is_written}
         for folder in {path.parent for path in paths}:
             (self.output / folder).mkdir(parents=True, exist_ok=True)
         for path in paths:

@@ -33,9 +33,10 @@ class Change(Enum):
         "those accesses are told apart by their scalar type only, and no longer by their struct",
     )
     CONVERTED_TAG = (
-        "TBAA tags rewritten as struct-path under a named root",
+        "size-aware TBAA tags rewritten as struct-path",
         "their sizes, which no alias answer uses, and any answer against unconverted modules",
     )
+    NAMED_ROOT = "TBAA tags put under a named root", "any answer against modules with the old root"
     WIDENED_TAG = "TBAA tags of whole aggregates widened", "those accesses may alias anything"
     STATIC_MEMBER = (
         "static members left out of their classes",

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Literal, NamedTuple
 from bcsurvey.analyses.survey import CHUNK_BYTES
 from bcsurvey.bitcode.reader import Reader, SummaryIndexError
 from bcsurvey.errors import SurveyError
+from bcsurvey.fixing.indirect import check_thin_archive
 from bcsurvey.fixing.repair import Edit, Loaded, Repair, Rewrite
 from bcsurvey.fixing.text import disassemble
 from bcsurvey.processes.server import renew_deadline
@@ -20,13 +22,16 @@ from bcsurvey.rewriting.writer import discard_added
 from bcsurvey.sources.destinations import relative_path
 from bcsurvey.sources.faults import FileLimitError, InputError
 from bcsurvey.sources.files import open_unit
-from bcsurvey.sources.formats import ar
+from bcsurvey.sources.formats import ar, elf
 from bcsurvey.sources.formats.recognition import HEAD_BYTES, object_format
 from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
 from bcsurvey.sources.limits import Allowance, Limits
 from bcsurvey.sources.names import unspell
 from bcsurvey.sources.reading import is_thin_archive, read
 from bcsurvey.sources.units import Unit
+
+_E_TYPE, _ET_REL = slice(16, 18), (b"\1\0", b"\0\1")  # An ELF object, in either byte order.
+_SHARED_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")
 
 
 class Outcome(NamedTuple):
@@ -39,6 +44,10 @@ class Outcome(NamedTuple):
     edits: tuple[Edit, ...] = ()
     member: str = ""  # What follows that path in its new source.
     size: int = 0  # Of a module's bitcode.
+
+    @property
+    def is_written(self) -> bool:
+        return self.status in ("changed", "copied")
 
     @property
     def file(self) -> str:
@@ -104,7 +113,7 @@ class Job:
 
     def _stage_file(self, unit: Unit, results: Iterable[_Result]) -> list[Outcome]:
         """A file is written whole or not at all, since it is to replace the input."""
-        path = PurePosixPath(unspell(unit.key or unit.source.rpartition("/")[2]))
+        path = output_path(unit)
         if path.is_absolute() or ".." in path.parts:  # A remote store may list any name.
             return [Outcome(unit.source, "failed", message="its path leads out of the output")]
         outcomes, changes = [], []
@@ -126,17 +135,23 @@ class Job:
         return modules or [Outcome(unit.source, "copied", path)]
 
     def _may_be_linked(self, unit: Unit) -> bool:
-        """Whether a file without bitcode belongs beside the others on a link line."""
-        if unit.skip:
-            return False
+        """Whether a file without bitcode belongs beside the others on a link line.
+
+        A program does not: it has the faults of the old modules, and would pass for repaired.
+        """
+        if unit.skip or unit.source == unit.origin:
+            return not unit.skip
         with open_unit(unit, Allowance(self.limits)) as file:
             head = file.peek(0, HEAD_BYTES)
-        return unit.source == unit.origin or head.startswith(ar.MAGIC) or bool(object_format(head))
+        if head.startswith(elf.MAGIC):
+            return head[_E_TYPE] in _ET_REL or bool(_SHARED_LIBRARY.search(unit.source))
+        return head.startswith((ar.MAGIC, ar.THIN_MAGIC)) or bool(object_format(head))
 
     def _write_file(self, unit: Unit, changes: list[tuple[ModuleBytes, bytes]], to: Path) -> None:
-        if unit.source == unit.origin and is_thin_archive(unit, self.limits):
-            raise RefusedError("a thin archive only names its members. Give those instead")
-        if not changes and not unit.url:
+        if is_thin_archive(unit, self.limits):
+            check_thin_archive(unit, output_path(unit), self.limits)
+            shutil.copyfile(unit.path, to)
+        elif not changes and not unit.url:
             shutil.copy(unit.path, to)
         elif len(changes) == 1 and changes[0][0].from_text and unit.source.lower().endswith(".ll"):
             to.write_bytes(disassemble(changes[0][1], self.limits))
@@ -155,6 +170,11 @@ class Job:
         # Two outputs need one path, for which the pipeline refuses them all.
         with contextlib.suppress(IsADirectoryError):
             yield path
+
+
+def output_path(unit: Unit) -> PurePosixPath:
+    """Of a file that stays the kind of file that it was."""
+    return PurePosixPath(unspell(unit.key or unit.source.rpartition("/")[2]))
 
 
 def chunks_of(units: Sequence[Unit], limits: Limits) -> Iterator[list[tuple[Unit, Item]]]:

@@ -145,13 +145,6 @@ def set_distinct(edits: Edits, node: int, is_distinct: bool) -> None:
 
 
 @kernel
-def set_text(edits: Edits, item: int, string: int) -> None:
-    """Changes a metadata string, for all that refer to it."""
-    edits.batch.metadata[item].first = string
-    _touch(edits, item)
-
-
-@kernel
 def remove_elements(edits: Edits, node: int, is_removed: Vector[U8], base: int) -> None:
     """Shortens a tuple. The flags are for the metadata from `base` on."""
     batch, kept = edits.batch, 0

@@ -51,10 +51,9 @@ def command(
     skipped = Counter(result.message for result in results if result.status == "skipped")
     for reason, count in sorted(skipped.items()):
         click.echo(f"{count} left out: {reason}", err=True)
-    is_written = any(result.output for result in results)
     click.echo(
         f"{counts['converted']} converted to {to}, {counts['copied']} copied with nothing to"
-        f" convert, {counts['failed']} failed." + f" Written to {printable(output)}" * is_written
+        f" convert, {counts['failed']} failed. Written to {printable(output)}"
     )
     if counts["failed"]:
         raise click.exceptions.Exit(1)

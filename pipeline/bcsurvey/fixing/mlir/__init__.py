@@ -6,5 +6,5 @@ nodes.py          single nodes of debug info
 references.py     the references that the import follows
 cycles.py         cycles that MLIR cannot break or resolve
 declarations.py   imports that blow up
-    depth.py          imports that go too deep
+depth.py          imports that go too deep
 """

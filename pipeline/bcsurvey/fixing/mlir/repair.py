@@ -13,6 +13,7 @@ from bcsurvey.analyses.mlir import obstacles as forecast
 from bcsurvey.analyses.mlir.obstacles import Obstacles, Problem
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import MlirSettings
+from bcsurvey.bitcode.attribute_kinds import AttributeKind
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.reader import Reader
 from bcsurvey.fixing.mlir import code, nodes
@@ -61,17 +62,19 @@ class MlirRepair(Repair):
         first = _Round(loaded, self.settings)
 
         def rewrite(index: int) -> Rewrite:
-            current, module, changes = first, loaded.modules[index], Counter[Change]()
+            current, row, module, changes = first, index, loaded.modules[index], Counter[Change]()
             for _ in range(_MOST_ROUNDS):
-                data, made = current.repair(index)
+                data, made = current.repair(row)
                 if not made:
                     break
                 changes += made
                 module = replace(module, data=data)
-                if current.problems(index) <= _FINAL:
+                if current.problems(row) <= _FINAL:
                     break
-                current, index = _Round(_load(module), self.settings), 0
+                current, row = _Round(_load(module), self.settings), 0
             edits = tuple(change.made(changes[change]) for change in Change if changes[change])
+            if edits and module.from_text:
+                _check_printable(loaded, index, self.settings)
             return Rewrite(bytes(module.data), edits) if edits else Rewrite()
 
         return rewrite
@@ -119,11 +122,13 @@ class _Tbaa:
     def convert(self, module: int, only_size_aware: bool) -> Counter[Change]:
         formats = self._model.summaries[module].formats
         present = {each == Format.SIZE_AWARE for each in Format if formats >> each & 1}
-        chosen = [True] if only_size_aware else sorted(present)
-        tags, widened = self._converter.convert(
-            module, {each: self._library(each) for each in chosen}
-        )
-        return Counter({Change.CONVERTED_TAG: tags, Change.WIDENED_TAG: widened})
+        changes = Counter[Change]()
+        for are_size_aware in [True] if only_size_aware else sorted(present):
+            library = {are_size_aware: self._library(are_size_aware)}
+            tags, widened = self._converter.convert(module, library)
+            changes[Change.CONVERTED_TAG if are_size_aware else Change.NAMED_ROOT] += tags
+            changes[Change.WIDENED_TAG] += widened
+        return changes
 
 
 def _repair_graph(module: ModuleBytes, problems: set[int], settings: MlirSettings) -> _Repaired:
@@ -151,6 +156,21 @@ def _repair_graph(module: ModuleBytes, problems: set[int], settings: MlirSetting
         return Problem.OVER_BUDGET not in found.culprits["problem"]
 
     return cut(bisect.bisect_left(range(len(cuts)), True, key=is_enough))
+
+
+def _check_printable(loaded: Loaded, index: int, settings: MlirSettings) -> None:
+    """Our LLVM upgrades text as it reads it, `nocapture` to `captures(none)` for one."""
+    batch, profile = loaded.batch, PROFILES[settings.profiles[0]]
+    module, last = batch.modules[index], AttributeKind[profile.code.last_attribute.upper()]
+    groups = batch.attribute_groups.array[
+        module.attribute_groups_begin : module.attribute_groups_end
+    ]
+    spans = groups[["attributes_begin", "attributes_end"]].tolist()
+    if any((batch.attributes.array["kind"][begin:end] > last).any() for begin, end in spans):
+        raise RefusedError(
+            f"it is text, and would be printed in a syntax too new for MLIR {profile.release}."
+            f" Give the bitcode that `llvm-as-{profile.release}` makes of it"
+        )
 
 
 def _load(module: ModuleBytes) -> Loaded:
