@@ -28,9 +28,9 @@ def matching(run: Run, condition: str) -> pl.Series:
     rows = run.table(_MODULES)
     for table, columns in joined.items():
         named = {_qualified(table, column): column for column in columns}
-        rows = rows.join(run.table(table).select(_ID, **named), on=_ID, how="left")
+        rows = rows.join(_for_every_copy(run, table).select(_ID, **named), on=_ID, how="left")
     read = re.findall(r'(?i)\b(?:from|join)\s+"?(\w+)', condition)
-    frames = {name: run.table(name) for name in read if name in TABLES}
+    frames = {name: _for_every_copy(run, name) for name in read if name in TABLES}
     query = f"SELECT DISTINCT {_ID} FROM joined AS {_MODULES} WHERE ({text}\n)"
     try:
         found = pl.SQLContext(frames, joined=rows).execute(query, eager=False)
@@ -41,6 +41,16 @@ def matching(run: Run, condition: str) -> pl.Series:
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0]
         raise SurveyError(f"cannot select by `{condition}`: {cause}") from None
+
+
+def _for_every_copy(run: Run, table: str) -> pl.LazyFrame:
+    """What is found across modules, as in a link, is stored only for the copy that is counted."""
+    rows = run.table(table)
+    if table == _MODULES or table not in _columns() or not run.manifest.copies:
+        return rows
+    places = run.table(_MODULES).select(_ID, counted=pl.coalesce("duplicate_of", _ID))
+    shared = rows.join(places.rename({_ID: "(place)"}), left_on=_ID, right_on="counted")
+    return shared.with_columns(pl.col("(place)").alias(_ID)).drop("(place)")
 
 
 def _rewritten(condition: str, joined: dict[str, set[str]]) -> Iterator[str]:
