@@ -16,6 +16,7 @@ from bcsurvey.extraction.fetching import read_modules
 from bcsurvey.extraction.selection import select
 from bcsurvey.extraction.shards import SCHEMA
 from support.execution import MODULES
+from support.reports import run_of
 from support.sources import ar_of, tar_of
 from support.surveys import bcsurvey
 
@@ -218,6 +219,19 @@ def test_the_manual_s_examples(run, tmp_path, monkeypatch):
     counts = [len(select(run, condition)) for condition in conditions.split("\n\n")]
     assert counts[0] == 0 < counts[1]
     monkeypatch.chdir(tmp_path)
-    os.symlink(run.path, "run")
+    os.symlink(run.path, "RUN")
     exec(program, {})
     assert pq.read_metadata("small.parquet").num_rows == sum(len(data) < 50000 for data in DATA)
+
+
+def test_a_copy_has_what_was_found_across_modules(tmp_path):
+    modules = [
+        {"module_id": 1, "source": "a.o"},
+        {"module_id": 2, "source": "lib.a!a.o", "duplicate_of": 1},
+        {"module_id": 3, "source": "b.o"},
+    ]
+    found = [{"module_id": 1, "code": "link-type-mismatch", "severity": "error"}]
+    stored = run_of(tmp_path, {"modules": modules, "findings": found}, copies=1)
+    assert select(stored, "findings.severity = 'error'")["source"].to_list() == ["a.o", "lib.a!a.o"]
+    sound = "module_id NOT IN (SELECT module_id FROM findings WHERE severity = 'error')"
+    assert select(stored, sound)["source"].to_list() == ["b.o"]

@@ -183,6 +183,7 @@ def test_a_new_module_that_is_blocked_is_said_and_can_be_suppressed_by_a_copy(ni
     old = night("old", change=lambda tree: (tree / "limits.o").unlink())
     new = night("new", change=archive)
     assert sentences(diff(old, new))[0] == "limits.o is new and blocked in MLIR 22."
+    assert sentences(check(old, new)) == ["limits.o is gone."]
     assert not check(new, old).passed
     rule = 'code = "mlir-static-member"\nmodule = "vendor.a!*"\nreason = "Theirs."'
     (tmp_path / "gate.toml").write_text(f"[[check.suppress]]\n{rule}")

@@ -7,7 +7,8 @@ import pytest
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.scan import scan
-from bcsurvey.reports.document import Document, Drawing, Verbatim
+from bcsurvey.reports.blocks import Drawing, Verbatim
+from bcsurvey.reports.document import Document
 from bcsurvey.reports.explain import explain
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.formats import render

@@ -12,18 +12,9 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.document import (
-    Box,
-    Document,
-    Drawing,
-    Edge,
-    Fact,
-    Facts,
-    Heading,
-    Paragraph,
-    Table,
-    Verbatim,
-)
+from bcsurvey.queries.summary import Fact
+from bcsurvey.reports.blocks import Box, Drawing, Edge, Facts, Heading, Paragraph, Table, Verbatim
+from bcsurvey.reports.document import Document
 from bcsurvey.reports.explain import explain
 from bcsurvey.reports.formats import render, text
 from bcsurvey.reports.report import report

@@ -12,7 +12,7 @@ from bcsurvey.gate.sides import Side
 from bcsurvey.gate.tables import GRAVITY
 from bcsurvey.queries.columns import COMPILER
 from bcsurvey.queries.summary import Tone, Trait, Verdicts
-from bcsurvey.reports.document import Paragraph
+from bcsurvey.reports.blocks import Paragraph
 from bcsurvey.text.quantities import counted, quantity
 
 Verdict = Literal["better", "worse", "mixed", "same"]
@@ -46,7 +46,7 @@ def verdict_changes(pairing: Pairing, verdicts: Verdicts) -> pl.LazyFrame:
 
 def of_modules(pairing: Pairing, chosen: Collection[str] = ()) -> _Sentences:
     """Verdicts and traits that modules lost or gained, and what may have caused that."""
-    yield from _without_bitcode(pairing)
+    yield from _removed(pairing)
     shared = [name for name in pairing.old.analyses if name in pairing.new.analyses]
     for name, summary in summaries(shared).items():
         if summary.verdicts and (said := list(_verdicts(pairing, summary.verdicts))):
@@ -74,10 +74,10 @@ def of_new_failures(failures: pl.LazyFrame, pairing: Pairing) -> _Sentences:
     yield from of_inputs(failures.join(known, "source", "anti"), "cannot be analysed", "error")
 
 
-def of_inputs(inputs: pl.LazyFrame, phrase: str, tone: Tone) -> _Sentences:
+def of_inputs(inputs: pl.LazyFrame, phrase: str, tone: Tone, noun: str = "input") -> _Sentences:
     count, first = inputs.select(pl.len(), pl.min("key")).collect().row(0)
     if count:
-        yield _sentence(count, first, phrase, tone, "input")
+        yield _sentence(count, first, phrase, tone, noun)
 
 
 def of_move(metric: str, old: float, new: float, unit: str) -> str:
@@ -118,12 +118,15 @@ def verdict_of(ways: Collection[str | None]) -> Verdict:
     return "better" if "better" in ways else "same"
 
 
-def _without_bitcode(pairing: Pairing) -> _Sentences:
-    """As when `-flto` is lost: the file is still there, and no analysis sees it."""
-    if pairing.new.run.has("skipped") and len(pairing.removed):
-        places = pairing.old.places().filter(pl.col("module_id").is_in(pairing.removed.implode()))
-        lost = places.join(pairing.new.table("skipped"), on="source", how="semi")
-        yield from of_inputs(lost, "no longer hold{s} bitcode", "warning")
+def _removed(pairing: Pairing) -> _Sentences:
+    """Where `-flto` was lost, the file is still there, and no analysis sees it."""
+    places = pairing.old.places().filter(pl.col("module_id").is_in(pairing.removed.implode()))
+    if pairing.new.run.has("skipped"):
+        skipped = pairing.new.table("skipped")
+        lost = places.join(skipped, on="source", how="semi")
+        yield from of_inputs(lost, "no longer hold{s} bitcode", "warning", "module")
+        places = places.join(skipped, on="source", how="anti")
+    yield from of_inputs(places, "{is} gone", "plain", "module")
 
 
 def _verdicts(pairing: Pairing, verdicts: Verdicts) -> _Sentences:

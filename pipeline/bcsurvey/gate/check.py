@@ -17,7 +17,8 @@ from bcsurvey.gate.suppressions import Suppressor
 from bcsurvey.gate.tables import failures_ranking, findings_ranking, for_review
 from bcsurvey.gate.thresholds import FAILING, judge
 from bcsurvey.queries.summary import Fact
-from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Points, Table, Unit
+from bcsurvey.reports.blocks import Block, Facts, Paragraph, Points, Table, Unit
+from bcsurvey.reports.document import Document
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings.check import CheckSettings, Threshold

@@ -28,7 +28,8 @@ from bcsurvey.gate.metrics import (
 from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
 from bcsurvey.gate.tables import failures_ranking, findings_ranking, for_review
 from bcsurvey.queries.summary import Fact, Tone
-from bcsurvey.reports.document import Block, Document, Facts, Paragraph, Points, Table, Unit
+from bcsurvey.reports.blocks import Block, Facts, Paragraph, Points, Table, Unit
+from bcsurvey.reports.document import Document
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.store.run import Run
 from bcsurvey.text.quantities import counted

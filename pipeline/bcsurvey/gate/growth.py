@@ -5,7 +5,7 @@ import polars as pl
 from bcsurvey.gate.matching import Pairing
 from bcsurvey.gate.sides import Side
 from bcsurvey.queries.summary import Growth
-from bcsurvey.reports.document import Unit
+from bcsurvey.reports.blocks import Unit
 from bcsurvey.reports.ranking import Ranking
 
 _UNITS: dict[str, Unit] = {"name": "name", "file": "path"}

@@ -8,8 +8,8 @@ from bcsurvey.analyses.registry import ANALYSES, ANALYSIS_OF, CHOICES
 from bcsurvey.analyses.summaries import summaries
 from bcsurvey.queries.folds import Tables
 from bcsurvey.queries.view import View
+from bcsurvey.reports.blocks import Paragraph
 from bcsurvey.reports.coverage import coverage
-from bcsurvey.reports.document import Paragraph
 from bcsurvey.reports.interest import is_wanted
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.run import Run, open_run

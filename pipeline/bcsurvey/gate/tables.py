@@ -6,7 +6,7 @@ import polars as pl
 
 from bcsurvey.gate.matching import FINDING_IDENTITY
 from bcsurvey.queries.columns import LOCATION
-from bcsurvey.reports.document import Block, Table
+from bcsurvey.reports.blocks import Block, Table
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.schema import SEVERITIES
 

@@ -22,7 +22,8 @@ from bcsurvey.gate.metrics import (
 )
 from bcsurvey.gate.sides import RunSource, Side, differences, name_of, opened, shared_analyses
 from bcsurvey.queries.summary import Tone
-from bcsurvey.reports.document import Block, Chart, Document, Paragraph, Points, Table, Unit
+from bcsurvey.reports.blocks import Block, Chart, Paragraph, Points, Table, Unit
+from bcsurvey.reports.document import Document
 from bcsurvey.sources.globs import matches
 from bcsurvey.store.run import Run
 

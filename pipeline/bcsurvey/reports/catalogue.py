@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from bcsurvey.analyses.registry import BY_NAME
-from bcsurvey.reports.document import Block
+from bcsurvey.reports.blocks import Block
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 from bcsurvey.reports.sections import SECTIONS

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.document import Table
+from bcsurvey.reports.blocks import Table
 from bcsurvey.text.names import demangled
 from bcsurvey.text.quantities import quantity
 

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.queries.columns import known_sum
-from bcsurvey.reports.document import Chart
+from bcsurvey.reports.blocks import Chart
 from bcsurvey.reports.scope import Scope
 
 MOST_BARS = 9

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bcsurvey.analyses.registry import CHOICES
-from bcsurvey.reports.document import Paragraph
+from bcsurvey.reports.blocks import Paragraph
 from bcsurvey.store.run import Run
 from bcsurvey.text.quantities import counted, quantity
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from bcsurvey.queries.columns import LOCATION
 from bcsurvey.queries.folds import Tables
-from bcsurvey.reports.document import Box, Drawing, Edge
+from bcsurvey.reports.blocks import Box, Drawing, Edge
 from bcsurvey.text.names import short_name, short_path
 
 _MOST_DRAWN = 12

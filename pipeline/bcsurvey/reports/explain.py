@@ -9,9 +9,10 @@ from bcsurvey.analyses.recursion.summary import TYPES
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
 from bcsurvey.reports import explain_module
+from bcsurvey.reports.blocks import Heading
 from bcsurvey.reports.catalogue import sections_of
 from bcsurvey.reports.coverage import about, not_analysed
-from bcsurvey.reports.document import Document, Heading
+from bcsurvey.reports.document import Document
 from bcsurvey.reports.explanations import codes
 from bcsurvey.reports.explanations.lookup import Blocks
 from bcsurvey.reports.ranking import tabulate

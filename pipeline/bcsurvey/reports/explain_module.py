@@ -7,8 +7,8 @@ import polars as pl
 
 from bcsurvey.errors import SurveyError
 from bcsurvey.queries.summary import Fact
+from bcsurvey.reports.blocks import Block, Facts, Paragraph, Table
 from bcsurvey.reports.catalogue import sections_of
-from bcsurvey.reports.document import Block, Facts, Paragraph, Table
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 from bcsurvey.text.names import ELLIPSIS

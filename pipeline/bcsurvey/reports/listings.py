@@ -9,7 +9,7 @@ import polars.selectors as cs
 from bcsurvey.analyses.registry import BY_NAME, FINDING_CODES
 from bcsurvey.analyses.summaries import migration_codes, summaries
 from bcsurvey.queries.columns import LOCATION, rank
-from bcsurvey.reports.document import Table, Unit
+from bcsurvey.reports.blocks import Table, Unit
 from bcsurvey.reports.scope import Scope
 from bcsurvey.schema import SEVERITIES
 

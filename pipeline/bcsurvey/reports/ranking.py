@@ -7,7 +7,7 @@ import polars as pl
 
 from bcsurvey.errors import SurveyError
 from bcsurvey.queries.columns import known_sum
-from bcsurvey.reports.document import Block, Table, Unit
+from bcsurvey.reports.blocks import Block, Table, Unit
 
 _ROWS = "(rows)"
 

@@ -7,16 +7,10 @@ from dataclasses import replace
 from bcsurvey.analyses.registry import CHOICES
 from bcsurvey.config import ConfigSource
 from bcsurvey.errors import SurveyError
+from bcsurvey.reports.blocks import Block, Heading, Paragraph, Table, Verbatim
 from bcsurvey.reports.catalogue import is_analysed, section_named, sections_of
 from bcsurvey.reports.coverage import about
-from bcsurvey.reports.document import (
-    Block,
-    Document,
-    Heading,
-    Paragraph,
-    Table,
-    Verbatim,
-)
+from bcsurvey.reports.document import Document
 from bcsurvey.reports.listings import listings
 from bcsurvey.reports.ranking import Ranking, tabulate
 from bcsurvey.reports.scope import Scope

@@ -12,9 +12,9 @@ from bcsurvey import __version__
 from bcsurvey.config import ConfigSource, load_config
 from bcsurvey.queries.folds import Fold
 from bcsurvey.queries.view import View
+from bcsurvey.reports.blocks import Paragraph, Unit
 from bcsurvey.reports.coverage import coverage
 from bcsurvey.reports.dimensions import Condition, common_folder, dimension
-from bcsurvey.reports.document import Paragraph, Unit
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.settings.report import DIMENSIONS
 from bcsurvey.sources.globs import matches

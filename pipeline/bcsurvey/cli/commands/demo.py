@@ -13,7 +13,7 @@ from bcsurvey.cli.output import Output
 def command(output: str | None) -> None:
     """Scan a small bundled corpus and report on it."""
     from bcsurvey.bundled.scan import demo
-    from bcsurvey.reports.document import Verbatim
+    from bcsurvey.reports.blocks import Verbatim
     from bcsurvey.reports.report import report
 
     if output is not None:

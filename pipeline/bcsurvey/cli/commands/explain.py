@@ -31,7 +31,7 @@ def command(
     A finding code gives its meaning and remedy. A module, by the end of its path, gives its
     verdicts and costs. A type, by its name in the source, gives its cycle, TBAA tree and SPIR-V.
     """
-    from bcsurvey.reports.document import Drawing
+    from bcsurvey.reports.blocks import Drawing
     from bcsurvey.reports.explain import explain
 
     document = explain(run, subject, where=where, top=output.top)

@@ -7,7 +7,7 @@ import polars as pl
 from bcsurvey.analyses.registry import ANALYSIS_OF, FINDING_CODES
 from bcsurvey.queries.findings import CAUSES, CODES
 from bcsurvey.queries.summary import Fact
-from bcsurvey.reports.document import Block, Facts, Paragraph
+from bcsurvey.reports.blocks import Block, Facts, Paragraph
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 

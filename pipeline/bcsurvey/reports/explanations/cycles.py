@@ -6,8 +6,8 @@ import polars as pl
 
 from bcsurvey.analyses.recursion.spec import CAUSES
 from bcsurvey.queries.columns import LOCATION, rank
+from bcsurvey.reports.blocks import Paragraph, Table
 from bcsurvey.reports.cycles import cycle_drawing, cycle_steps
-from bcsurvey.reports.document import Paragraph, Table
 from bcsurvey.reports.explanations.lookup import Blocks, first, named, variants
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.scope import Scope

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from bcsurvey.queries.folds import Fold
-from bcsurvey.reports.document import Block
+from bcsurvey.reports.blocks import Block
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from bcsurvey.reports.document import Block, Box, Drawing, Edge, Table
+from bcsurvey.reports.blocks import Block, Box, Drawing, Edge, Table
 from bcsurvey.reports.scope import Scope
 from bcsurvey.text.names import short_name
 

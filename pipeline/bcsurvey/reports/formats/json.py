@@ -5,7 +5,8 @@ from typing import Any
 
 import polars.selectors as cs
 
-from bcsurvey.reports.document import Document, Facts, Paragraph, Points, Table, Verbatim
+from bcsurvey.reports.blocks import Facts, Paragraph, Points, Table, Verbatim
+from bcsurvey.reports.document import Document
 
 
 def render(document: Document) -> str:

@@ -4,17 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bcsurvey.printable import printable
+from bcsurvey.reports.blocks import Block, Facts, Heading, Paragraph, Points, Table, Verbatim
 from bcsurvey.reports.cells import terse_grid
-from bcsurvey.reports.document import (
-    Block,
-    Document,
-    Facts,
-    Heading,
-    Paragraph,
-    Points,
-    Table,
-    Verbatim,
-)
+from bcsurvey.reports.document import Document
 
 _MARKUP = re.compile(
     r"""[\\`*\[\]|~#$@&<>]

@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from rich.cells import cell_len
 
 from bcsurvey.printable import printable
-from bcsurvey.reports.document import Box, Document, Drawing
+from bcsurvey.reports.blocks import Box, Drawing
+from bcsurvey.reports.document import Document
 
 # In pixels. The font is monospaced, so that the width of a text is known.
 _FONT, _CHARACTER, _LINE = 12, 7.3, 16

@@ -10,8 +10,8 @@ from bcsurvey.analyses.cost.plan import ASSUMPTION, human_cost, ranked_plan
 from bcsurvey.analyses.cost.spec import PEAK_MEASURES, CostSettings
 from bcsurvey.analyses.cost.summary import BOUNDS, MACHINE, MEASURES
 from bcsurvey.queries.columns import rank
+from bcsurvey.reports.blocks import Block, Unit
 from bcsurvey.reports.charts import bars, group_label
-from bcsurvey.reports.document import Block, Unit
 from bcsurvey.reports.explanations.lookup import Blocks, optional
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope

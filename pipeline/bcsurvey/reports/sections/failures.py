@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from bcsurvey.reports.document import Block, Paragraph, Verbatim
+from bcsurvey.reports.blocks import Block, Paragraph, Verbatim
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 from bcsurvey.sources.names import possible_files

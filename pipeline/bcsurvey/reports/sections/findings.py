@@ -9,8 +9,8 @@ import polars as pl
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.queries.columns import rank
 from bcsurvey.queries.findings import CAUSES, CODES
+from bcsurvey.reports.blocks import Block, Paragraph
 from bcsurvey.reports.charts import bars
-from bcsurvey.reports.document import Block, Paragraph
 from bcsurvey.reports.explanations.lookup import Blocks
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.ranking import Ranking

@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from bcsurvey.analyses.census.summary import IDENTICAL, SIZES, headline, repeated
+from bcsurvey.reports.blocks import Block, Facts
 from bcsurvey.reports.charts import bars, group_label
-from bcsurvey.reports.document import Block, Facts
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 

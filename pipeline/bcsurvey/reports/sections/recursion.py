@@ -17,9 +17,9 @@ from bcsurvey.analyses.recursion.summary import (
     headline,
 )
 from bcsurvey.queries.columns import rank
+from bcsurvey.reports.blocks import Block, Chart, Facts, Paragraph
 from bcsurvey.reports.charts import bars
 from bcsurvey.reports.cycles import cycle_drawing, cycle_steps
-from bcsurvey.reports.document import Block, Chart, Facts, Paragraph
 from bcsurvey.reports.explanations.cycles import cycle_of
 from bcsurvey.reports.explanations.lookup import Blocks, optional
 from bcsurvey.reports.ranking import Ranking

@@ -13,8 +13,8 @@ from bcsurvey.analyses.spirv.summary import FUNCTIONS, NEEDS, OUTCOMES, headline
 from bcsurvey.queries.columns import rank
 from bcsurvey.queries.folds import Fold
 from bcsurvey.queries.summary import Fact, Tone
+from bcsurvey.reports.blocks import Block, Facts, Paragraph, Unit, Verbatim
 from bcsurvey.reports.charts import bars, group_label, modules_where
-from bcsurvey.reports.document import Block, Facts, Paragraph, Unit, Verbatim
 from bcsurvey.reports.explanations.lookup import Blocks, first, named, optional, variants
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.ranking import Ranking

@@ -16,7 +16,7 @@ from bcsurvey.analyses.summaries import (
 )
 from bcsurvey.queries.findings import CAUSES, CODES
 from bcsurvey.queries.summary import Headline, Topic
-from bcsurvey.reports.document import Block, Facts, Heading, Paragraph, Table, Verbatim
+from bcsurvey.reports.blocks import Block, Facts, Heading, Paragraph, Table, Verbatim
 from bcsurvey.reports.interest import is_wanted
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope

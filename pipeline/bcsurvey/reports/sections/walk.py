@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bcsurvey.analyses.walk.summary import WALKS, headline
-from bcsurvey.reports.document import Block, Facts
+from bcsurvey.reports.blocks import Block, Facts
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
 

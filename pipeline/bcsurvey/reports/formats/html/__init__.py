@@ -16,8 +16,9 @@ import jinja2
 import markupsafe
 
 from bcsurvey.printable import printable
+from bcsurvey.reports.blocks import Block, Heading, Table
 from bcsurvey.reports.cells import grid
-from bcsurvey.reports.document import Block, Document, Heading, Table
+from bcsurvey.reports.document import Document
 from bcsurvey.reports.formats.html.bars import bars
 from bcsurvey.reports.formats.html.sheets import sheets
 from bcsurvey.reports.formats.svg import image

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bcsurvey.reports.document import Chart
+from bcsurvey.reports.blocks import Chart
 from bcsurvey.text.quantities import quantity
 
 _LENGTHS: dict[str, Callable[[float], float]] = {

@@ -16,8 +16,8 @@ from bcsurvey.analyses.registry import BY_NAME
 from bcsurvey.analyses.summaries import summaries
 from bcsurvey.printable import printable
 from bcsurvey.queries.columns import rank
+from bcsurvey.reports.blocks import Table
 from bcsurvey.reports.cells import cell, grid
-from bcsurvey.reports.document import Table
 from bcsurvey.reports.explanations.spellings import plain_name
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.text.names import demangled_all, tidy_path
