@@ -2,38 +2,24 @@
 
 from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
 
 from bcsurvey.analyses.mlir.forecast import KEEPS, Array, forecast, subject_of
-from bcsurvey.analyses.mlir.results.findings import findings
 from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES
 from bcsurvey.analyses.mlir.spec import MlirSettings
-from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.bitcode.batch import Batch
 
 __all__ = ["KEEPS", "Obstacles", "Problem", "obstacles"]
 
 
 class Obstacles(NamedTuple):
-    """A `module` or `module_id` here is an index into the modules that were asked about."""
+    """A `module` here is an index into the modules that were asked about."""
 
-    verdicts: Array  # A Verdict for each module.
-    steps: Array
     culprits: Array  # Rows of `ledger.Culprit`: every offender, but only one node of one cycle.
     roots: Array  # The last module's metadata at which the import starts, in order.
-    findings: pa.Table
 
 
 def obstacles(batch: Batch, modules: Array, profile: str, settings: MlirSettings) -> Obstacles:
     """One problem can hide another, so ask again after each round of edits."""
     result = forecast(subject_of(batch), modules, PROFILES[profile], settings)
-    worded = [rows.data for rows in findings(result, np.arange(len(modules)))]
-    return Obstacles(
-        result.verdicts,
-        result.totals["steps"].copy(),
-        result.culprits.copy(),
-        result.replay.roots.imported.nodes.array.copy(),
-        pa.concat_tables([FINDINGS.schema.empty_table(), *worded]),
-    )
+    return Obstacles(result.culprits.copy(), result.replay.roots.imported.nodes.array.copy())
