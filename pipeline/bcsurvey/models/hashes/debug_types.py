@@ -81,6 +81,9 @@ def hash_debug_types(hashes: DebugHashes) -> None:
         module = batch.modules[index]
         hashes.has_simple_names.append(False)
         for node in range(module.metadata_begin, module.metadata_end):
+            # The descriptions jump about in the operands, which is quicker once they are cached.
+            batch.operands.prefetch(batch.metadata[node].first)
+        for node in range(module.metadata_begin, module.metadata_end):
             if is_record(batch, node) and not is_declaration(batch, node):
                 _add_definition(hashes, node)
     hash_shapes(hashes.shapes)
