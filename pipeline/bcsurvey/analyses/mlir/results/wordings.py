@@ -147,7 +147,7 @@ WORDINGS = {
     Problem.SCALABLE_SHUFFLE: _in(_INSTRUCTION, "a splat or shuffle of a scalable vector", _NEWER),
     Problem.CALLBR: _in(_INSTRUCTION, "`callbr`"),
     Problem.EXCEPTION_PAD: _in(
-        _INSTRUCTION, "a Windows exception pad", "Compile with `-fno-exceptions`."
+        _INSTRUCTION, "a Windows or WebAssembly exception pad", "Compile with `-fno-exceptions`."
     ),
     Problem.INDIRECTBR: _in(_INSTRUCTION, "`indirectbr`", _NEWER),
     Problem.PTRTOADDR: _in(_INSTRUCTION, "`ptrtoaddr`"),
