@@ -29,7 +29,7 @@ RESIDENT_CAP = 2 << 30
 @click.argument("seeds", nargs=-1)
 @click.option("--inputs", default=1_000_000, show_default=True)
 @click.option("--start", default=0, help="The number of the first input.")
-@click.option("--trial", default=20_000, show_default=True, help="The inputs of one scan.")
+@click.option("--trial", default=50_000, show_default=True, help="The inputs of one scan.")
 @click.option("--rewritten", default=1000, show_default=True, help="Those of them that are fixed.")
 @click.option("--save", type=int, help="Only write the input that has this number.")
 def main(folder, seeds, inputs, start, trial, rewritten, save):
