@@ -74,3 +74,8 @@ def test_the_cure_takes_the_side_with_fewer_objects():
     assert plan.drop_nulls("cure")["module"].to_list() == [0]
     cured = concluded(build(storing, "-fno-strict-aliasing"), *loading, all=("*",))
     assert cured["findings"].is_empty()
+
+
+def test_two_formats_are_one_cause():
+    storing, loading = pair("int g", "g", "g")[0], pair("int g", "g", "g", *SIZE_AWARE)[1]
+    assert set(concluded(storing, loading)["findings"]["code"]) == {"tbaa-link-conflict"}

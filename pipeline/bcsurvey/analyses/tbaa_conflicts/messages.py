@@ -92,7 +92,7 @@ def _message() -> pl.Expr:
         *(_ROOT, _side(""), _side("other_"), "difference", CAUSE_TEXT),
         pl.when("is_shown").then(pl.lit("")).otherwise(pl.lit(_UNSHOWN)),
     )
-    of_root = pl.format("Another module has the TBAA root {} too, but {}.", _ROOT, "difference")
+    of_root = pl.format("In this module and another, {} {}.", _ROOT, "difference")
     return pl.when(IS_ROOT).then(of_root).otherwise(of_type)
 
 

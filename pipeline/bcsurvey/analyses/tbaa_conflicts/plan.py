@@ -46,7 +46,7 @@ def punning_plan(loads: pl.LazyFrame, storers: pl.Series) -> pl.LazyFrame:
     return rows.with_columns(
         code=pl.lit(spec.PUNNED_GLOBAL.code),
         severity=pl.lit(spec.PUNNED_GLOBAL.severity),
-        cause=pl.lit("a global is stored and loaded through tags that cannot alias"),
+        cause=pl.lit("A global is stored and loaded through tags that cannot alias"),
         cure=pl.when(is_rebuilt).then(pl.lit("rebuild with `-fno-strict-aliasing`")),
         repairable=False,
     )
@@ -88,7 +88,8 @@ def _with_functions(rows: pl.LazyFrame, functions: pl.LazyFrame) -> pl.LazyFrame
 
 
 def _causes(rows: pl.LazyFrame) -> pl.LazyFrame:
-    described = rows.with_columns(code=CODE, cause=CAUSE_TEXT, repairable=True)
+    title = CAUSE_TEXT.str.head(1).str.to_uppercase() + CAUSE_TEXT.str.slice(1)
+    described = rows.with_columns(code=CODE, cause=title, repairable=True)
     absent = set(CAUSES.schema.names).difference(described.collect_schema())
     types = pl.DataFrame(CAUSES.schema.empty_table()).schema
     return described.with_columns(pl.lit(None, types[name]).alias(name) for name in absent)

@@ -103,11 +103,13 @@ def _separated(nodes: TypeNodes, tags: pl.DataFrame) -> pl.DataFrame:
     model, rows = _linked_model(nodes)
     aliasing, separated = Aliasing(model=model), []
     for pair in tags.iter_rows():
+        is_sized = {nodes[access].format == "size-aware" for access in (pair[1], pair[4])}
+        if len(is_sized) > 1:  # That is the conflict between formats.
+            continue
         for base, access, offset in (pair[:3], pair[3:]):
             tag = model.tags.push()
             tag.base, tag.access, tag.offset = rows[base], rows[access], offset
-            is_sized = nodes[access].format == "size-aware"
-            tag.format = Format.SIZE_AWARE if is_sized else Format.STRUCT_PATH
+            tag.format = Format.SIZE_AWARE if any(is_sized) else Format.STRUCT_PATH
         if not may_alias(aliasing, len(model.tags) - 2, len(model.tags) - 1):
             separated.append((*pair, _tag_text(nodes, *pair[:3]), _tag_text(nodes, *pair[3:])))
     schema = tags.schema | dict.fromkeys(("tag", "other_tag"), pl.String)

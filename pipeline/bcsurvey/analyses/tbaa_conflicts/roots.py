@@ -11,7 +11,7 @@ from bcsurvey.analyses.tbaa_conflicts.sides import Candidates, Conflicts, Verdic
 from bcsurvey.queries.folds import Tables
 
 _IS_NUMBERED_OR_NAMELESS = pl.col("name").fill_null("").str.contains(r"^$|(^|[^0-9A-Za-z])\d+$")
-_VERDICT = Verdict("warning", Cause.SHARED_ROOT, "the trees under it have no type in common")
+_VERDICT = Verdict("warning", Cause.SHARED_ROOT, "is the root of trees with no type in common")
 
 
 def root_conflicts(run_tables: Tables, builds: pl.DataFrame) -> Iterator[Conflicts]:
