@@ -82,6 +82,10 @@ class _Trial:
         self._count("distinct", counted.select(_NUMBER).collect().to_series())
         errors = run.table("failures").filter(code=Code.ANALYSIS_ERROR.value).collect()
         self.faults += map(": ".join, errors.select("key", "message").rows())
+        mute = run.table("findings").filter(
+            pl.any_horizontal(pl.col("subject", "message").is_null())
+        )
+        self.faults += [f"{code} lacks a text" for code in mute.collect()["code"].unique()]
         return run
 
     def report(self, run):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.tbaa import SIZE_AWARE
+from support.tbaa import SIZE_AWARE, Text
 from support.tbaa_links import build, concluded
+from support.tools import assemble
 
 TYPES = """struct a { int x, y; }; struct b { int x, y; }; struct outer { long l; struct a a; };
 union u { int i; float f; };"""
@@ -79,3 +80,9 @@ def test_the_cure_takes_the_side_with_fewer_objects():
 def test_two_formats_are_one_cause():
     storing, loading = pair("int g", "g", "g")[0], pair("int g", "g", "g", *SIZE_AWARE)[1]
     assert set(concluded(storing, loading)["findings"]["code"]) == {"tbaa-link-conflict"}
+
+
+def test_functions_without_names():
+    module = build("int g; void put(void) { g = 1; } float get(void) { return *(float *)&g; }")
+    text = Text(module).text.replace("@put", "@0").replace("@get", "@1")
+    assert "loaded as float in (unnamed)" in concluded(assemble(text))["findings"]["message"][0]

@@ -96,7 +96,9 @@ def headline(view: View) -> Headline:
     if dangers or (formats["format"] != "none").fill_null(True).any():
         share = total["tagged_accesses"] / (total["accesses"] or 1)
         value = f"{quantity(share, 'share')} of {total['accesses']:,} accesses are tagged"
-        safety = ["valid, and no conflict that a compiler made"] if tone == "good" else dangers
+        safety = ["valid, and no conflict that a compiler made"] * (tone == "good")
+        if dangers:
+            value, *safety = dangers[0][0].upper() + dangers[0][1:], *dangers[1:], value
         detail = "; ".join([*safety, "formats: " + tally(formats["format", "modules"].rows())])
         fact = Fact("TBAA", value, detail, tone)
     else:

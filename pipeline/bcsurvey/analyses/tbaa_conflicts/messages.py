@@ -54,12 +54,11 @@ def described_punning(punned: pl.DataFrame, builds: pl.DataFrame) -> pl.DataFram
     """Adds the `subject`, `difference` and `message` of each load."""
     keys = builds.select(other_module_id="module_id", stored_in="key").unique()
     name = _readable(pl.col("name"))
+    loader, storer = (
+        pl.col(each).fill_null("(unnamed)") for each in ("function", "other_function")
+    )
     accesses = pl.format(
-        "loaded as {} in {}, and stored as {} in {}",
-        "tag",
-        "function",
-        "other_tag",
-        "other_function",
+        "loaded as {} in {}, and stored as {} in {}", "tag", loader, "other_tag", storer
     )
     difference = pl.format("is {} ({})", _readable(accesses), _short(pl.col("stored_in")))
     return punned.join(keys, on="other_module_id").with_columns(
