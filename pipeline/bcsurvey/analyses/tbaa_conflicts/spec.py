@@ -150,6 +150,7 @@ LINK_CONFLICT = FindingCode(
     " takes them for two types that cannot alias, and may miscompile. It is an error when the"
     " compiler made the difference, and less when the definitions differ or may.",
     "Rebuild the objects that `bcsurvey report RUN tbaa` lists, or run `bcsurvey fix --for link`."
+    " Where the definitions differ, make them agree or rename one: `fix` leaves those."
     " If the modules never meet, set `[tbaa.link_groups]`.",
     fixed_by=("link",),
     has_one_cure=True,

@@ -9,8 +9,8 @@ import polars as pl
 from bcsurvey.analyses.tbaa.summary import ACCESSES, ARRAYS, CONFLICTS, PLANS, USE, headline
 from bcsurvey.analyses.tbaa_conflicts.spec import ANALYSIS, LINK_CONFLICT
 from bcsurvey.queries.columns import rank
+from bcsurvey.reports.blocks import Block, Facts, Paragraph, Table
 from bcsurvey.reports.charts import bars, group_label
-from bcsurvey.reports.document import Block, Facts, Paragraph, Table
 from bcsurvey.reports.explanations.lookup import Blocks, first, named, optional
 from bcsurvey.reports.explanations.spellings import spellings
 from bcsurvey.reports.explanations.tbaa_trees import tbaa_tree
