@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from bcsurvey.reports.document import Block, Document, Paragraph, Table
+from bcsurvey.reports.blocks import Block, Paragraph, Table
+from bcsurvey.reports.document import Document
 from bcsurvey.verification.verify import Verification
 
 _WORST_FIRST = ("differs", "undecided", "agrees")

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-
 from bcsurvey.analyses.mlir.forecast import KEEPS, Array, forecast, subject_of
 from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.profiles import PROFILES

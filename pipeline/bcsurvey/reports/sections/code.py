@@ -9,8 +9,8 @@ import polars as pl
 from bcsurvey.analyses.code.summary import IS_REPEAT, headline
 from bcsurvey.queries.columns import LOCATION, ONE
 from bcsurvey.queries.folds import Fold, Tables
+from bcsurvey.reports.blocks import Block, Facts
 from bcsurvey.reports.charts import bars
-from bcsurvey.reports.document import Block, Facts
 from bcsurvey.reports.explanations.lookup import Blocks, optional, variants
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope

@@ -9,8 +9,8 @@ import polars as pl
 from bcsurvey.analyses.debug_size.advice import ADVICE
 from bcsurvey.analyses.debug_size.summary import headline, sizes, types
 from bcsurvey.queries.folds import Fold, Tables
+from bcsurvey.reports.blocks import Block, Facts, Table, Unit
 from bcsurvey.reports.charts import bars
-from bcsurvey.reports.document import Block, Facts, Table, Unit
 from bcsurvey.reports.explanations.lookup import Blocks, named, optional
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope

@@ -21,8 +21,8 @@ from bcsurvey.analyses.mlir.summary import (
 from bcsurvey.queries.columns import LOCATION, rank
 from bcsurvey.queries.folds import Fold
 from bcsurvey.queries.summary import Fact
+from bcsurvey.reports.blocks import Block, Chart, Facts
 from bcsurvey.reports.charts import MOST_BARS, bars, group_label, modules_where
-from bcsurvey.reports.document import Block, Chart, Facts
 from bcsurvey.reports.explanations.lookup import Blocks, named, optional
 from bcsurvey.reports.ranking import Ranking
 from bcsurvey.reports.scope import Scope
