@@ -186,6 +186,8 @@ def test_a_call_without_a_location(tmp_path, cure):
 def test_the_gate_fails_and_a_script_can_read_the_plan(tmp_path):
     objects = build(tmp_path, case("signature"), "-O2")
     run = scan(tmp_path)
+    link_line = "Link the program of signature_main.o, which needs `step_back` from there At risk"
+    assert link_line in " ".join(str(bcsurvey.report(run, "linking")).split())
     assert "step_back" in command("check", run.path, "--only", "linking", status=1).stdout
     printed = re.search(
         r"cure: bcsurvey (.*?csv)", " ".join(str(bcsurvey.report(run, "linking")).split())

@@ -21,6 +21,11 @@ C_PAIRS = {
     "members": ("struct { int a; float b; } @;", "extern struct { float a; int b; } @; @.b = 1;", "warning"),
     "open": ("int @[3] = {1};", "extern int @[]; *@ = 1;", None),
     "sparse": ("int @[100] = {1, 2};", "extern int @[100]; *@ = 1;", None),
+    "sparse_other": ("short @[100] = {1, 2};", "extern int @[]; *@ = 1;", "error"),
+    "text": ('char @[8] = "abc";', "extern char *@; @ = 0;", "error"),
+    "rows": ("int @[4][6];", "extern int @[][6]; **@ = 1;", None),
+    "other_rows": ("int @[4][6];", "extern int @[][4]; **@ = 1;", "warning"),
+    "open_structs": ("struct { int n; } @[2];", "extern struct { int n; } @[]; @->n = 1;", None),
     "chosen": ("union { long a; char b; } @ = {.b = 1};", "extern union { long a; char b; } @; @.a = 1;", None),
     "flexible": ("struct { int n, v[]; } @ = {1, {2}};", "extern struct { int n, v[]; } @; @.n = 1;", None),
     "incomplete": ("struct { int n; } @;", "extern struct hidden @; keep = &@;", None),
@@ -38,6 +43,8 @@ C_PAIRS = {
     "old_named": ("void @(int a) {}", "void @(); keep = @;", None),
     "named": ("void @(int a) {}", "void @(long); keep = @;", "note"),
     "aliased": ('void other(char a) {} void @(char) __attribute__((alias("other")));', "void @(char); @(1);", None),
+    "cast": ("void @(int a) {}", "void @(int); ((void (*)(long))@)(1);", "error"),
+    "cast_outside": ("", "void @(int, ...); @(1); ((long (*)(double))@)(1);", None),
     "pointees": ("void @(int *a) {}", "void @(char *); @(0);", None),
 }  # fmt: skip
 
@@ -48,6 +55,7 @@ C_PAIRS = {
         ((22, 22), "-O0"),
         ((22, 22), "-O2 -g"),
         ((14, 14), "-O0"),
+        ((14, 22), "-O1"),
         ((22, 22), "-O0 --target=aarch64-apple-macos12"),
     ],
 )
@@ -59,6 +67,8 @@ def test_c_declarations(tmp_path, versions, flags):
     if "apple" in flags:  # Its ABI passes a large struct as a bare pointer.
         lib = lib.replace(C_PAIRS["aliased"][0].replace("@", "aliased"), "")
         del expected["by_value"]
+    if versions[0] != versions[1]:  # Releases differ in how they lower structs and pointers.
+        del expected["members"]
     for (name, text), version in zip({"lib.c": lib, "main.c": main}.items(), versions, strict=True):
         build(tmp_path, {name: text}, *flags.split(), version=version)
     assert {each["subject"]: each["severity"] for each in findings(scan(tmp_path))} == expected
@@ -149,6 +159,7 @@ def test_cxx_definitions(tmp_path):
     }
     build(tmp_path, sources, "-g", "-fstandalone-debug")
     found = {each["subject"]: each["message"] for each in findings(scan(tmp_path))}
+    assert "different virtual functions" in found.pop("vtable for Keyed")
     assert found.keys() == {name for name, pair in CXX_PAIRS.items() if pair[2]}
     for name, message in found.items():
         assert CXX_PAIRS[name][2] in message
@@ -201,6 +212,42 @@ def test_the_standard_library_under_two_standards_is_at_most_a_note(tmp_path):
         text = f"#include <string>\nstd::string {name}s; int {other}(); int {name}() {{ return {other}(); }}"
         build(tmp_path, {f"{name}.cpp": text}, "-g", "-fstandalone-debug", f"-std={standard}")
     assert {each["severity"] for each in findings(scan(tmp_path))} == {"note"}
+
+
+def test_two_optimisers_may_order_the_constants_of_one_function_differently(tmp_path):
+    text = """define linkonce_odr i32 @sign(i1 %c) {{
+        br i1 %c, label %a, label %b  a: br label %end  b: br label %end
+        end: %n = phi i32 {}  ret i32 %n }}
+        !llvm.ident = !{{!0}}  !0 = !{{!"clang version {}"}}"""
+    arms = ["[1, %a]", "[-1, %b]"]
+    sources = {
+        "a.ll": module("main", "f") + text.format(", ".join(arms), "14.0.6"),
+        "b.ll": module("f") + text.format(", ".join(reversed(arms)), "22.1.8"),
+    }
+    build(tmp_path, sources)
+    assert findings(scan(tmp_path)) == []
+
+
+def test_vtables_of_one_size_with_the_functions_in_another_order(tmp_path):
+    def unit(first, second, rest):
+        methods = "".join(f"virtual int {name}() {{ return 0; }}" for name in (first, second))
+        return f"struct Swapped {{ {methods} }}; struct Same : Base {{ void f() {{}} }}; {rest}"
+
+    base = "struct Base { virtual ~Base(); virtual void f(); };"
+    make = "void *{}(int n) {{ return n ? (void *)new Swapped : new Same; }}"
+    main = make.format("own") + "void *other(int); int main(int n, char **) { other(n); }"
+    build(tmp_path, {"a.cpp": base + unit("a", "b", make.format("other"))}, "-O0", version=14)
+    build(tmp_path, {"b.cpp": base + unit("b", "a", main)}, "-O2", "-fno-rtti")
+    (found,) = findings(scan(tmp_path))
+    assert (found["subject"], found["severity"]) == ("vtable for Swapped", "warning")
+
+
+def test_simple_template_names_in_some_modules_are_no_fault(tmp_path):
+    types = "template <class T> struct Box { T *p; }; struct Use { Box<int> b; };"
+    build(tmp_path, {"a.cpp": types + "int f(Use); int main() { return f(Use{}); }"}, "-g")
+    text = types + "int f(Use u) { return *u.b.p; }"
+    build(tmp_path, {"b.cpp": text}, "-g", "-gsimple-template-names")
+    assert findings(scan(tmp_path)) == []
 
 
 def test_unoptimised_bodies_that_differ(tmp_path):

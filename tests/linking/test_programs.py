@@ -118,6 +118,23 @@ def test_a_rival_that_needs_another_program_is_passed_over(tmp_path):
     assert links(scan(tmp_path)) == ["client.o console.o", "remote.o server.o"]
 
 
+def test_a_symbol_of_libc_does_not_bring_in_another_program_that_defines_it(tmp_path):
+    tree(
+        tmp_path,
+        cards__main=module("main", "unctrl deal"),
+        cards__deal=module("deal"),
+        cave__main=module("main level", "unctrl"),
+        cave__keys=module("unctrl", "walk"),
+        cave__walk=module("walk", "level"),
+        test__main=module("main level", "walk"),
+    )
+    assert links(scan(tmp_path)) == [
+        "cards/deal.o cards/main.o",
+        "cave/keys.o cave/main.o cave/walk.o",
+        "cave/walk.o test/main.o",
+    ]
+
+
 def test_configurations_are_kept_apart_by_their_paths(tmp_path):
     parts = {"app__main": module("main", "f"), "lib__f": module("f", "g"), "lib__g": module("g")}
     tree(

@@ -22,7 +22,7 @@ from bcsurvey.bitcode.strings import text_column
 from bcsurvey.models.layout.ir_layout import ir_layout
 from bcsurvey.schema import Rows, labels, nullable
 
-KEEPS = Keep.OPERANDS | Keep.ATTRIBUTES
+KEEPS = Keep.OPERANDS | Keep.ATTRIBUTES | Keep.CONSTANTS
 
 _ROLES = tuple(role.name.lower().replace("_", " ") for role in Role)
 _SETTING_KINDS = tuple(kind.name.lower().replace("_", " ") for kind in SettingKind)
@@ -67,6 +67,7 @@ def _bodies(context: Context, rows: npt.NDArray[Any]) -> Rows:
         module_id=context.module_ids.take(rows["module"]),
         place_hash=nullable(rows["place_hash"]),
         optnone=rows["is_optnone"],
+        has_branches=rows["has_branches"],
         **{name: rows[name] for name in ("name_hash", "outline_hash", "constants_hash")},
     )
 

@@ -26,7 +26,8 @@ SIGNATURES = Table(
         Column(
             "role",
             LABEL,
-            "`defined`, `defined weakly`, `declared`, `called` (unprototyped) or only `named`.",
+            "`defined`, `defined weakly`, `declared`, `called` (unprototyped), `cast` (called as"
+            " another type) or only `named`.",
             is_required=True,
         ),
         Column(
@@ -46,14 +47,25 @@ SIGNATURES = Table(
 
 INLINE_FUNCTIONS = Table(
     "link_inline_functions",
-    "body of a `linkonce_odr` or `weak_odr` function",
+    "body of a `linkonce_odr` or `weak_odr` function, or vtable",
     (
         MODULE_ID,
         Column("name_hash", COUNT, "As in `symbols`.", is_required=True),
         Column("place_hash", COUNT, "Of its file's base name and its line."),
-        Column("outline_hash", COUNT, "Of its arithmetic, stores and calls.", is_required=True),
-        Column("constants_hash", COUNT, "Of the numbers in those.", is_required=True),
+        Column(
+            "outline_hash",
+            COUNT,
+            "Of its arithmetic, stores and calls; a vtable's size.",
+            is_required=True,
+        ),
+        Column(
+            "constants_hash",
+            COUNT,
+            "Of the numbers in those; a vtable's functions.",
+            is_required=True,
+        ),
         Column("optnone", BOOL, "Whether it is known not to be optimised.", is_required=True),
+        Column("has_branches", BOOL, "Whether it has several blocks.", is_required=True),
     ),
 )
 

@@ -111,6 +111,7 @@ def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
             home=pl.struct(*world, "home").rle_id(),
             file=pl.struct(*world, "file").rle_id(),
             is_main=pl.col("module_id").is_in(mains.collect().to_series().implode()),
+            needs_main=False,
         ),
     )
     listings: Vector[Listing] = Vector(Listing)

@@ -6,6 +6,7 @@ Makefiles list objects by wildcard, and a linker takes each one that is listed, 
 from bcsurvey.analyses.programs.resolving import (
     Reason,
     Resolver,
+    abandon_link,
     add_file,
     begin_link,
     fits,
@@ -15,6 +16,7 @@ from bcsurvey.analyses.programs.resolving import (
 from bcsurvey.kernels import I32, NONE, Row, Vector, kernel
 
 _SMALLEST_PROGRAM = 10
+_MOST_ATTEMPTS = 4
 
 
 class Folder(Row):
@@ -29,9 +31,14 @@ class Folder(Row):
 
 @kernel
 def link_program(resolver: Resolver, main: int) -> None:
-    begin_link(resolver)
-    add_file(resolver, main, Reason.MAIN, False)
-    resolve(resolver)
+    """Begins again if the link strays into the folder of another program."""
+    for attempt in range(1, _MOST_ATTEMPTS + 1):
+        begin_link(resolver, main)
+        add_file(resolver, main, Reason.MAIN, False)
+        resolve(resolver)
+        if not resolver.has_strayed or attempt == _MOST_ATTEMPTS:
+            return
+        abandon_link(resolver)
 
 
 @kernel

@@ -23,6 +23,7 @@ class Place(Row):
     file: I32
     is_archived: bool
     is_main: bool
+    needs_main: bool  # It needs something that only modules with `main` define.
 
 
 class Name(Row):
@@ -108,6 +109,7 @@ def finish_index(index: Index) -> None:
             if mention.role == Role.NEEDS:
                 if name.definer != NONE:
                     offer_edge(index.needs, mention.place, mention.name)
+                    index.places[mention.place].needs_main |= not name.is_in_library
             elif name.is_needed or (is_strong and name.has_rivals):
                 offer_edge(index.definitions, mention.place, 2 * mention.name + is_strong)
         end_pass(index.needs)

@@ -48,6 +48,7 @@ def find_links(links: Links) -> None:
     for _ in range(len(resolver.index.names)):
         resolver.statuses.push()
     resolver.last_link.assign(len(places), 0)
+    resolver.barred.assign(len(places), NONE)
     for place in range(len(places)):
         if places[place].is_main:
             link_program(resolver, place)
@@ -177,7 +178,7 @@ def _pack(links: Links, leader: int, reason: int) -> None:
     for edge in range(links.groups.offsets[leader + 1] - 1, links.groups.offsets[leader] - 1, -1):
         waiting.append(links.groups.targets[edge])
     while len(waiting):
-        begin_link(resolver)
+        begin_link(resolver, NONE)
         while (
             len(waiting)
             and len(clashing) < _PATIENCE + len(resolver.members) - resolver.first_member

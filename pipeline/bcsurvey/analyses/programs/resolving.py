@@ -3,14 +3,12 @@
 from enum import IntEnum, auto
 
 from bcsurvey.analyses.programs.index import Index, nearest_definer
+from bcsurvey.analyses.programs.paths import nearness, shared_beginning, shared_ending
 from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, kernel
 
 _WINDOW = 16
 """How many definers on each side of a module, in the order of paths, are weighed for it."""
-_SEPARATORS = (ord("/"), ord("!"))
-_LONGEST_LIKENESS = 1 << 12
-_CAN_LINK, _NEAR, _STRONG = 1 << 60, 1 << 33, 1 << 32
-"""What speaks for a definer, by weight. Each wanted symbol that it supplies weighs one."""
+_OUTWEIGHS = 1 << 32
 
 
 class Reason(IntEnum):
@@ -28,6 +26,7 @@ class Member(Row):
     place: I32
     needed_by: I32  # A place, or NONE.
     name: I32  # What that place needs, or NONE.
+    earlier_link: I32  # Its module's `last_link` before this one.
     reason: U8
     is_assumed: bool
     is_followed: bool
@@ -48,23 +47,37 @@ class Resolver(Struct):
     members: Vector[Member]
 
     link: int  # They count from 1.
+    main: int  # Its place, or NONE if the link is no program.
     first_member: int
     statuses: Vector[Status]
     last_link: Vector[I32]  # By twin; 0 if it is in none yet.
     forced: Vector[I32]  # Wanted names that one module defines.
     contested: Vector[I32]
     tied: Vector[I32]
+    finalists: Vector[I32]
+    barred: Vector[I32]  # By home: the last `main` that may take nothing from it, or NONE.
+    has_strayed: bool  # The link has modules of a home that is now barred.
     precedent: int  # The last to beat a near rival for certain. Its name may end in `_pic.o`.
 
 
 @kernel
-def begin_link(resolver: Resolver) -> None:
+def begin_link(resolver: Resolver, main: int) -> None:
     resolver.link += 1
+    resolver.main = main
+    resolver.has_strayed = False
     resolver.first_member = len(resolver.members)
     resolver.forced.clear()
     resolver.contested.clear()
     resolver.tied.clear()
     resolver.precedent = NONE
+
+
+@kernel
+def abandon_link(resolver: Resolver) -> None:
+    while len(resolver.members) > resolver.first_member:
+        member = resolver.members.last()
+        resolver.last_link[resolver.index.places[member.place].twin] = member.earlier_link
+        resolver.members.drop()
 
 
 @kernel
@@ -133,6 +146,7 @@ def _add(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> None:
     member.is_assumed = is_assumed
     member.is_followed = len(resolver.members) <= resolver.budget or not is_placed(resolver, place)
     definitions, needs = resolver.index.definitions, resolver.index.needs
+    member.earlier_link = resolver.last_link[resolver.index.places[place].twin]
     resolver.last_link[resolver.index.places[place].twin] = resolver.link
     for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
         status = resolver.statuses[definitions.targets[edge] >> 1]
@@ -164,63 +178,116 @@ def _supply(resolver: Resolver, name: int, breaks_tie: bool) -> None:
     if resolver.statuses[name].defined_in == resolver.link:
         return
     asker = resolver.members[resolver.statuses[name].wanted_by]
-    best, was_close, is_tied = _choose(resolver, name, asker.place)
+    _find_finalists(resolver, name, asker.place)
+    if len(resolver.finalists) == 0:
+        _bar_if_stranger(resolver, name, asker.place)
+        return
+    best, is_tied = resolver.finalists[0], False
+    was_close = _finalists_differ(resolver)
+    if len(resolver.finalists) > 1:
+        best, is_tied = _choose(resolver, name, asker.place)
     if is_tied and not breaks_tie:
         resolver.tied.append(name)
-    elif best != NONE:
-        row = add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
-        resolver.members[row].needed_by = asker.place
-        resolver.members[row].name = name
-        if was_close and not resolver.members[row].is_assumed:
-            resolver.precedent = best
+        return
+    row = add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
+    resolver.members[row].needed_by = asker.place
+    resolver.members[row].name = name
+    if was_close and not resolver.members[row].is_assumed:
+        resolver.precedent = best
 
 
 @kernel
-def _choose(resolver: Resolver, name: int, asker: int) -> tuple[int, bool, bool]:
-    """The best definer that fits, or NONE; whether an unlike one lies as near, and is as good."""
+def _bar_if_stranger(resolver: Resolver, name: int, asker: int) -> None:
+    """A module that cannot do without the `main` module beside it belongs to that program.
+
+    So the symbol that led here from another folder really comes from a library such as libc.
+    """
+    index, home = resolver.index, resolver.index.places[asker].home
+    if resolver.main == NONE or home == index.places[resolver.main].home:
+        return
+    middle = nearest_definer(index, name, asker)
+    begin, end = index.definers.offsets[name], index.definers.offsets[name + 1]
+    for edge in range(max(middle - 1, begin), min(middle + 1, end)):
+        definer = index.places[index.definers.targets[edge]]
+        if definer.is_main and definer.home == home and not definer.is_archived:
+            resolver.barred[home] = resolver.main
+            resolver.has_strayed = True
+
+
+@kernel
+def _find_finalists(resolver: Resolver, name: int, asker: int) -> None:
+    """The nearest definers that fit. Those that need another program's `main` come last."""
     index, middle = resolver.index, nearest_definer(resolver.index, name, asker)
     begin, end = index.definers.offsets[name], index.definers.offsets[name + 1]
-    best, best_merit, best_likeness, was_close, is_tied = NONE, 0, 0, False, False
-    for step in range(2 * min(_WINDOW, end - begin)):
-        edge = middle - 1 - step // 2 if step & 1 else middle + step // 2  # The nearest go first.
-        if not begin <= edge < end:
-            continue
-        place, nearness, likeness = index.definers.targets[edge], 0, 0
-        if end - begin > 1:
-            nearness, likeness = _compare_paths(index, asker, place)
-        if best_merit >= _CAN_LINK + (nearness + 1) * _NEAR or not fits(resolver, place):
-            continue
-        merit = nearness * _NEAR + _CAN_LINK
+    resolver.finalists.clear()
+    best, closed_sides = NONE, 0
+    for step in range(2 * _WINDOW):
+        edge = middle - 1 - step // 2 if step & 1 else middle + step // 2
+        place = index.definers.targets[edge] if begin <= edge < end else NONE
+        standing = nearness(index, asker, place) if place != NONE and end - begin > 1 else 0
+        if place == NONE or standing + _OUTWEIGHS < best:  # Further out, none lies nearer.
+            closed_sides |= 1 << (step & 1)
+            if closed_sides == 0b11:
+                return
+        elif _may_take(resolver, place):
+            standing += _OUTWEIGHS * (end - begin == 1 or _can_link(resolver, place))
+            if standing > best:
+                best = standing
+                resolver.finalists.clear()
+            if standing == best:
+                resolver.finalists.append(place)
+
+
+@kernel
+def _may_take(resolver: Resolver, place: int) -> bool:
+    barred_for = resolver.barred[resolver.index.places[place].home]
+    return (barred_for == NONE or barred_for != resolver.main) and fits(resolver, place)
+
+
+@kernel
+def _can_link(resolver: Resolver, place: int) -> bool:
+    """Whether the link has all that it needs of modules with `main`."""
+    index, needs = resolver.index, resolver.index.needs
+    if index.places[place].needs_main:
+        for edge in range(needs.offsets[place], needs.offsets[place + 1]):
+            is_met = resolver.statuses[needs.targets[edge]].defined_in == resolver.link
+            if not (is_met or index.names[needs.targets[edge]].is_in_library):
+                return False
+    return True
+
+
+@kernel
+def _finalists_differ(resolver: Resolver) -> bool:
+    places, finalists = resolver.index.places, resolver.finalists
+    for row in range(1, len(finalists)):
+        if places[finalists[row]].twin != places[finalists[0]].twin:
+            return True
+    return False
+
+
+@kernel
+def _choose(resolver: Resolver, name: int, asker: int) -> tuple[int, bool]:
+    """The finalist that supplies most, and whether an unlike one is as good."""
+    index = resolver.index
+    best, best_merit, best_likeness, is_tied = NONE, NONE, 0, False
+    for row in range(len(resolver.finalists)):
+        place, merit = resolver.finalists[row], 0
+        likeness = shared_beginning(index, asker, place) + shared_ending(index, asker, place)
         if index.names[name].has_rivals:
-            can_link, kinship = _weigh_needs(resolver, place)
-            merit = can_link * _CAN_LINK + nearness * _NEAR + _weigh_supply(resolver, place, name)
-            likeness += kinship + _shared_ending(index, resolver.precedent, place)
-        if best == NONE or merit // _NEAR > best_merit // _NEAR:
-            was_close = False
-        elif merit // _NEAR == best_merit // _NEAR:
-            was_close |= index.places[place].twin != index.places[best].twin
-        if best == NONE or merit > best_merit:
+            merit = _merit(resolver, place, name)
+            likeness += _kinship(resolver, place) + shared_ending(index, resolver.precedent, place)
+        if merit > best_merit:
             best, best_merit, best_likeness, is_tied = place, merit, likeness, False
         elif merit == best_merit:
             is_tied |= index.places[place].twin != index.places[best].twin
             if likeness > best_likeness:
                 best, best_likeness = place, likeness
-    return best, was_close, is_tied
+    return best, is_tied
 
 
 @kernel
-def _weigh_needs(resolver: Resolver, place: int) -> tuple[bool, int]:
-    """Whether it needs no other program's `main` module, and its needs met less those unmet."""
-    index, can_link, kinship = resolver.index, True, 0
-    for edge in range(index.needs.offsets[place], index.needs.offsets[place + 1]):
-        is_met = resolver.statuses[index.needs.targets[edge]].defined_in == resolver.link
-        can_link &= is_met or index.names[index.needs.targets[edge]].is_in_library
-        kinship += 1 if is_met else -1
-    return can_link, kinship
-
-
-@kernel
-def _weigh_supply(resolver: Resolver, place: int, name: int) -> int:
+def _merit(resolver: Resolver, place: int, name: int) -> int:
+    """How many wanted symbols it supplies. A strong definition of this one outweighs them."""
     index, link = resolver.index, resolver.link
     is_strong, supplied = False, 0
     for edge in range(index.definitions.offsets[place], index.definitions.offsets[place + 1]):
@@ -228,31 +295,13 @@ def _weigh_supply(resolver: Resolver, place: int, name: int) -> int:
         status = resolver.statuses[definition >> 1]
         supplied += status.wanted_in == link and status.defined_in != link
         is_strong |= definition == 2 * name + 1
-    return is_strong * _STRONG + supplied
+    return is_strong * _OUTWEIGHS + supplied
 
 
 @kernel
-def _compare_paths(index: Index, one: int, other: int) -> tuple[int, int]:
-    """How near two places lie, and how many bytes their paths share at both ends."""
-    paths, offsets = index.paths, index.path_offsets
-    first, second = offsets[one], offsets[other]
-    room = min(offsets[one + 1] - first, offsets[other + 1] - second, _LONGEST_LIKENESS)
-    head = folders = 0
-    while head < room and paths[first + head] == paths[second + head]:
-        folders += paths[first + head] in _SEPARATORS
-        head += 1
-    is_beside = index.places[one].home == index.places[other].home
-    return 2 * folders + is_beside, head + _shared_ending(index, one, other)
-
-
-@kernel
-def _shared_ending(index: Index, one: int, other: int) -> int:
-    if one == NONE:
-        return 0
-    paths, offsets = index.paths, index.path_offsets
-    first, second = offsets[one + 1], offsets[other + 1]
-    room = min(first - offsets[one], second - offsets[other], _LONGEST_LIKENESS)
-    tail = 0
-    while tail < room and paths[first - 1 - tail] == paths[second - 1 - tail]:
-        tail += 1
-    return tail
+def _kinship(resolver: Resolver, place: int) -> int:
+    """Its needs that the link meets, less the others."""
+    needs, kinship = resolver.index.needs, 0
+    for edge in range(needs.offsets[place], needs.offsets[place + 1]):
+        kinship += 1 if resolver.statuses[needs.targets[edge]].defined_in == resolver.link else -1
+    return kinship

@@ -10,6 +10,12 @@ from bcsurvey.reports.scope import Scope
 from bcsurvey.text.names import short_name, short_path
 
 _MOST_STEPS = 6
+_LINKS = {
+    "program": "the program of {}",
+    "library": "the library of {}",
+    "loose": "the {}",
+    "configured": "`{}` of the configuration",
+}
 _FIRST_REASONS = {
     "main": "defines `main`",
     "folder": "is needed by no program, but this one needs half of its folder or more",
@@ -29,22 +35,30 @@ class Links:
 
     def why(self, program: str, module_id: int) -> str:
         """The steps from the module back to the link's first, such as the one with `main`."""
-        return "; ".join(self._steps(program, module_id).values())
-
-    def why_both(self, program: str, one: int, other: int) -> str:
-        """The steps from each back to the first module that their ways share."""
-        first, second = self._steps(program, one), self._steps(program, other)
-        steps = [step for at, step in (first | second).items() if (at in first) != (at in second)]
-        return "; ".join(steps or first.values())
-
-    def _steps(self, program: str, module_id: int) -> dict[int, str]:
-        steps: dict[int, str] = {}
+        steps: list[str] = []
         row = self._row(program, module_id)
         while row and len(steps) < _MOST_STEPS:
             asker = self._row(program, row["needed_by"]) if row["needed_by"] is not None else {}
-            steps[row["module_id"]] = _step(row, asker)
+            steps.append(_step(row, asker))
             row = asker
-        return steps
+        return "; ".join(steps)
+
+    def in_brief(self, program: str, here: int, there: int) -> str:
+        """The link, and what it needs of two modules."""
+        rows = self._rows.filter(program=program)
+        starts = rows.filter(pl.col("reason").is_in(["main", "library"]), object=program)
+        name = short_path(starts["path"][0] if len(starts) else program)
+        sides = {"here": self._row(program, here), "there": self._row(program, there)}
+        needs = [
+            f"`{short_name(row['symbol'])}` from {side}"
+            for side, row in sides.items()
+            if row.get("symbol")
+        ]
+        return (
+            _LINKS[rows["kind"][0]].format(name)
+            + ", which needs " * bool(needs)
+            + " and ".join(needs)
+        )
 
     def _row(self, program: str, module_id: int) -> dict[str, Any]:
         rows = self._rows.filter(program=program, module_id=module_id)

@@ -9,7 +9,7 @@ import polars as pl
 from bcsurvey.analyses.linking.summary import headline
 from bcsurvey.analyses.programs.spec import CAUSES, PROGRAMS, SYMBOLS
 from bcsurvey.queries.columns import rank
-from bcsurvey.reports.document import Block, Facts, Paragraph, Table, Verbatim
+from bcsurvey.reports.blocks import Block, Facts, Paragraph, Table, Verbatim
 from bcsurvey.reports.explanations.lookup import Blocks, named
 from bcsurvey.reports.explanations.programs import Links, objects
 from bcsurvey.reports.ranking import Ranking
@@ -94,10 +94,9 @@ def _block(rows: pl.DataFrame, links: Links) -> Iterator[Block]:
     title = f"{row['number']}. {row['cause']} ({row['severity']}, {row['code']})"
     yield Paragraph(title, "plain" if row["severity"] == "note" else row["severity"])
     lines = [("Differs", _difference(row)), ("Here", _place(row, ""))]
-    if row["other_path"] is not None:
-        why = links.why_both(row["program"], row["module_id"], row["other_module_id"])
-        link = short_path(row["program"]) + (", which is assumed" if row["assumed"] else "")
-        lines += [("There", _place(row, "other_")), ("Link", f"{link}: {why}")]
+    if row["other_path"] is not None and _place(row, "other_") != _place(row, ""):
+        link = links.in_brief(row["program"], row["module_id"], row["other_module_id"])
+        lines += [("There", _place(row, "other_")), ("Link", "assumed: " * row["assumed"] + link)]
     subjects = rows["subject"].drop_nulls().unique(maintain_order=True)
     if len(subjects) > 1:
         lines.append(("Affects", _some(subjects.to_list(), "name")))

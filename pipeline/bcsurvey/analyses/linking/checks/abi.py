@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from bcsurvey.text.quantities import counted
+
 Verdict = tuple[str, str]  # A severity, and what differs.
 
 _CONVENTIONS = {
@@ -15,6 +17,7 @@ _LONGEST_SHOWN = 100
 _VARIABLE = re.compile(r"(thread_local )?(\d+|\?) bytes: (.*)")
 _FUNCTION = re.compile(r"(?:cc(\d+) )?(.*?) \((.*)\)")
 _ATTRIBUTE = re.compile(r" (signext|zeroext|inreg|byval|sret|alloca)(?:\((\d+|\?)\))?")
+_SCALAR = re.compile(r"\b(?!struct|x )[a-z]\w*")
 _EXTENSIONS = {"signext", "zeroext"}
 _FLOATS = {"float", "double", "<2 x float>"}
 
@@ -36,13 +39,14 @@ class Side(NamedTuple):
         elif self.role == "called":
             text = re.sub(r"(, )?\.\.\.\)$", ")", text)
         text = text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
-        verb = {"called": "called without a prototype", "named": "declared"}
+        verb = {"called": "called without a prototype", "cast": "called", "named": "declared"}
         return f"{verb.get(self.role, self.role.removesuffix(' weakly'))} as `{text}`"
 
 
 class Target(NamedTuple):
     pointer: str  # The integer of a pointer's size, such as `i64`.
-    is_mixed: bool  # The front ends may lower one type of the source to different IR types.
+    is_mixed: bool  # The compilers may lower one type of the source to different IR types.
+    is_foreign: bool  # They are not even two releases of clang.
 
 
 class _Value(NamedTuple):
@@ -58,7 +62,8 @@ class _Value(NamedTuple):
 
 def compare(own: Side, leader: Side, target: Target) -> Verdict | None:
     """None if they agree, or if the IR cannot tell."""
-    if not leader.is_defined and leader.role != "declared":
+    # A cast is deliberate, as of `objc_msgSend`, so only a definition can show that it is wrong.
+    if not leader.is_defined and (leader.role != "declared" or own.role == "cast"):
         return None
     first, second = (_VARIABLE.fullmatch(side.signature) for side in (own, leader))
     if first and second:
@@ -76,26 +81,40 @@ def _variables(
     if own[1] != leader[1]:
         return "error", "only one is thread-local"
     sizes, types = (own[2], leader[2]), (own[3], leader[3])
-    elements = [re.sub(r"\[\d+ x |\]", "", text) for text in types]
     is_open = {"?", "0"} & set(sizes) or any("[0 x " in text for text in types)
     if not is_open and sizes[0] != sizes[1]:
         is_part = int(sizes[0]) < int(sizes[1]) and not is_defined and not _is_scalar(types[0])
-        return "warning" if is_part else "error", f"{sizes[0]} bytes against {sizes[1]}"
-    # Clang gives a variable the type of its initializer, a literal struct, and rustc only bytes.
+        difference = f"{counted(int(sizes[0]), 'byte')} against {int(sizes[1]):,}"
+        return "warning" if is_part else "error", difference
+    severity = _contents(*types, target)
+    return (severity, "the types differ") if severity else None
+
+
+def _contents(own: str, other: str, target: Target) -> str | None:
+    """The severity of a difference between two types that are not known to differ in size.
+
+    Clang gives a variable the type of its initializer, a literal struct, and rustc only bytes.
+    """
+    types = (own, other)
+    scalars = [set(_SCALAR.findall(text)) for text in types]
+    if {"opaque"} in scalars or (target.is_foreign and {"i8"} in scalars):
+        return None
+    are_structs = ["{" in text for text in types]
     is_initializer = any(re.search(r"(?<!struct )\{", text) for text in types)
-    if is_initializer or "opaque" in elements or (target.is_mixed and "i8" in elements):
+    if all(are_structs) and (is_initializer or target.is_mixed):
         return None
-    if elements[0] != elements[1] and all(map(_is_scalar, elements)):
-        found = _values(_Value(elements[0], {}), _Value(elements[1], {}), target)
-        return (found, "the types differ") if found else None
-    if target.is_mixed:
+    if (
+        not all(are_structs)
+        and scalars[0] != scalars[1]
+        and len(scalars[0]) == len(scalars[1]) == 1
+    ):
+        values = (_Value(each.pop(), {}) for each in scalars)
+        return _values(*values, target._replace(is_mixed=target.is_foreign))
+    if target.is_foreign or (is_initializer and scalars[0] == scalars[1]):
         return None
-    differ = elements[0] != elements[1] or _is_scalar(types[0]) != _is_scalar(types[1])
-    return (
-        ("warning", "the types differ")
-        if differ or (not is_open and types[0] != types[1])
-        else None
-    )
+    if any("[0 x " in text for text in types):  # Only the first length can be left open.
+        own, other = (re.sub(r"(^|, |\{)\[\d+ x ", r"\1[", text) for text in types)
+    return "warning" if own != other else None
 
 
 def _functions(own: Side, leader: Side, target: Target) -> Verdict | None:

@@ -1,4 +1,4 @@
-"""Inline functions with two definitions. Bodies from one source differ, so each test is narrow."""
+"""Inline functions and vtables with two contents. One source can give two, so tests are narrow."""
 
 import polars as pl
 
@@ -6,27 +6,26 @@ from bcsurvey.analyses.linking import spec
 from bcsurvey.analyses.linking.checks.faults import SUBJECT, Corpus, faults, no_faults, with_both
 
 # The standard library's bodies follow `-std` and its hardening macros, by design.
-_LIBRARY = r"^_ZZ?N?[KRO]*(S[tabsiod]|9__gnu_cxx)|@std@@"
+_LIBRARY = r"^_Z(Z|TV)?N?[KRO]*(S[tabsiod]|9__gnu_cxx)|@std@@"
 _BODY = ("outline_hash", "constants_hash")
 
 
 def two_bodies(corpus: Corpus) -> pl.DataFrame:
-    bodies = corpus.table(spec.INLINE_FUNCTIONS.name)
-    compilers = corpus.table("modules").select("module_id", build=pl.col("compiler").hash())
+    compilers = corpus.modules.select("module_id", build=pl.col("compiler").hash())
+    build = pl.col("build").reinterpret(signed=True)
+    bodies = corpus.table(spec.INLINE_FUNCTIONS.name).join(compilers.lazy(), on="module_id")
+    # Two optimisers may order the same branches differently, and their constants with them.
+    optimiser = pl.when(pl.col("has_branches") & ~pl.col("optnone")).then(build).otherwise(0)
     tests = {
         "has two bodies, from two places": bodies.drop_nulls("place_hash").with_columns(
             key="name_hash", variant="place_hash"
         ),
         "has two bodies, which differ in a constant": bodies.with_columns(
-            key=pl.col("name_hash") ^ pl.col("outline_hash"), variant="constants_hash"
+            key=pl.col("name_hash") ^ pl.col("outline_hash") ^ optimiser, variant="constants_hash"
         ),
-        "has two bodies before any optimisation": bodies.filter("optnone")
-        .join(compilers, on="module_id")
-        .with_columns(
-            key=pl.col("name_hash") ^ pl.col("build").reinterpret(signed=True),
-            variant="outline_hash",
-        )
-        .drop("build"),
+        "has two bodies before any optimisation": bodies.filter("optnone").with_columns(
+            key=pl.col("name_hash") ^ build, variant="outline_hash"
+        ),
     }
     found = [
         rows.with_columns(difference=pl.lit(difference))
@@ -52,11 +51,14 @@ def two_bodies(corpus: Corpus) -> pl.DataFrame:
         .then(pl.lit(" (weaker evidence, from the code alone: build with -g)"))
         .otherwise(pl.lit(""))
     )
+    is_vtable = pl.col("symbol").str.starts_with("_ZTV")
     return faults(
         rows,
         code=pl.lit(spec.ODR_VIOLATION.code),
         severity=pl.when(is_alike).then(pl.lit("note")).otherwise(pl.lit("warning")),
         subject=SUBJECT,
-        difference=pl.col("difference") + remark,
-        functions=pl.concat_list("symbol"),
+        difference=pl.when(is_vtable)
+        .then(pl.lit("has two definitions, with different virtual functions in one slot"))
+        .otherwise(pl.col("difference") + remark),
+        functions=pl.when(~is_vtable).then(pl.concat_list("symbol")),
     )

@@ -18,7 +18,10 @@ from bcsurvey.text.names import short_path
 
 _RANKS = {"defined": 3, "defined weakly": 2, "declared": 1}
 _VTABLES = r"^_ZT[VTC]|^\?\?_[78]"
-_MISMATCH_CASE = ["role", "signature", "other_role", "other_signature", "data_layout", "is_mixed"]
+_MISMATCH_CASE = [
+    *("role", "signature", "compiler", "other_role", "other_signature", "other_compiler"),
+    "data_layout",
+]
 
 
 def type_mismatches(corpus: Corpus) -> pl.DataFrame:
@@ -33,13 +36,9 @@ def type_mismatches(corpus: Corpus) -> pl.DataFrame:
     if rows.is_empty():
         return no_faults()
     layouts = corpus.table(spec.SETTINGS.name).filter(kind="data layout")
-    compiler = pl.col("compiler").fill_null("")
     rows = rows.join(
         layouts.select("module_id", data_layout="value").collect(), on="module_id", how="left"
-    ).with_columns(
-        is_mixed=(compiler != pl.col("other_compiler").fill_null(""))
-        | compiler.str.contains("rustc")
-    )
+    ).with_columns(pl.col("compiler", "other_compiler").fill_null(""))
     if (rows := judged(rows, _MISMATCH_CASE, _judge)).is_empty():
         return no_faults()
     rows = corpus.with_symbols(rows)
@@ -66,13 +65,19 @@ def type_mismatches(corpus: Corpus) -> pl.DataFrame:
 def _judge(
     role: str,
     signature: str,
+    compiler: str,
     other_role: str,
     other_signature: str,
+    other_compiler: str,
     layout: str | None,
-    is_mixed: bool,
 ) -> Verdict | None:
     own, leader = Side(role, signature), Side(other_role, other_signature)
-    target = Target(f"i{8 * parse_data_layout(layout or '').pointer_size}", is_mixed)
+    is_mixed = compiler != other_compiler or "rustc" in compiler
+    target = Target(
+        pointer=f"i{8 * parse_data_layout(layout or '').pointer_size}",
+        is_mixed=is_mixed,
+        is_foreign=is_mixed and not ("clang" in compiler and "clang" in other_compiler),
+    )
     found = compare(own, leader, target)
     return found and (found[0], f"is {own.shown} here, and {leader.shown} there: {found[1]}")
 

@@ -1,4 +1,4 @@
-"""Hashes what an inline function does, as far as one source always gives the same.
+"""Hashes what an inline function does and what a vtable lists, as far as one source fixes that.
 
 Whole bodies will not do. Even unoptimised, a call is an `invoke`, with clean-ups, only until clang
 has seen that the callee cannot throw. So only arithmetic, stores and calls count, in any order, and
@@ -12,7 +12,7 @@ from bcsurvey.bitcode.access import file_of, scalar, string_hash
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, AttributeKind
 from bcsurvey.bitcode.batch import Batch, Global, Module
 from bcsurvey.bitcode.dwarf import Flag
-from bcsurvey.bitcode.ir_access import find_attribute
+from bcsurvey.bitcode.ir_access import constant_part, find_attribute, global_of, part_count
 from bcsurvey.bitcode.kinds import Field, GlobalKind, Opcode, ValueKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
@@ -24,7 +24,9 @@ _COUNTS[[Opcode.UNARY, Opcode.BINARY, Opcode.COMPARE, Opcode.STORE, Opcode.CALL,
 _COUNTS[[Opcode.RET, Opcode.SWITCH, Opcode.PHI, Opcode.SELECT]] = 1
 _NUMBERS = (ValueKind.INTEGER, ValueKind.FLOAT, ValueKind.NULL)
 _SEPARATORS = (ord("/"), ord("\\"))
-_NESTED = word("_ZN")
+_NESTED, _VTABLE = word("_ZN"), word("_ZTV")
+_DESTRUCTORS = (word("D0Ev"), word("D1Ev"), word("D2Ev"))
+_MOST_TABLES, _MOST_SLOTS = 16, 512
 _POSITIVE = 2**63 - 1
 
 
@@ -35,6 +37,7 @@ class Body(Row):
     constants_hash: I64
     module: I32
     is_optnone: bool
+    has_branches: bool
 
 
 class Bodies(Struct):
@@ -49,21 +52,51 @@ class Bodies(Struct):
 def describe_bodies(found: Bodies, module: Module, number: int) -> None:
     batch = found.batch
     for global_id in range(module.globals_begin, module.globals_end):
-        function = batch.globals[global_id]
-        is_inline = function.linkage in (Linkage.LINKONCE_ODR, Linkage.WEAK_ODR)
-        has_body = (
-            function.kind == GlobalKind.FUNCTION and function.blocks_end > function.blocks_begin
-        )
-        if is_inline and has_body and is_symbol(function):
-            body = found.rows.push()
-            body.module = number
-            body.name_hash = string_hash(batch, function.name)
-            body.place_hash = _place_hash(batch, function.subprogram)
+        symbol = batch.globals[global_id]
+        if not is_symbol(symbol):
+            continue
+        is_inline = symbol.linkage in (Linkage.LINKONCE_ODR, Linkage.WEAK_ODR)
+        if is_inline and symbol.blocks_end > symbol.blocks_begin:
+            body = _add(found, symbol, number)
+            body.place_hash = _place_hash(batch, symbol.subprogram)
+            body.has_branches = symbol.blocks_end > symbol.blocks_begin + 1
             optnone = AttributeKind.OPTIMIZE_NONE
             body.is_optnone = (
-                find_attribute(batch, function.attributes, FUNCTION_SLOT, optnone) != NONE
+                find_attribute(batch, symbol.attributes, FUNCTION_SLOT, optnone) != NONE
             )
-            _walk(found, function, body)
+            _walk(found, symbol, body)
+        elif symbol.initializer != NONE and starts_with(batch, symbol.name, _VTABLE):
+            _list_slots(batch, symbol.initializer, _add(found, symbol, number))
+
+
+@kernel
+def _add(found: Bodies, symbol: Global, module: int) -> Body:
+    body = found.rows.push()
+    body.module = module
+    body.name_hash = string_hash(found.batch, symbol.name)
+    body.place_hash = NONE
+    return body
+
+
+@kernel
+def _list_slots(batch: Batch, vtable: int, body: Body) -> None:
+    """Its size is the outline. A base's destructor may stand in for the class's own."""
+    for index in range(min(part_count(batch, vtable), _MOST_TABLES)):
+        table = constant_part(batch, vtable, index)
+        body.outline_hash = mix(body.outline_hash, part_count(batch, table))
+        for slot in range(min(part_count(batch, table), _MOST_SLOTS)):
+            target = global_of(batch, constant_part(batch, table, slot))
+            if target != NONE and _is_method(batch, batch.globals[target]):
+                name = string_hash(batch, batch.globals[target].name)
+                body.constants_hash = mix(mix(body.constants_hash, slot), name)
+
+
+@kernel
+def _is_method(batch: Batch, symbol: Global) -> bool:
+    if symbol.kind != GlobalKind.FUNCTION or not is_symbol(symbol):
+        return False
+    begin, end = batch.string_offsets[symbol.name], batch.string_offsets[symbol.name + 1]
+    return end - begin >= 8 and batch.text.word_at(end - 8) >> 32 not in _DESTRUCTORS
 
 
 @kernel
@@ -115,7 +148,6 @@ def _count(batch: Batch, instruction: int, body: Body) -> None:
     constants = 0
     for use in range(operation.operands_begin, operation.operands_end):
         value = batch.values[batch.uses[use]]
-
         if value.kind in _NUMBERS and value.type != NONE:
             bits = batch.types[value.type].size
             if bits == 1 and row.opcode == Opcode.STORE:  # The flag of a clean-up.

@@ -11,17 +11,18 @@ from bcsurvey.analyses.linking.describing.dictionary import (
     written,
 )
 from bcsurvey.bitcode.access import sub_type, sub_type_count
-from bcsurvey.bitcode.attribute_kinds import RESULT_SLOT, AttributeKind
+from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, RESULT_SLOT, AttributeKind
 from bcsurvey.bitcode.batch import Batch, Type
 from bcsurvey.bitcode.ir_access import attribute_group
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.kernels import I32, NONE, Row, Struct, Vector, kernel
+from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import IntMap, map_get, map_put, mix
 from bcsurvey.models.layout.ir_layout import IrLayout, size_of
 
 _LONGEST_SIGNATURE = 512
 _LONGEST_MEMBER = 128
 _MOST_PARAMETERS = 256
+_MOST_ATTRIBUTES = 64
 
 _SCALARS = np.array([word("other")] * (max(TypeKind) + 1))
 for _kind in ("void", "float", "double", "half", "bfloat", "x86_fp80", "fp128", "opaque"):
@@ -51,8 +52,28 @@ class IrText(Struct):
     layout: IrLayout
     signatures: Dictionary
 
-    known: IntMap
+    known: IntMap  # The signatures of one module's types.
+    bears_on_abi: Vector[U8]  # By attribute list.
     stack: Vector[_Frame]
+
+
+@kernel
+def sift_attribute_lists(text: IrText) -> None:
+    """Few lists have an attribute that counts. The others must not set signatures apart."""
+    batch, lists = text.batch, text.batch.attribute_lists
+    for attribute_list in range(len(lists.offsets) - 1):
+        words = 0
+        for edge in range(lists.offsets[attribute_list], lists.offsets[attribute_list + 1]):
+            group = batch.attribute_groups[lists.targets[edge]]
+            end = min(group.attributes_end, group.attributes_begin + _MOST_ATTRIBUTES)
+            for row in range(group.attributes_begin, 0 if group.slot == FUNCTION_SLOT else end):
+                words |= _ATTRIBUTES[batch.attributes[row].kind]
+        text.bears_on_abi.append(words != 0)
+
+
+@kernel
+def _sifted(text: IrText, attribute_list: int) -> int:
+    return attribute_list if attribute_list != NONE and text.bears_on_abi[attribute_list] else NONE
 
 
 @kernel
@@ -73,7 +94,8 @@ def variable_signature(text: IrText, type_id: int, is_thread_local: bool) -> int
 @kernel
 def function_signature(text: IrText, type_id: int, lists: tuple[int, int], convention: int) -> int:
     """Such as `cc8 i8 signext (ptr byval(24), ...)`. A call has its callee's attributes too."""
-    key, out = mix(mix(mix(mix(2, type_id), lists[0]), lists[1]), convention), text.signatures
+    own, callees = _sifted(text, lists[0]), _sifted(text, lists[1])
+    key, out = mix(mix(2, type_id << 16 | convention), (own << 32) + callees), text.signatures
     known = map_get(text.known, key)
     if known != NONE:
         return known
@@ -85,8 +107,8 @@ def function_signature(text: IrText, type_id: int, lists: tuple[int, int], conve
     for slot in range(count):
         write(out, _COMMA if slot > 1 else 0)
         write_type(text, out, sub_type(text.batch, type_id, slot), True)
-        if not _write_attributes(text, lists[0], slot):
-            _write_attributes(text, lists[1], slot)
+        if own == NONE or not _write_attributes(text, own, slot):
+            _write_attributes(text, callees, slot)
         if slot == RESULT_SLOT:
             write(out, _SPACE)
             write(out, _OPEN)
@@ -106,7 +128,8 @@ def _write_attributes(text: IrText, attribute_list: int, slot: int) -> bool:
     group, before = attribute_group(batch, attribute_list, slot), written(out)
     if group != NONE:
         begin = batch.attribute_groups[group].attributes_begin
-        for row in range(begin, min(batch.attribute_groups[group].attributes_end, begin + 64)):
+        end = min(batch.attribute_groups[group].attributes_end, begin + _MOST_ATTRIBUTES)
+        for row in range(begin, end):
             attribute = batch.attributes[row]
             write(out, _ATTRIBUTES[attribute.kind])
             if _ATTRIBUTES[attribute.kind] and attribute.type != NONE:

@@ -137,7 +137,7 @@ def _describe_debug_type(found: Layouts, node: int, module: int) -> None:
     row = found.rows.push()
     row.module = module
     row.evidence = Evidence.DEBUG_INFO
-    row.name_hash = key
+    row.name_hash = key + found.hashes.has_simple_names[module]  # Those compare only alike.
     row.layout_hash = type_hash(found.hashes, node)
     row.file = text_of(found.files, batch, file_of(batch, node))
     row.line = scalar(batch, node, Field.LINE) or NONE

@@ -36,6 +36,7 @@ class Role(IntEnum):
     DEFINED_WEAKLY = auto()
     DECLARED = auto()
     CALLED = auto()
+    CAST = auto()
     NAMED = auto()
 
 
@@ -74,6 +75,7 @@ class Signatures(Struct):
 def describe_symbols(found: Signatures, module: Module) -> None:
     batch = found.batch
     map_clear(found.row_of)
+    map_clear(found.text.known)
     for function in range(module.globals_begin, module.globals_end):
         user = batch.globals[function]
         for instruction in range(user.instructions_begin, user.instructions_end):
@@ -136,6 +138,8 @@ def _describe_call(found: Signatures, function: int, instruction: int) -> None:
     row = _use(found, function, call, (call.callee, signature, lacks_location))
     if batch.types[callee.value_type].is_vararg and sub_type_count(batch, callee.value_type) == 1:
         row.role = Role.CALLED
+    elif not is_as_declared:
+        row.role = Role.CAST
 
 
 @kernel
