@@ -1,6 +1,6 @@
 """Our speed against LLVM's, as the Markdown tables of docs/speed.md.
 
-    python benchmarks/speed.py CORPUS [ratios] [profile] [today] [forms] [reuse] [latency] [workers]
+    python benchmarks/speed.py CORPUS [ratios] [profile] [today] [forms] [latency] [workers]
 
 Each folder in CORPUS is a part. `corpus.py` builds the reference corpus; any other will do.
 """
@@ -28,6 +28,7 @@ from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.bundled import CORPUS as DEMO
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.items import ModuleBytes
+from scale import distinct
 
 ROUNDS = 3
 STEADY_BYTES = 200e6  # A part is scanned in this many copies, so that start-up is a small share.
@@ -77,12 +78,6 @@ def baseline(modules):
     return seconds
 
 
-def marked(module, number):
-    """Another module that costs the same: four letters at the end of its string table differ."""
-    letters = bytes(ord("a") + number // 26**place % 26 for place in range(4))
-    return module[:-12] + letters + module[-8:]
-
-
 def copied(part, count, folder):
     """No two copies of a module are identical, so each costs the whole work."""
     for path in filter(Path.is_file, part.rglob("*")):
@@ -90,7 +85,7 @@ def copied(part, count, folder):
         places = [(content.index(module), module) for module in modules_of(path)]
         for number in range(count):
             for start, module in places:
-                content[start : start + len(module)] = marked(module, number)
+                content[start : start + len(module)] = distinct(module, number)
             copy = folder / str(number) / path.relative_to(part)
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
@@ -189,8 +184,8 @@ def today(corpus, _scratch):
 def forms(corpus, scratch):
     """The same work on other forms of input."""
     mixed = [data for part in sorted(corpus.iterdir()) for data in modules_of(part)[::4]]
-    tiny = [marked(data, number) for number in range(3000) for data in modules_of(DEMO)]
-    four = [marked(data, number) for number in range(4) for data in mixed]
+    tiny = [distinct(data, number) for number in range(3000) for data in modules_of(DEMO)]
+    four = [distinct(data, number) for number in range(4) for data in mixed]
 
     def files(modules, name):
         (scratch / name).mkdir()
@@ -252,29 +247,6 @@ def latency(corpus, scratch):
     table("Wall time", ("Command", "Seconds"), rows)
 
 
-def reuse(corpus, scratch):
-    """What is saved by analysing no module twice."""
-    copies = copied(corpus, 4, scratch / "copies")
-    full = timed(bcsurvey.scan, copies, scratch / "old", workers=1)
-    files = sorted(copies.rglob("*.bc"))
-    for path in files[::100]:
-        path.write_bytes(marked(path.read_bytes(), 999))
-    changed = scan_seconds(copies, reuse=scratch / "old")
-    moved = scan_seconds(copies.rename(scratch / "moved"), reuse=scratch / "old")
-    for number in range(4):
-        shutil.copytree(scratch / "moved/0", scratch / "same" / str(number), copy_function=os.link)
-    rows = {
-        "`--reuse`, with 1% of the files changed": changed,
-        "The same, and the tree has moved": moved,
-        "Each module in four places, against four distinct ones": scan_seconds(scratch / "same"),
-    }
-    table(
-        "Against a full scan",
-        ("Scan", "CPU time"),
-        ([k, f"{s / full:.0%}"] for k, s in rows.items()),
-    )
-
-
 def workers(corpus, scratch):
     size = megabytes(modules_of(corpus)) * 1e6
     count = math.ceil(CLUSTER_BYTES / size)
@@ -296,7 +268,7 @@ def workers(corpus, scratch):
 
 def main(corpus, *chosen):
     cores = os.sched_getaffinity(0)
-    for section in (ratios, profile, today, forms, reuse, latency, workers):
+    for section in (ratios, profile, today, forms, latency, workers):
         if section.__name__ in chosen or not chosen:
             os.sched_setaffinity(0, cores if section in (latency, workers) else {min(cores)})
             with tempfile.TemporaryDirectory() as scratch:

@@ -14,13 +14,6 @@ class Texts(Struct):
 
 
 @inlined
-def write_string(texts: Texts, batch: Batch, string: int) -> None:
-    texts.characters.extend(
-        batch.text, batch.string_offsets[string], batch.string_offsets[string + 1]
-    )
-
-
-@inlined
 def end_text(texts: Texts) -> None:
     texts.offsets.append(len(texts.characters))
 

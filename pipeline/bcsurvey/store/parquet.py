@@ -91,4 +91,6 @@ class PartWriter:
     def _flush(self) -> None:
         waiting, self._waiting = self._waiting, []
         if waiting:
-            self._writer.write_table(pa.concat_tables(waiting), row_group_size=MAX_GROUP_ROWS)
+            # With several dictionaries in a row group, pyarrow would fall back on plain text.
+            rows = pa.concat_tables(waiting).unify_dictionaries()
+            self._writer.write_table(rows, row_group_size=MAX_GROUP_ROWS)
