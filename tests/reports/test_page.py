@@ -87,6 +87,24 @@ def test_things_lead_to_each_other_and_back(show, run):
     assert show(run, address).texts("h2") == [module]
 
 
+def test_the_first_link_of_every_column_leads_somewhere(show, run):
+    page = show(run)
+    links = "[...document.querySelectorAll('main tbody a')].reverse().map(a =>"
+    links += " [a.closest('.sheet').id + a.closest('td').dataset.heading, a.hash])"
+    for view in page.evaluate("[...document.querySelectorAll('nav a')].map(a => a.hash)"):
+        page.act(f"location.hash = {view!r}")
+    assert "(all)" in page.evaluate("document.getElementById('plan').textContent")
+    assert "all%29" not in page.evaluate("document.getElementById('plan').innerHTML")
+    for address in set(dict(page.evaluate(links)).values()):
+        page.act(f"location.hash = {address!r}")
+        assert "Nothing on this page has it" not in "".join(page.texts("#found p")), address
+
+
+def test_a_function_shows_where_it_is_defined_and_used(show, run):
+    name = run.table("symbols").filter(kind="function", defined=True).collect()["name"].max()
+    assert "Symbols" in show(run, f"#view=name&id={name}").texts("#found h3")
+
+
 def test_a_type_has_its_cycle_and_a_copy_its_original(show, run):
     page = show(run, "#view=name&id=book")
     assert {"Recursive types", "Fields in TBAA"} <= set(page.texts("h3"))

@@ -23,7 +23,7 @@ def growth_ranking(pairing: Pairing, growth: Growth) -> Ranking:
     old = sums(pairing.old, [rebuilt["old_id"], pairing.removed], -1)
     both = pl.concat([old, sums(pairing.new, [rebuilt["new_id"], pairing.added], 1)])
     rows = both.group_by(growth.key).agg(pl.sum("change")).filter(pl.col("change") != 0)
-    units = _UNITS | ({"change": "bytes"} if growth.column == "bytes" else {})
+    units: dict[str, Unit] = {**_UNITS, "change": "bytes"} if growth.column == "bytes" else _UNITS
     title = growth.title + ("" if "change" in units else f", in {growth.column}")
     order = [pl.col("change").abs()]
     return Ranking(growth.name, title, rows, order, ["change"], units=units, signed=["change"])

@@ -59,6 +59,7 @@ _LISTED = (
     _Listed("costs", "Costs", pl.col("unit").is_in(["seconds", "bytes"])),
     _Listed("debug_size", "Size of debug info", pl.col("debug_bytes")),
     _Listed("functions", "Functions", pl.col("instructions")),
+    _Listed("symbols", "Symbols", pl.col("defined")),
     _Listed("debug_types", "Types", pl.col("bytes"), ("identifier",)),
     _Listed(
         "spirv_types",

@@ -12,6 +12,7 @@ import msgspec
 import polars as pl
 from isal import igzip
 
+from bcsurvey.analyses.cost.plan import ANY_SUBJECT
 from bcsurvey.analyses.registry import BY_NAME
 from bcsurvey.analyses.summaries import summaries
 from bcsurvey.printable import printable
@@ -39,7 +40,8 @@ _WORST_FIRST = [SEVERITIES, *(order[::-1] for order in _VERDICTS)]
 
 def sheets(tables: Sequence[Table], modules: Table | None, budget: int) -> list[str]:
     """That of `modules`, if there is one, and then each table's. The longest are cut first."""
-    head, paths = [], None
+    head: list[str] = []
+    paths = None
     if modules is not None:
         (modules,), head = _within([modules], None, budget // 3)
         paths = _in_order(modules.rows, ["module"]).to_series()
@@ -117,7 +119,7 @@ def _texts(table: Table, name: str, link: str | None, texts: list[str]) -> dict[
     labels = [printable(text[:_LONGEST_TEXT]) for text in demangled_all(texts)]
     if link == "name":
         labels = [label or "(unnamed)" for label in labels]
-        plain = ((place, label, plain_name(label)) for place, label in enumerate(labels))
+        plain = ((place, label, _id_of(label)) for place, label in enumerate(labels))
         return {
             "kind": "name",
             "labels": labels,
@@ -125,6 +127,11 @@ def _texts(table: Table, name: str, link: str | None, texts: list[str]) -> dict[
         }
     is_prose = max(map(len, labels), default=0) > _PROSE_FROM
     return {"kind": "name" if unit == "name" else "prose" if is_prose else "word", "labels": labels}
+
+
+def _id_of(name: str) -> str:
+    """It is empty for what names no one thing, and so has no view."""
+    return "" if name == ANY_SUBJECT else plain_name(name)
 
 
 def _in_order(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

@@ -128,7 +128,7 @@ function cell(tag, column, row) {
 
 function contentOf(column, index) {
   const label = column.labels[index];
-  if (!column.link || !listings.size) return label;
+  if (!column.link || !listings.size || !idOf(column, index)) return label;
   if (column.link !== "modules") return link({ view: column.link, id: idOf(column, index) }, label);
   return link({ view: "modules", [`all-modules.is.${column.name}`]: label }, label);
 }

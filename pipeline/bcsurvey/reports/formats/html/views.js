@@ -31,14 +31,15 @@ async function route() {
   const view = address().get("view") ?? "answers";
   const id = address().get("id") ?? "";
   const articles = [...document.querySelectorAll("[data-view]")];
-  const section = articles.find((article) => article.dataset.view === view);
+  // A section may be called as a kind of thing is: `code` is both.
+  const section = articles.find((article) => article.dataset.view === view && !id);
   document.body.ariaBusy = "true";
   const content = section ? await fill(section) : await lookUp(view, id);
   if (turn !== latest) return;
   found.replaceChildren(...content);
   for (const article of [...articles, found]) article.hidden = article !== (section ?? found);
   for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash === `#view=${view}` ? "page" : null;
+    tab.ariaCurrent = section && tab.hash === `#view=${view}` ? "page" : null;
   }
   document.title = id ? `${id} - ${title}` : title;
   document.body.ariaBusy = null;
