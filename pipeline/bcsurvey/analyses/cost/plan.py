@@ -25,14 +25,11 @@ _CAUSE = ("migration", "code", "subject")
 _CODE = pl.col("code")
 _SEVERITY = pl.col("severity")
 _BLOCKS = (_SEVERITY == "error") | _CODE.is_in([c for c, kind in _KINDS.items() if kind.blocks])
-_IS_CURED_BY_ONE_FLAG = pl.any_horizontal(
-    False,
-    *(
-        _CODE.eq(code) & _SEVERITY.eq(kind.severity)
-        for code, kind in _KINDS.items()
-        if kind.has_one_cure
-    ),
+# A cure is for a code at its full severity. A milder finding of it has another cause.
+_IS_FULL = (
+    _CODE.replace_strict({c: k.severity for c, k in _KINDS.items()}, default=None) == _SEVERITY
 )
+_IS_CURED_BY_ONE_FLAG = _IS_FULL & _CODE.is_in([c for c, k in _KINDS.items() if k.has_one_cure])
 _FIX = _CODE.replace_strict(
     {code: ", ".join(kind.fixed_by) for code, kind in _KINDS.items() if kind.fixed_by},
     default=None,
@@ -49,7 +46,7 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
     """For each finding code, its distinct root causes times the hours assumed for one."""
     needs_work = _BLOCKS | (_SEVERITY == "warning") | _CODE.is_in(list(settings.assumed_hours))
     by_severity = (
-        pl.when(_FIX.is_not_null())
+        pl.when(pl.col("fix_for").is_not_null())
         .then(0.0)
         .when("blocks")
         .then(settings.assumed_blocker_hours)
@@ -57,7 +54,7 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
     )
     return (
         _root_causes(tables, needs_work)
-        .group_by("migration", "code", "blocks")
+        .group_by("migration", "code", "blocks", "fix_for")
         .agg(
             causes=pl.col("subject").n_unique().cast(pl.Int64),
             modules=pl.col("module_id").n_unique().cast(pl.Int64),
@@ -67,7 +64,9 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
                 settings.assumed_hours, default=by_severity, return_dtype=pl.Float64
             )
         )
-        .with_columns((pl.col("causes") * pl.col("hours_each")).alias("hours"), _FIX)
+        .select(
+            pl.exclude("fix_for"), hours=pl.col("causes") * pl.col("hours_each"), fix_for="fix_for"
+        )
         .sort("migration", "hours", "code", "blocks", descending=[False, True, False, True])
         .collect()
     )
@@ -111,6 +110,7 @@ def _root_causes(tables: Tables, chosen: pl.Expr) -> pl.LazyFrame:
             migration=_CODE.replace_strict(MIGRATION_OF, default=None),
             subject=pl.when(_IS_CURED_BY_ONE_FLAG).then(pl.lit(ANY_SUBJECT)).otherwise("subject"),
             blocks=_BLOCKS,
+            fix_for=pl.when(_IS_FULL).then(_FIX),
         )
     )
 

@@ -12,6 +12,7 @@ from bcsurvey.models.tbaa.model import Source, TypeClass
 Key = int
 """A type's fingerprint."""
 
+_LARGEST_SIZE = (1 << 63) - 1
 _CHAR = b"omnipotent char"
 
 
@@ -134,5 +135,5 @@ def _sized_aggregate(node: Node, parent: Key | None, decided: dict[Key, Decision
     ]
     total = node.size.bytes
     if node.size.source == Source.OFFSETS:  # Another module may have known its fields better.
-        total = max([total, *(offset + size for _, offset, size in fields)])
+        total = min(max([total, *(offset + size for _, offset, size in fields)]), _LARGEST_SIZE)
     return Decision(node.name, parent, total, fields, node.is_distinct)
