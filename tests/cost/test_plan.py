@@ -81,6 +81,16 @@ def test_hours_follow_root_causes_and_not_occurrences():
     assert human_cost(tables, weights)["hours"].to_list() == [0.5, 20, 1]
 
 
+def test_what_fix_removes_takes_no_hours_but_what_it_leaves_does():
+    tables = findings(
+        (1, "tbaa-link-conflict", "error", "a"), (1, "tbaa-link-conflict", "warning", "b")
+    )
+    assert human_cost(tables, CostSettings()).select("hours", "fix_for").rows() == [
+        (0.5, None),
+        (0, "link"),
+    ]
+
+
 def test_no_findings_give_empty_tables():
     assert ranked_plan(findings()).is_empty()
     assert human_cost(findings(), CostSettings()).is_empty()

@@ -294,3 +294,15 @@ def test_the_output_does_not_depend_on_workers_or_order(tree, tmp_path):
     convert_tbaa(inputs, tmp_path / "one", to="size-aware", workers=1)
     convert_tbaa(inputs[::-1], tmp_path / "two", to="size-aware", workers=2)
     assert files(tmp_path / "one") == files(tmp_path / "two")
+
+
+def test_a_field_at_the_largest_offset_converts(convert):
+    text = """
+        define void @f(ptr %p) { store i32 1, ptr %p, !tbaa !3  ret void }
+        !0 = !{!"root"}
+        !1 = !{!"int", !0, i64 0}
+        !2 = !{!"wide", !1, i64 0, !1, i64 9223372036854775807}
+        !3 = !{!2, !1, i64 0}
+    """
+    (output,) = convert(assemble(text))
+    assert b"!tbaa" in run_tool("opt-22", "-passes=verify", "-S", stdin=output)
