@@ -147,3 +147,10 @@ def test_a_stamp_changes_even_if_size_and_time_are_restored(write):
     write(FILES[0], shell(7))
     os.utime(FILES[0], ns=(status.st_atime_ns, status.st_mtime_ns))
     assert [old != new for old, new in zip(before, stamps(), strict=True)] == [True, False, False]
+
+
+def test_a_glob_does_not_pass_over_a_broken_link_to_a_module():
+    os.symlink("gone", "tree/lost.bc")
+    os.symlink("gone", "tree/notes.txt")
+    found = {item.source: getattr(item, "code", None) for item in read_inputs("tree/*.*", Limits())}
+    assert found == {"tree/a.bc": None, "tree/lost.bc": "unreadable"}

@@ -79,7 +79,16 @@ def listings(scope: Scope) -> list[Table]:
         for each in _LISTED
         if scope.run.has(each.table)
     ]
-    return [_modules(scope), _codes(), *_programs(scope), *stored, *_cycles(scope), *_trees(scope)]
+    failed = scope.table("failures").select("source", "code", "message")
+    return [
+        _modules(scope),
+        _codes(),
+        *_programs(scope),
+        *stored,
+        *_cycles(scope),
+        *_trees(scope),
+        _table(scope, "failures", "Inputs that failed", failed, pl.col("source")),
+    ]
 
 
 def _table(scope: Scope, name: str, title: str, rows: pl.LazyFrame, *worst: pl.Expr) -> Table:

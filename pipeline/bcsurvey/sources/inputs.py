@@ -18,6 +18,7 @@ from bcsurvey.errors import SurveyError
 from bcsurvey.sources import remote
 from bcsurvey.sources.listing import is_below, is_within, names_text
 from bcsurvey.sources.names import UniqueNames, possible_files, spell, spell_among, unspell
+from bcsurvey.sources.promises import is_promising
 from bcsurvey.sources.units import Folder, Unit, local_stamp
 
 Input = str | os.PathLike[str]
@@ -180,6 +181,8 @@ def _local_matches(name: str) -> Iterator[_Found]:
     for path in sorted(paths, key=lambda path: path.parts):
         if os.path.isfile(path) or os.path.isdir(path):
             yield _local(str(path))._replace(origin=name, base=base)
+        elif is_promising(path.name) and not os.path.exists(path):  # A broken link fails to read.
+            yield _Found(str(path), name, os.path.abspath(path), None, False, 0, "", base)
 
 
 def _local(name: str) -> _Found:

@@ -20,7 +20,7 @@ def blocks(scope: Scope, code: str) -> Iterator[Block | Ranking]:
     yield Paragraph(kind.meaning)
     yield Paragraph(f"Remedy: {kind.remedy}")
     for goal in kind.fixed_by:
-        yield Paragraph(f"`bcsurvey fix --for {goal}` removes it.")
+        yield Paragraph(f"`bcsurvey fix --for {goal}` removes the {kind.severity}s of this code.")
     if ANALYSIS_OF[code] not in scope.analyses:
         yield Paragraph("This run was not analysed for it.", "warning")
         return

@@ -7,6 +7,7 @@ import { leftOut, record, table } from "./table.js";
 const LIST_ROWS = 25;
 const SEARCHED = [
   "modules",
+  "failures",
   "findings",
   "program_sizes",
   "functions",
