@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bcsurvey.errors import SurveyError
-from bcsurvey.reports.blocks import *  # noqa: F403 (until all import from there)
 from bcsurvey.reports.blocks import Block, Drawing, Paragraph, Points, Table
 from bcsurvey.reports.plain import laid_out
 
