@@ -100,7 +100,11 @@ def make(shape, count, folder):
     write(folder, "link_signatures", signatures)
     inline = symbols.filter(linkage="linkonce_odr")
     bodies = {"place_hash": "name_hash", "outline_hash": M % 7, "constants_hash": M % 7}
-    write(folder, "link_inline_functions", inline.with_columns(**bodies, optnone=False))
+    write(
+        folder,
+        "link_inline_functions",
+        inline.with_columns(**bodies, optnone=False, has_branches=True),
+    )
     is_odd = ((pl.col("name") == "_Z1f0") & (M % 3 == 0)).cast(pl.Int64)
     layouts = inline.with_columns(
         evidence=pl.lit("debug info"),

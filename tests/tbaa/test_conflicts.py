@@ -90,6 +90,11 @@ def test_debug_info_tells_namesakes_of_two_compilers_apart():
             "return ((struct bag *(*)(void))go)()->n;",
             "warning",
         ),
+        (
+            "struct bag *own; void go(char *text) { own->n = *text; }",
+            'static struct bag *volatile mine; ((void (*)(char *))go)(""); return mine->n;',
+            "note",
+        ),
     ],
 )
 def test_how_a_struct_is_handed_over_shows_that_it_is_one_type(lib, use, severity):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.surveys import bcsurvey as command
 from support.tbaa import SIZE_AWARE, Text
 from support.tbaa_links import build, concluded
 from support.tools import assemble
@@ -86,3 +87,12 @@ def test_functions_without_names():
     module = build("int g; void put(void) { g = 1; } float get(void) { return *(float *)&g; }")
     text = Text(module).text.replace("@put", "@0").replace("@get", "@1")
     assert "loaded as float in (unnamed)" in concluded(assemble(text))["findings"]["message"][0]
+
+
+@pytest.mark.parametrize("only", ["linking", "tbaa"])
+def test_a_punned_global_fails_the_gate(tmp_path, only):
+    for name, module in zip("ab", pair("float g", "g", "*(int *)&g"), strict=True):
+        (tmp_path / f"{name}.o").write_bytes(module)
+    run = tmp_path / "run"
+    command("scan", tmp_path / "a.o", tmp_path / "b.o", "-o", run, "--only", only, "--workers", "1")
+    assert "link-tbaa-global" in command("check", run, "--only", only, status=1).stdout

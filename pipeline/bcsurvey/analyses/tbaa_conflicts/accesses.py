@@ -25,7 +25,7 @@ class Function(Row):
     name: I32  # String.
     types_end: I32
     parameter_types_end: I32
-    passes_pointer: bool
+    returns_pointer: bool
 
 
 class GlobalAccess(Row):
@@ -141,9 +141,8 @@ def _end_function(accesses: Accesses, module: int, function: int) -> None:
     row.module, row.name = module, batch.globals[function].name
     row.types_end = len(accesses.type_ids)
     row.parameter_types_end = len(accesses.parameter_type_ids)
-    signature = batch.globals[function].value_type
-    for index in range(sub_type_count(batch, signature)):
-        row.passes_pointer |= batch.types[sub_type(batch, signature, index)].kind in _POINTERS
+    result = sub_type(batch, batch.globals[function].value_type, 0)
+    row.returns_pointer = result != NONE and batch.types[result].kind in _POINTERS
 
 
 @kernel

@@ -25,7 +25,7 @@ def with_proof(run_tables: Tables, conflicts: Conflicts) -> Conflicts:
     functions = run_tables(spec.FUNCTIONS.name)
     by_parameter = functions.select("module_id", "name", type_id="parameter_type_ids")
     variables = run_tables(spec.GLOBALS.name).select("module_id", "name", type_id="base_id")
-    by_pointer = functions.filter("passes_pointer").select("module_id", "name", type_id="type_ids")
+    by_pointer = functions.filter("returns_pointer").select("module_id", "name", type_id="type_ids")
     passed = _handed_over(
         run_tables, nodes, pl.concat([by_parameter.explode("type_id"), variables])
     )

@@ -142,7 +142,7 @@ def _functions(context: Context, accesses: Accesses) -> Rows:
     return spec.FUNCTIONS.rows(
         module_id=context.module_ids[rows["module"]],
         name=string_column(context.batch, rows["name"]),
-        passes_pointer=rows["passes_pointer"],
+        returns_pointer=rows["returns_pointer"],
         **lists,
     )
 

@@ -95,7 +95,7 @@ FUNCTIONS = Table(
             "type_ids", pa.list_(ID), "Its tags' base types, and up to 16 structs on each path."
         ),
         Column("parameter_type_ids", pa.list_(ID), "The structs that it reaches from a parameter."),
-        Column("passes_pointer", BOOL, "Whether a parameter or its result is a pointer."),
+        Column("returns_pointer", BOOL, "Whether its result is a pointer."),
     ),
 )
 

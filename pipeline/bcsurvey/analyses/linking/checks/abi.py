@@ -108,8 +108,8 @@ def _contents(own: str, other: str, target: Target) -> str | None:
         and scalars[0] != scalars[1]
         and len(scalars[0]) == len(scalars[1]) == 1
     ):
-        values = (_Value(each.pop(), {}) for each in scalars)
-        return _values(*values, target._replace(is_mixed=target.is_foreign))
+        first, second = (_Value(each.pop(), {}) for each in scalars)
+        return _values(first, second, target._replace(is_mixed=target.is_foreign))
     if target.is_foreign or (is_initializer and scalars[0] == scalars[1]):
         return None
     if any("[0 x " in text for text in types):  # Only the first length can be left open.
