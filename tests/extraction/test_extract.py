@@ -1,4 +1,5 @@
 import os
+import random
 import re
 import tarfile
 from pathlib import Path
@@ -235,3 +236,39 @@ def test_a_copy_has_what_was_found_across_modules(tmp_path):
     assert select(stored, "findings.severity = 'error'")["source"].to_list() == ["a.o", "lib.a!a.o"]
     sound = "module_id NOT IN (SELECT module_id FROM findings WHERE severity = 'error')"
     assert select(stored, sound)["source"].to_list() == ["b.o"]
+
+
+def test_clauses_tested_apart_select_what_the_whole_join_does(run):
+    draw = random.Random(16)
+    atoms = [
+        "functions.instructions BETWEEN 5 AND 20",
+        "functions.blocks BETWEEN (2) AND (3)",
+        "functions.name LIKE '% or (%'",
+        "opcodes.opcode = 'phi'",
+        "opcodes.count > 12 /* and ( */",
+        "findings.severity = 'error'",
+        "CASE WHEN findings.line > 9 AND opcodes.count > 3 THEN true ELSE false END",
+        "size_bytes > (SELECT 9000 FROM modules WHERE true OR false LIMIT 1)",
+        "abs(functions.blocks) > opcodes.count",
+    ]
+
+    def condition(depth):
+        if not depth:
+            return draw.choice(atoms)
+        both = (
+            condition(depth - 1) + draw.choice([" AND ", " or "]) + condition(draw.randrange(depth))
+        )
+        return draw.choice(["{}", "({})", "({})", "NOT ({})"]).format(both)
+
+    views = duckdb.connect()
+    for name in ("modules", "functions", "opcodes", "findings"):
+        views.execute(f"CREATE TABLE {name} AS FROM '{run.path}/{name}/*.parquet'")
+    joins = " ".join(
+        f"LEFT JOIN {name} USING (module_id)" for name in ("functions", "opcodes", "findings")
+    )
+    for where in (condition(3) for _ in range(60)):
+        query = (
+            f"SELECT DISTINCT source FROM modules {joins} WHERE duplicate_of IS NULL AND ({where})"
+        )
+        found = select(run, where).filter(pl.col("duplicate_of").is_null())["source"]
+        assert set(found) == {source for (source,) in views.sql(query).fetchall()}, where

@@ -2,12 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
 from bcsurvey.analyses.registry import TABLES
 from bcsurvey.errors import SurveyError
+from bcsurvey.extraction.clauses import Clause, Word, alternatives, requirements, tables_of
 from bcsurvey.store.run import Run
 
 _MODULES, _ID = "modules", "module_id"
@@ -18,29 +19,40 @@ _TOKEN = re.compile(
     | .""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_OPERATORS = ("and", "or", "between", "case")  # A bracket after one of these makes no call.
 _KEYWORDS = ("distinct", "to")  # Columns have these names too, and need quotes or their table.
 
 
 def matching(run: Run, condition: str) -> pl.Series:
     """The ids of the modules that meet it, with some row of each table that it names."""
-    joined: dict[str, set[str]] = {}
-    text = "".join(_rewritten(condition, joined))
-    rows = run.table(_MODULES)
-    for table, columns in joined.items():
-        named = {_qualified(table, column): column for column in columns}
-        rows = rows.join(_for_every_copy(run, table).select(_ID, **named), on=_ID, how="left")
     read = re.findall(r'(?i)\b(?:from|join)\s+"?(\w+)', condition)
     frames = {name: _for_every_copy(run, name) for name in read if name in TABLES}
-    query = f"SELECT DISTINCT {_ID} FROM joined AS {_MODULES} WHERE ({text}\n)"
     try:
-        found = pl.SQLContext(frames, joined=rows).execute(query, eager=False)
-        return found.collect(engine="streaming")[_ID]
+        return _meeting(run, list(_words(condition)), frames)
     except pl.exceptions.ColumnNotFoundError as error:
         missing = re.search(r'"([^"]*)"', str(error))
         raise _no_column(missing[1] if missing else condition) from None
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0]
         raise SurveyError(f"cannot select by `{condition}`: {cause}") from None
+
+
+def _meeting(run: Run, clause: Clause, frames: Mapping[str, pl.LazyFrame]) -> pl.Series:
+    """To join several tables multiplies their rows, so each is asked alone where it can be."""
+    if len(tables_of(clause)) > 1:
+        if len(parts := alternatives(clause)) > 1:
+            return pl.concat([_meeting(run, part, frames) for part in parts]).unique()
+        if len(parts := requirements(clause)) > 1:
+            ids = pl.concat([_meeting(run, part, frames) for part in parts]).value_counts()
+            return ids.filter(count=len(parts))[_ID]
+    rows = run.table(_MODULES)
+    for table in sorted(tables_of(clause)):
+        named = {_qualified(table, w.column): w.column for w in clause if w.table == table}
+        rows = rows.join(_for_every_copy(run, table).select(_ID, **named), on=_ID, how="left")
+    text = "".join(word.text for word in clause)
+    query = f"SELECT DISTINCT {_ID} FROM joined AS {_MODULES} WHERE ({text}\n)"
+    found = pl.SQLContext(frames, joined=rows).execute(query, eager=False)
+    return found.collect(engine="streaming")[_ID]
 
 
 def _for_every_copy(run: Run, table: str) -> pl.LazyFrame:
@@ -53,20 +65,22 @@ def _for_every_copy(run: Run, table: str) -> pl.LazyFrame:
     return shared.with_columns(pl.col("(place)").alias(_ID)).drop("(place)")
 
 
-def _rewritten(condition: str, joined: dict[str, set[str]]) -> Iterator[str]:
+def _words(condition: str) -> Iterator[Word]:
     """Its tokens, with each column of another table under the name that it has in the join."""
     depth = 0  # Of brackets in a subquery, which finds its own columns.
     for token in _TOKEN.finditer(condition):
+        opens = bool(token["subquery"] or token["call"] or token[0] == "(") - (token[0] == ")")
         if depth or token["subquery"]:
-            depth += bool(token["subquery"] or token["call"] or token[0] == "(") - (token[0] == ")")
-            yield token[0]
+            depth += opens
+            yield Word(token[0], opens)
         elif token["column"] and not token["call"] and (table := _table_of(token)):
             column = token["column"].strip('"').lower()
-            if table != _MODULES:
-                joined.setdefault(table, set()).add(column)
-            yield f'"{_qualified(table, column)}"'
+            joined = None if table == _MODULES else table
+            yield Word(f'"{_qualified(table, column)}"', table=joined, column=column)
+        elif token["call"] and token["column"].lower() in _OPERATORS:
+            yield from (Word(token["column"]), Word(" "), Word("(", opens))
         else:
-            yield token[0]
+            yield Word(" " if token[0].startswith(("--", "/*")) else token[0], opens)
 
 
 def _table_of(token: re.Match[str]) -> str | None:
