@@ -26,6 +26,7 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
 from bcsurvey.models.symbols import is_defined, is_symbol
 
 _MOST_USERS = 8
+_VALUES_PER_CACHE_LINE = 4
 _MANGLED, _TYPE_INFO, _TYPE_NAME, _RUNTIME_VTABLE = map(word, ("_Z", "_ZTI", "_ZTS", "_ZTVN10_"))
 _INTERPOSABLE = (Linkage.WEAK, Linkage.LINKONCE)
 _ACCESSES = (Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR, Opcode.ATOMICRMW, Opcode.CMPXCHG)
@@ -76,6 +77,7 @@ def describe_symbols(found: Signatures, module: Module) -> None:
     batch = found.batch
     map_clear(found.row_of)
     map_clear(found.text.known)
+    _prefetch(batch, module)
     for function in range(module.globals_begin, module.globals_end):
         user = batch.globals[function]
         for instruction in range(user.instructions_begin, user.instructions_end):
@@ -86,6 +88,16 @@ def describe_symbols(found: Signatures, module: Module) -> None:
     for global_id in range(module.globals_begin, module.globals_end):
         if is_symbol(batch.globals[global_id]) and not found.is_used[global_id]:
             _describe_global(found, global_id)
+
+
+@kernel
+def _prefetch(batch: Batch, module: Module) -> None:
+    """What is read out of order comes far sooner if all of it is asked for at once."""
+    for global_id in range(module.globals_begin, module.globals_end):
+        if batch.globals[global_id].subprogram != NONE:
+            batch.operands.prefetch(batch.metadata[batch.globals[global_id].subprogram].first)
+    for value in range(module.values_begin, module.values_end, _VALUES_PER_CACHE_LINE):
+        batch.values.prefetch(value)
 
 
 @kernel
