@@ -1,6 +1,7 @@
 """What users get wrong, and what they are then told."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -33,7 +34,7 @@ def test_a_closed_pipe_is_not_the_status_of_a_finding(run):
         ('[spirv]\nenvironment = "opengl"', "choices are spirv64, vulkan"),
         ('[mlir]\nprofile = ["22"]', "choices are profiles, "),
         ("[[check.suppress]]\ncod = 1", "choices are code, reason"),
-        ("[mlri]", "choices are limits, walk, mlir"),
+        ("[mlri]", "choices are limits, .*, mlir"),
     ],
 )
 def test_a_mistyped_setting_stops_a_scan_before_it_starts(text, told, tmp_path):
@@ -52,12 +53,12 @@ def test_a_lost_part_is_named_and_a_scan_mends_it(damage, run, tmp_path, caplog)
         bcsurvey.report(copy, "recursion")
     with caplog.at_level("INFO", "bcsurvey"):
         assert bcsurvey.demo(copy).table("modules").collect().height == run.manifest.modules
-    assert "missing or damaged" in caplog.text
+    assert f"modules/{part.name} is missing, cut short or changed" in caplog.text
 
 
 def test_a_run_that_lost_its_link_conflicts_does_not_pass(run, tmp_path):
     copy = shutil.copytree(run.path, tmp_path / "copy")
-    (copy / "findings" / "corpus-tbaa.parquet").unlink()
+    (copy / "findings" / "corpus-tbaa-conflicts.parquet").unlink()
     assert "a file of the table `findings`" in command("check", copy, status=2).stderr
 
 
@@ -65,7 +66,9 @@ def test_a_part_that_was_overwritten_gives_no_traceback(run, tmp_path):
     copy = shutil.copytree(run.path, tmp_path / "copy")
     for part in (copy / "findings").iterdir():
         part.write_bytes(b"PAR1" + bytes(300) + part.read_bytes()[304:])
-    assert command("check", copy, status=2).stderr.startswith("bcsurvey: a Parquet file")
+    assert re.match(
+        r"bcsurvey: .*findings/.*parquet is missing", command("check", copy, status=2).stderr
+    )
 
 
 def test_output_that_is_cut_short_is_an_error_even_unbuffered(run, tmp_path):

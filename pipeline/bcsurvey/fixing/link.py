@@ -81,7 +81,9 @@ def _inner_cures(run: Run) -> dict[int, Cure]:
     is_format = pl.col("cause") == "format"
     conflicts = (
         run.table("tbaa_conflicts")
-        .filter(pl.col("cause") != "different-definitions", pl.col("severity") != "note")
+        # Both sides of a shared root have one fingerprint, though they lie in two modules.
+        .remove(pl.col("cause").is_in(["different-definitions", "shared-root"]))
+        .filter(pl.col("severity") != "note")
         .group_by("module_id")
         .agg(
             is_inner=pl.col("other_fingerprint").is_in(pl.col("fingerprint").implode()).any(),
