@@ -58,7 +58,7 @@ def test_a_lost_part_is_named_and_a_scan_mends_it(damage, run, tmp_path, caplog)
 
 def test_a_run_that_lost_its_link_conflicts_does_not_pass(run, tmp_path):
     copy = shutil.copytree(run.path, tmp_path / "copy")
-    (copy / "findings" / "corpus-tbaa-conflicts.parquet").unlink()
+    (copy / "findings" / "corpus-tbaa-conflicts-0.parquet").unlink()
     assert "a file of the table `findings`" in command("check", copy, status=2).stderr
 
 
