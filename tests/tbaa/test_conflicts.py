@@ -7,7 +7,7 @@ import pytest
 from bcsurvey import convert_tbaa
 from bcsurvey.analyses.programs.meetings import ASSUMED
 from bcsurvey.analyses.survey import module_id
-from bcsurvey.analyses.tbaa_conflicts.comparison import Comparer
+from bcsurvey.analyses.tbaa_conflicts.search.comparison import Comparer
 from support.surveys import tables_of
 from support.tbaa import CASES, SIZE_AWARE, linked, linked_output, probe
 from support.tbaa_links import NO_POINTER_TBAA, build, causes, concluded, in_one_link

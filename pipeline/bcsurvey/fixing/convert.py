@@ -18,7 +18,7 @@ from bcsurvey.analyses.census import spec as census
 from bcsurvey.analyses.programs.targets import target_of
 from bcsurvey.analyses.survey import Surveyor
 from bcsurvey.analyses.tbaa_conflicts import spec as conflicts
-from bcsurvey.analyses.tbaa_conflicts.separation import separate
+from bcsurvey.analyses.tbaa_conflicts.results.separation import separate
 from bcsurvey.config import Config, ConfigSource, load_config
 from bcsurvey.errors import SurveyError
 from bcsurvey.fixing.pipeline import open_pipeline

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from bcsurvey.analyses.tbaa_conflicts.separation import separate
+from bcsurvey.analyses.tbaa_conflicts.results.separation import separate
 from bcsurvey.bitcode.strings import string_bytes
 from bcsurvey.fixing.repair import Change, Loaded, Repair, Rewrite
 from bcsurvey.fixing.tbaa.separating import Separator, loosen_tags, move_roots

@@ -13,7 +13,7 @@ from bcsurvey.analyses.shared import COSTS, Finding, finding_rows
 from bcsurvey.analyses.tbaa import spec
 from bcsurvey.analyses.tbaa.advice import ADVICE, REASONS, choose_reasons
 from bcsurvey.analyses.tbaa.figures import Figures, figures_of
-from bcsurvey.analyses.tbaa_conflicts.columns import (
+from bcsurvey.analyses.tbaa_conflicts.uses.columns import (
     kind_names,
     node_ids,
     optional_labels,

@@ -1,6 +1,5 @@
 """TBAA that disagrees between the modules of one link.
 
-each batch    scan, accesses, addresses
-the search    conflicts: builds, sides, then namesakes (comparison, proof), pointers and roots
-the results   corpus: messages, plan, cures and punning; separation, for `fix`
+`scan.py` stores each batch's types and their `uses`. Over the whole run, `corpus.py` has `search`
+find the conflicts, and stores its `results`.
 """

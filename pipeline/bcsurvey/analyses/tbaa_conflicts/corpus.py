@@ -7,12 +7,16 @@ import polars as pl
 from bcsurvey.analyses.programs.spec import CAUSES
 from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.builds import read_builds
-from bcsurvey.analyses.tbaa_conflicts.conflicts import find_conflicts
-from bcsurvey.analyses.tbaa_conflicts.messages import IF_ASSUMED, described, described_punning
-from bcsurvey.analyses.tbaa_conflicts.plan import plan, punning_plan
-from bcsurvey.analyses.tbaa_conflicts.punning import find_punning
-from bcsurvey.analyses.tbaa_conflicts.sides import ONE_NAME_FOR_BOOL, Conflicts
+from bcsurvey.analyses.tbaa_conflicts.results.messages import (
+    IF_ASSUMED,
+    described,
+    described_punning,
+)
+from bcsurvey.analyses.tbaa_conflicts.results.plan import plan, punning_plan
+from bcsurvey.analyses.tbaa_conflicts.results.punning import find_punning
+from bcsurvey.analyses.tbaa_conflicts.search.builds import read_builds
+from bcsurvey.analyses.tbaa_conflicts.search.conflicts import find_conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.sides import ONE_NAME_FOR_BOOL, Conflicts
 from bcsurvey.queries.columns import rank
 from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import SEVERITIES

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.accesses import Accesses, accesses_of
-from bcsurvey.analyses.tbaa_conflicts.columns import (
+from bcsurvey.analyses.tbaa_conflicts.dialects import predates_pointer_tbaa
+from bcsurvey.analyses.tbaa_conflicts.uses.accesses import Accesses, accesses_of
+from bcsurvey.analyses.tbaa_conflicts.uses.columns import (
     kind_names,
     node_ids,
     optional_labels,
     same_names,
 )
-from bcsurvey.analyses.tbaa_conflicts.dialects import predates_pointer_tbaa
 from bcsurvey.bitcode.access import string_of
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import NamedKind

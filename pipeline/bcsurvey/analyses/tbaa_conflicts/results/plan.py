@@ -6,10 +6,10 @@ import polars as pl
 
 from bcsurvey.analyses.programs.spec import CAUSES
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.cures import find_cures, troubled_modules
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
-from bcsurvey.analyses.tbaa_conflicts.messages import CAUSE_TEXT, CODE, IS_ROOT
-from bcsurvey.analyses.tbaa_conflicts.sides import Conflicts
+from bcsurvey.analyses.tbaa_conflicts.results.cures import find_cures, troubled_modules
+from bcsurvey.analyses.tbaa_conflicts.results.messages import CAUSE_TEXT, CODE, IS_ROOT
+from bcsurvey.analyses.tbaa_conflicts.search.sides import Conflicts
 from bcsurvey.queries.folds import Tables
 
 _MODULES_AT_ONCE = 25_000  # Their functions are held in memory.

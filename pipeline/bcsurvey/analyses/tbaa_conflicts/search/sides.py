@@ -12,7 +12,7 @@ import polars as pl
 from bcsurvey.analyses.programs.meetings import disagreements
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause, Dialect
-from bcsurvey.analyses.tbaa_conflicts.structures import TypeNodes, load_nodes, structure_text
+from bcsurvey.analyses.tbaa_conflicts.search.structures import TypeNodes, load_nodes, structure_text
 from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import Severity
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 import polars as pl
 
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.comparison import Comparer, Difference
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause, Dialect
-from bcsurvey.analyses.tbaa_conflicts.proof import with_proof
-from bcsurvey.analyses.tbaa_conflicts.sides import (
+from bcsurvey.analyses.tbaa_conflicts.search.comparison import Comparer, Difference
+from bcsurvey.analyses.tbaa_conflicts.search.proof import with_proof
+from bcsurvey.analyses.tbaa_conflicts.search.sides import (
     ONE_NAME_FOR_BOOL,
     Candidates,
     Conflicts,
     Side,
     Verdict,
 )
-from bcsurvey.analyses.tbaa_conflicts.structures import TypeNode, TypeNodes
+from bcsurvey.analyses.tbaa_conflicts.search.structures import TypeNode, TypeNodes
 from bcsurvey.queries.folds import Tables
 
 # In a mangled name: an unnamed namespace or type, or a class local to `main` or a static function.

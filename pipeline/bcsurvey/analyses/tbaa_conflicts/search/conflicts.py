@@ -3,10 +3,10 @@
 import polars as pl
 
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
-from bcsurvey.analyses.tbaa_conflicts.namesakes import namesake_conflicts
-from bcsurvey.analyses.tbaa_conflicts.pointers import pointer_conflicts
-from bcsurvey.analyses.tbaa_conflicts.roots import root_conflicts
-from bcsurvey.analyses.tbaa_conflicts.sides import Conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.namesakes import namesake_conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.pointers import pointer_conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.roots import root_conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.sides import Conflicts
 from bcsurvey.queries.columns import rank
 from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import SEVERITIES

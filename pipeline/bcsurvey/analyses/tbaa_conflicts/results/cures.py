@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.builds import clusters
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
+from bcsurvey.analyses.tbaa_conflicts.search.builds import clusters
 from bcsurvey.queries.columns import COMPILER
 from bcsurvey.queries.folds import Tables
 

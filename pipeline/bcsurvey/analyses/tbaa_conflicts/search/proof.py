@@ -8,7 +8,7 @@ import polars as pl
 
 from bcsurvey.analyses.programs.spec import SYMBOLS
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.sides import Conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.sides import Conflicts
 from bcsurvey.queries.folds import Tables
 
 _NODE = ("module_id", "type_id")

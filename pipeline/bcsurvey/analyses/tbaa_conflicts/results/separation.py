@@ -4,9 +4,9 @@ import polars as pl
 
 from bcsurvey.analyses.programs.spec import PROGRAMS, SYMBOLS
 from bcsurvey.analyses.programs.targets import target_of
-from bcsurvey.analyses.tbaa_conflicts.builds import read_builds
-from bcsurvey.analyses.tbaa_conflicts.conflicts import find_conflicts
-from bcsurvey.analyses.tbaa_conflicts.cures import find_cures, troubled_modules
+from bcsurvey.analyses.tbaa_conflicts.results.cures import find_cures, troubled_modules
+from bcsurvey.analyses.tbaa_conflicts.search.builds import read_builds
+from bcsurvey.analyses.tbaa_conflicts.search.conflicts import find_conflicts
 from bcsurvey.queries.folds import Tables
 
 _SIDES = pl.Schema({"module_id": pl.Int64, "side": pl.Int64, "cause": pl.String})

@@ -7,7 +7,7 @@ import polars as pl
 from bcsurvey.analyses.programs.meetings import ASSUMED
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
-from bcsurvey.analyses.tbaa_conflicts.sides import ONE_NAME_FOR_BOOL, Conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.sides import ONE_NAME_FOR_BOOL, Conflicts
 from bcsurvey.queries.columns import COMPILER
 from bcsurvey.text.names import demangled_all, short_path
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause, Dialect
-from bcsurvey.analyses.tbaa_conflicts.structures import (
+from bcsurvey.analyses.tbaa_conflicts.search.structures import (
     Member,
     TypeNode,
     TypeNodes,

@@ -10,8 +10,8 @@ import polars as pl
 
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
-from bcsurvey.analyses.tbaa_conflicts.sides import Candidates, Conflicts, Side, Verdict
-from bcsurvey.analyses.tbaa_conflicts.structures import TypeNodes, type_name
+from bcsurvey.analyses.tbaa_conflicts.search.sides import Candidates, Conflicts, Side, Verdict
+from bcsurvey.analyses.tbaa_conflicts.search.structures import TypeNodes, type_name
 from bcsurvey.queries.folds import Tables
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from bcsurvey.analyses.programs.meetings import disagreements
 from bcsurvey.analyses.tbaa_conflicts import spec
-from bcsurvey.analyses.tbaa_conflicts.structures import (
+from bcsurvey.analyses.tbaa_conflicts.search.structures import (
     Member,
     TypeNode,
     TypeNodes,

@@ -1,6 +1,6 @@
 """Which functions access which types, and through which tags globals are reached."""
 
-from bcsurvey.analyses.tbaa_conflicts.addresses import is_from_parameter, place_in_global
+from bcsurvey.analyses.tbaa_conflicts.uses.addresses import is_from_parameter, place_in_global
 from bcsurvey.bitcode.access import file_of, sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.ir_access import operand_of, value_kind

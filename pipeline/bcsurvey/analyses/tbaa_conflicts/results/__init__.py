@@ -1,0 +1,1 @@
+"""What is said of the conflicts, and how they are cured."""

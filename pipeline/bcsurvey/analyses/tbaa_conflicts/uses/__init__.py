@@ -1,0 +1,1 @@
+"""Which functions and globals of a batch use which types."""
