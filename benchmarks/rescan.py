@@ -2,11 +2,12 @@
 
     python benchmarks/rescan.py BITCODE_FOLDER SCRATCH_FOLDER [--copies 8] [-- OPTIONS OF SCAN]
 
-The input is some copies of the first folder's `.bc` files, each made distinct. Times are CPU
+The input is some copies of the first folder's tree of `.bc` files, made distinct. Times are CPU
 seconds of the whole command with one worker, less its start-up.
 """
 
 import argparse
+import itertools
 import random
 import shutil
 from pathlib import Path
@@ -21,15 +22,15 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=8)
     parser.add_argument("scan_options", nargs="*")
     options = parser.parse_intermixed_args()
-    modules = sorted(options.bitcode.rglob("*.bc")) * options.copies
+    modules = sorted(options.bitcode.rglob("*.bc"))
     folder = options.scratch / "rescan"
     shutil.rmtree(folder, ignore_errors=True)
-    tree = folder / "tree"
-    tree.mkdir(parents=True)
-    files = [tree / f"{number:07}.bc" for number in range(len(modules))]
-    for number, (file, module) in enumerate(zip(files, modules, strict=True)):
-        file.write_bytes(distinct(module.read_bytes(), number))
-    serials = iter(range(len(files), 1 << 24))
+    tree, files = folder / "tree", []
+    for copy, module in itertools.product(range(options.copies), modules):
+        files.append(tree / str(copy) / module.relative_to(options.bitcode))
+        files[-1].parent.mkdir(parents=True, exist_ok=True)
+        files[-1].write_bytes(distinct(module.read_bytes(), len(files)))
+    serials = iter(range(len(files) + 1, 1 << 24))
 
     def seconds(corpus: Path, run: str, *more: object) -> float:
         arguments = "-o", folder / run, "--workers", 1, *more, *options.scan_options
@@ -53,7 +54,7 @@ def main() -> None:
     show("1% changed, at random", seconds(tree, "run"))
     moved = tree.rename(folder / "moved")
     show("The tree moved", seconds(moved, "other", "--reuse", folder / "run"))
-    for file in sorted(moved.iterdir()):
+    for file in sorted(moved.rglob("*.bc")):
         file.with_suffix(".copy.bc").hardlink_to(file)
     show("Full, with a copy beside each module", seconds(moved, "twice"))
     shutil.rmtree(folder)
