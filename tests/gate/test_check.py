@@ -182,3 +182,17 @@ def test_the_exit_status_tells_a_regression_from_trouble(baseline, tonight, tmp_
     assert len(json.loads(sarif.read_text())["runs"][0]["results"]) == 1
     assert "passed" in bcsurvey("check", run.path, "--baseline", run.path).stdout
     bcsurvey("check", run.path, "--baseline", tmp_path / "missing", status=2)
+
+
+@pytest.mark.parametrize(("size", "passes"), [(100, True), (101, False)])
+def test_a_newer_forecast_worsens_only_a_module_that_changed(tmp_path, tonight, size, passes):
+    def rows(verdict):
+        return [{"profile": "22", "verdict": verdict}]
+
+    blocker = finding("f", code="mlir-static-member")
+    run = tonight(module("a.bc", size, mlir=rows("export-error"), findings=[blocker]))
+    versions = run.manifest.analysis_versions | {"mlir": 0}
+    old = module("a.bc", 100, mlir=rows("clean"))
+    result = check(run, stored_run(tmp_path / "old", old, analysis_versions=versions))
+    assert result.passed == passes
+    assert ("no longer imports" in str(result.document())) != passes

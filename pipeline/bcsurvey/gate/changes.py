@@ -33,7 +33,7 @@ _WORST_FIRST = ("error", "warning", "good", "plain")
 _Sentences = Iterator[Paragraph]
 
 
-def verdict_changes(pairing: Pairing, verdicts: Verdicts) -> pl.LazyFrame:
+def verdict_changes(pairing: Pairing, analysis: str, verdicts: Verdicts) -> pl.LazyFrame:
     """The `old` and `new` verdict of each `module_id` and `target` that both runs have."""
 
     def of(side: Side) -> pl.LazyFrame:
@@ -41,7 +41,16 @@ def verdict_changes(pairing: Pairing, verdicts: Verdicts) -> pl.LazyFrame:
         rows = side.table(verdicts.table)
         return rows.select("module_id", target=verdicts.title, value=value)
 
-    return pairing.beside(of(pairing.old), of(pairing.new), "target")
+    both = pairing.beside(of(pairing.old), of(pairing.new), "target")
+    was, now = (
+        side.run.manifest.analysis_versions[analysis] for side in (pairing.old, pairing.new)
+    )
+    # A newer forecast may judge the same bytes otherwise, which is no change in the module.
+    return (
+        both
+        if was == now
+        else both.with_columns(old=pl.when("is_rebuilt").then(_OLD).otherwise(_NEW))
+    )
 
 
 def of_modules(pairing: Pairing, chosen: Collection[str] = ()) -> _Sentences:
@@ -49,7 +58,7 @@ def of_modules(pairing: Pairing, chosen: Collection[str] = ()) -> _Sentences:
     yield from _removed(pairing)
     shared = [name for name in pairing.old.analyses if name in pairing.new.analyses]
     for name, summary in summaries(shared).items():
-        if summary.verdicts and (said := list(_verdicts(pairing, summary.verdicts))):
+        if summary.verdicts and (said := list(_verdicts(pairing, name, summary.verdicts))):
             counts = name in chosen or sways_verdict(name, pairing.new)
             yield from said if counts else (Paragraph(sentence.text) for sentence in said)
         for trait in summary.traits:
@@ -129,9 +138,9 @@ def _removed(pairing: Pairing) -> _Sentences:
     yield from of_inputs(places, "{is} gone", "plain", "module")
 
 
-def _verdicts(pairing: Pairing, verdicts: Verdicts) -> _Sentences:
+def _verdicts(pairing: Pairing, analysis: str, verdicts: Verdicts) -> _Sentences:
     passed, passes = (side.is_in(verdicts.passing) for side in (_OLD, _NEW))
-    moved = verdict_changes(pairing, verdicts).filter(_OLD != _NEW)
+    moved = verdict_changes(pairing, analysis, verdicts).filter(_OLD != _NEW)
     kinds = moved.with_columns(crosses=passed != passes, is_worse=_NEW > _OLD)
     for count, first, target, crosses, is_worse in _groups(
         pairing, kinds, "target", "crosses", "is_worse"
