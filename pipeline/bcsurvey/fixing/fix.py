@@ -21,6 +21,7 @@ from bcsurvey.execution.scan import scan
 from bcsurvey.fixing.pipeline import Pipeline, open_pipeline
 from bcsurvey.fixing.repair import Edit, Repair
 from bcsurvey.fixing.worker import Outcome
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.sources.inputs import Input
 from bcsurvey.sources.names import possible_files, spell, unspell
 from bcsurvey.store.run import Run
@@ -181,9 +182,7 @@ def _obstacles(run: Run, goal: Goal) -> pl.LazyFrame:
             "module_id", message=pl.coalesce("message", pl.col("verdict").cast(pl.String))
         )
     # What is found across modules is on only one of several identical ones.
-    sources = run.table("modules").select(
-        "source", module_id=pl.coalesce("duplicate_of", "module_id")
-    )
+    sources = run.table("modules").select("source", module_id=COUNTED_ID)
     return rows.join(sources, on="module_id", maintain_order="left")
 
 

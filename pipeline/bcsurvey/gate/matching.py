@@ -8,6 +8,7 @@ import functools
 import polars as pl
 
 from bcsurvey.gate.sides import Side
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.sources.names import SEPARATOR
 
 FINDING_IDENTITY = ("code", "severity", "subject")
@@ -26,7 +27,7 @@ class Pairing:
         before, after = (
             _with_slots(places).select(
                 "slot",
-                id=pl.coalesce("duplicate_of", "module_id"),
+                id=COUNTED_ID,
                 content=pl.col("content_hash").hash(),
             )
             for places in (before, after)

@@ -7,6 +7,7 @@ import polars as pl
 
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.errors import SurveyError
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.queries.view import View
 from bcsurvey.settings.check import Suppression
 from bcsurvey.sources.globs import matches
@@ -69,7 +70,7 @@ class Suppressor:
             condition &= matches(pl.col("subject"), [rule.subject])
         if rule.module != "*":
             places = self._run.table("modules").filter(is_in_module)
-            counted = places.select(pl.coalesce("duplicate_of", "module_id")).collect().to_series()
+            counted = places.select(COUNTED_ID).collect().to_series()
             condition &= pl.col("module_id").is_in(counted.implode())
         return condition
 

@@ -6,6 +6,9 @@ import polars as pl
 
 ONE = pl.lit(1, pl.Int64)
 
+COUNTED_ID = pl.coalesce("duplicate_of", "module_id")
+"""Of a row of `modules`: the id of the module that is counted for it."""
+
 LOCATION = (
     pl.when(~pl.col("file").is_in(["", "<unknown>"]))  # As rustc writes for most types.
     .then(pl.concat_str("file", pl.col("line").replace(0, None), separator=":", ignore_nulls=True))

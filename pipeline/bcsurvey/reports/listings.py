@@ -6,9 +6,9 @@ from typing import NamedTuple
 import polars as pl
 import polars.selectors as cs
 
-from bcsurvey.analyses.registry import BY_NAME, FINDING_CODES
+from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.analyses.summaries import migration_codes, summaries
-from bcsurvey.queries.columns import LOCATION, rank
+from bcsurvey.queries.columns import COUNTED_ID, LOCATION, rank
 from bcsurvey.reports.blocks import Table, Unit
 from bcsurvey.reports.scope import Scope
 from bcsurvey.schema import SEVERITIES
@@ -16,7 +16,6 @@ from bcsurvey.schema import SEVERITIES
 MOST_ROWS = 200_000
 
 _GRAVITY = rank("severity", SEVERITIES)
-_IS_OF_MIGRATION = pl.col("code").is_in(migration_codes(BY_NAME))
 _MODULE_COLUMNS = {
     "module_id": "module",
     "other_module_id": "other_module",
@@ -41,7 +40,6 @@ class _Listed(NamedTuple):
 
 
 _LISTED = (
-    _Listed("findings", "Findings", 2 * _GRAVITY - _IS_OF_MIGRATION.cast(pl.Int64)),
     _Listed("link_causes", "Faults of links", _GRAVITY, ("other_file", "other_line")),
     _Listed("programs", "Links", pl.col("assumed").not_()),
     _Listed("soundness", "LLVM's verdict"),
@@ -72,11 +70,13 @@ _LISTED = (
 
 def listings(scope: Scope) -> list[Table]:
     """`modules` is the first. A column that names a module holds its `source`."""
+    is_of_migration = pl.col("code").is_in(migration_codes(scope.analyses)).cast(pl.Int64)
+    findings = _Listed("findings", "Findings", 2 * _GRAVITY - is_of_migration)
     stored = [
         _table(
             scope, each.table, each.title, scope.table(each.table).drop(each.dropped), each.worst
         )
-        for each in _LISTED
+        for each in (findings, *_LISTED)
         if scope.run.has(each.table)
     ]
     failed = scope.table("failures").select("source", "code", "message")
@@ -125,7 +125,7 @@ def _modules(scope: Scope) -> Table:
     """Each place, with the findings and the verdicts of the module that is counted for it."""
     figures = _troubles(scope.stored("findings"), "module_id")
     originals = scope.stored("modules").select(duplicate_of="module_id", copy_of="source")
-    rows = scope.places().with_columns(counted=pl.coalesce("duplicate_of", "module_id"))
+    rows = scope.places().with_columns(counted=COUNTED_ID)
     rows = rows.join(figures, left_on="counted", right_on="module_id", how="left")
     titles = []
     for verdicts in filter(None, (each.verdicts for each in summaries(scope.analyses).values())):

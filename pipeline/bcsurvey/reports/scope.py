@@ -10,6 +10,7 @@ import polars as pl
 
 from bcsurvey import __version__
 from bcsurvey.config import ConfigSource, load_config
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.queries.folds import Fold
 from bcsurvey.queries.view import View
 from bcsurvey.reports.blocks import Paragraph, Unit
@@ -134,8 +135,7 @@ class Scope(View):
         if self.copies.is_empty():
             return self.places()
         places = self.places().sort("duplicate_of", "source")
-        counted_id = pl.coalesce("duplicate_of", "module_id")
-        return places.with_columns(module_id=counted_id).unique("module_id", keep="first")
+        return places.with_columns(module_id=COUNTED_ID).unique("module_id", keep="first")
 
     def with_dimensions(self, rows: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
         if not names:

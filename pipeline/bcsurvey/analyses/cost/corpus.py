@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from bcsurvey.analyses.cost.model import Fit, Tables, load_model, predictors
+from bcsurvey.analyses.cost.model import Fit, load_model, predictors
 from bcsurvey.analyses.cost.spec import DECIMALS, CostSettings
 from bcsurvey.analyses.shared import COSTS
 from bcsurvey.errors import NotAnalysedError
+from bcsurvey.queries.folds import Tables
 from bcsurvey.settings import Settings
 
 

@@ -3,15 +3,13 @@
 `benchmarks/fit_costs.py` writes the coefficients to `model.json`.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 import polars as pl
 
 from bcsurvey.analyses.spirv import spec as spirv
-
-Tables = Callable[[str], pl.LazyFrame]
+from bcsurvey.queries.folds import Tables
 
 MODEL_FILE = Path(__file__).with_name("model.json")
 

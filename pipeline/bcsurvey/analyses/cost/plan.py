@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from bcsurvey.analyses.cost.model import Tables
 from bcsurvey.analyses.cost.spec import MIGRATION_OF, CostSettings
 from bcsurvey.analyses.registry import FINDING_CODES
+from bcsurvey.queries.folds import Tables
 
 _Groups = Counter[tuple[int, ...]]
 """How many modules have each set of causes."""

@@ -27,8 +27,6 @@ _IS_SIZED = np.isin(
 
 
 def analyse(context: Context) -> Iterator[Rows]:
-    if not context.wants_graphs:
-        return
     columns = Columns(batch=context.batch)
     lay_out(columns)
     yield _nodes(context, columns.nodes, columns.node_counts.array)

@@ -1,6 +1,6 @@
 """The `programs` table: which modules meet in a link."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,8 @@ from bcsurvey.analyses.programs.resolving import Reason, Resolver
 from bcsurvey.analyses.programs.settings import TbaaSettings
 from bcsurvey.analyses.programs.spec import PROGRAMS, SYMBOLS
 from bcsurvey.kernels import I64, NONE, U8, Vector
+from bcsurvey.queries.folds import Tables
 from bcsurvey.settings import Settings
-
-RunTables = Callable[[str], pl.LazyFrame]
 
 BUDGET = 4_000_000
 """Rows of `programs`, besides one for each module. Links can share modules without limit."""
@@ -34,7 +33,7 @@ _KINDS = {"main": "program", "archive": "library", "library": "library", "loose"
 _REASON = pl.col("reason").replace_strict({each.value: each.name.lower() for each in Reason})
 
 
-def conclude(run_tables: RunTables, config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
+def conclude(run_tables: Tables, config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
     places = places_of(run_tables("modules"))
     claims = claims_on(places, config.of(TbaaSettings).link_groups)
     configured = _configured(claims)

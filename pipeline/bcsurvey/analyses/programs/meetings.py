@@ -1,15 +1,12 @@
 """Which modules disagree with one that they meet. Every check of a link asks this."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
 from bcsurvey.analyses.programs.columns import append, frame_of
 from bcsurvey.analyses.programs.pairing import Pairing, pair_claims
 from bcsurvey.analyses.programs.spec import PROGRAMS
-
-RunTables = Callable[[str], pl.LazyFrame]
+from bcsurvey.queries.folds import Tables
 
 ASSUMED = "The link is assumed: the symbols cannot tell whether these modules meet."
 
@@ -20,7 +17,7 @@ _MEETING = pl.Schema({"program": pl.String, "programs": pl.Int32, "assumed": pl.
 
 
 def disagreements(
-    run_tables: RunTables, claims: pl.LazyFrame, *, everyone: bool = False
+    run_tables: Tables, claims: pl.LazyFrame, *, everyone: bool = False
 ) -> pl.DataFrame:
     """The claims that differ from the leading one of a link, once for each variant that leads.
 
@@ -56,7 +53,7 @@ def _contested_keys(claims: pl.LazyFrame) -> pl.Series:
     return extremes.filter(pl.col("least") != pl.col("most")).collect()["key"]
 
 
-def _pairs(run_tables: RunTables, claims: pl.LazyFrame, everyone: bool) -> pl.DataFrame | None:
+def _pairs(run_tables: Tables, claims: pl.LazyFrame, everyone: bool) -> pl.DataFrame | None:
     """The kernel sees only small numbers, so that millions of claims take little memory.
 
     Ties go by `key`, which stays the same when a tree is scanned at another path.

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from bcsurvey.analyses.programs.targets import target_of
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.sources.globs import matches
 
 _ARCHIVE = r"^(.*\.(?:a|lib|rlib))!"
@@ -18,7 +19,7 @@ def places_of(modules: pl.LazyFrame) -> pl.DataFrame:
     archive = file.str.extract(_ARCHIVE)
     places = modules.select(
         *("module_id", "source", "key", "package"),
-        counted_id=pl.coalesce("duplicate_of", "module_id"),
+        counted_id=COUNTED_ID,
         triple=pl.col("triple").fill_null(""),
         file=file,
         home=pl.coalesce(archive, file.str.extract(_FOLDER), pl.lit("")),

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.analyses.programs.spec import PROGRAMS
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.reports.scope import Scope
 from bcsurvey.text.names import short_name, short_path
 
@@ -84,7 +85,7 @@ def objects(scope: Scope) -> pl.LazyFrame:
         .sort(pl.col("source").str.count_matches("!"), "source")
         .select(
             "source_filename",
-            module_id=pl.coalesce("duplicate_of", "module_id"),
+            module_id=COUNTED_ID,
             object="source",
             path=pl.when(is_shorter).then("source").otherwise("key"),
         )

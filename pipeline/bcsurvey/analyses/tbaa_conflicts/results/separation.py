@@ -7,6 +7,7 @@ from bcsurvey.analyses.programs.targets import target_of
 from bcsurvey.analyses.tbaa_conflicts.results.cures import find_cures, troubled_modules
 from bcsurvey.analyses.tbaa_conflicts.search.builds import read_builds
 from bcsurvey.analyses.tbaa_conflicts.search.conflicts import find_conflicts
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.queries.folds import Tables
 
 _SIDES = pl.Schema({"module_id": pl.Int64, "side": pl.Int64, "cause": pl.String})
@@ -31,7 +32,7 @@ def separate(run_tables: Tables, *, assume_linked: bool = False) -> pl.DataFrame
     sides = moves.group_by("module_id").agg(
         pl.first("cause"), side=pl.format("{} {}", "cause", "way").str.join(",")
     )
-    places = tables("modules").select("module_id", counted=pl.coalesce("duplicate_of", "module_id"))
+    places = tables("modules").select("module_id", counted=COUNTED_ID)
     numbered = sides.with_columns(pl.col("side").rank("dense").cast(pl.Int64))
     return (
         places.collect()
