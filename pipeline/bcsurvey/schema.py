@@ -16,7 +16,7 @@ COUNT = pa.int64()
 ID = pa.int32()  # Unique within a module.
 REAL = pa.float64()
 TEXT = pa.string()
-LABEL = pa.dictionary(pa.int8(), pa.string())  # Text from a short list; plain text once stored.
+LABEL = pa.dictionary(pa.int32(), pa.string())  # Text from a list; plain text once stored.
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -54,27 +54,33 @@ class Table:
 
     def rows(self, **columns: Any) -> Rows:
         """Rows from one Arrow array, numpy array or list per column. Masked values become null."""
-        if columns.keys() != set(self.schema.names):
-            raise TypeError(
-                f"{self.name}: columns differ: {columns.keys() ^ set(self.schema.names)}"
-            )
+        if columns.keys() != self._names:
+            raise TypeError(f"{self.name}: columns differ: {columns.keys() ^ self._names}")
         arrays = [_array(columns[column.name], column.type) for column in self.columns]
         return Rows(self.name, pa.Table.from_arrays(arrays, schema=self.schema))
+
+    @functools.cached_property
+    def _names(self) -> set[str]:
+        return {column.name for column in self.columns}
 
 
 def labels(codes: npt.NDArray[Any], names: Iterable[str]) -> pa.Array:
     """A LABEL column from indices into `names`; a negative index becomes null."""
-    return pa.DictionaryArray.from_arrays(
-        nullable(codes.astype(np.int8)), _texts(tuple(names)), safe=False
-    )
+    buffers = _buffers(codes.astype(np.int32))
+    return pa.DictionaryArray.from_buffers(LABEL, len(codes), buffers, _texts(tuple(names)))
 
 
 def nullable(values: npt.NDArray[Any]) -> pa.Array:
     """Integers, with null for the negative ones. Contiguous memory is shared and not copied."""
+    return pa.Array.from_buffers(_arrow_type(values.dtype), len(values), _buffers(values))
+
+
+def _buffers(values: npt.NDArray[Any]) -> list[pa.Buffer]:
     values = np.ascontiguousarray(values)
-    validity = np.packbits(values >= 0, bitorder="little")
-    buffers = [pa.py_buffer(validity), pa.py_buffer(values)]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    return [pa.py_buffer(np.packbits(values >= 0, bitorder="little")), pa.py_buffer(values)]
+
+
+_arrow_type = functools.cache(pa.from_numpy_dtype)
 
 
 @functools.lru_cache(maxsize=256)
@@ -83,10 +89,13 @@ def _texts(names: tuple[str, ...]) -> pa.Array:
 
 
 def _array(values: Any, stored: pa.DataType) -> Any:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
+    if isinstance(values, np.ndarray):
+        if stored == COUNT and values.dtype == np.int32:
+            values = values.astype(np.int64)  # Arrow's cast takes longer to start.
+        if not values.flags.owndata:
+            values = values.copy()  # Arrow would share a vector's memory, which is reused.
+    elif isinstance(values, (pa.Array, pa.ChunkedArray)):
         return values if values.type == stored else values.cast(stored)
-    if isinstance(values, np.ndarray) and not values.flags.owndata:
-        values = values.copy()  # Arrow would share a vector's memory, which the next batch reuses.
     return pa.array(values, stored)
 
 

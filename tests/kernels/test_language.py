@@ -8,8 +8,16 @@ import numpy as np
 import pytest
 
 from bcsurvey.kernels import I8, I32, I64, NONE, U8, U32, Row, Struct, Vector, entry, kernel
-from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault, mix
+from bcsurvey.kernels.bits import bit_length, byte_swap, gather_bits, trailing_zeros
+from bcsurvey.kernels.hashing import (
+    IntMap,
+    hash_bytes,
+    map_clear,
+    map_get,
+    map_put,
+    map_setdefault,
+    mix,
+)
 
 
 class Colour(enum.IntEnum):
@@ -142,6 +150,36 @@ def test_runs_of_every_length_are_copied_whole_even_within_one_vector():
         copy_run(vector, vector, begin, begin + length)
         expected += expected[begin : begin + length]
     assert vector.array.tobytes() == expected
+
+
+@entry
+def copy_reversed(target: Vector[U8], source: Vector[U8], index: int, count: int) -> int:
+    word = source.bytes_at(index, count)
+    target.append_bytes(byte_swap(word) >> 8 * (7 - count) >> 8, count)
+    return word
+
+
+@pytest.mark.parametrize("run", [copy_reversed, copy_reversed.function])
+def test_a_few_bytes_are_read_and_added_up_to_the_very_end(run):
+    text, target = b"\xfftail\x80\xfe", Vector(U8)
+    assert run(target, Vector(U8), 0, 0) == 0
+    for count in range(8):
+        word = run(target, Vector.of(U8, list(text)), 7 - count, count)
+        assert word == int.from_bytes(text[7 - count :], "little")
+    assert target.array.tobytes() == b"".join(text[::-1][:count] for count in range(8))
+    with pytest.raises(IndexError):
+        run(target, Vector.of(U8, list(text)), 6, 2)
+
+
+@entry
+def hash_of(text: Vector[U8]) -> int:
+    return hash_bytes(text, 0, len(text))
+
+
+@pytest.mark.parametrize("length", range(8))
+def test_the_stored_hash_of_a_short_text_takes_its_first_byte_as_the_highest(length):
+    text = b"\xff\x01abc\x80\x00"[:length]
+    assert hash_of(Vector.of(U8, list(text))) == mix(mix(0, length), int.from_bytes(text))
 
 
 @pytest.mark.parametrize("has_instruction", [True, False])

@@ -15,3 +15,8 @@ def gather_bits(word: int, mask: int) -> int:
 def bit_length(word: int) -> int:
     """How many bits there are up to the highest one that is set. `word` must be above 0."""
     return word.bit_length()
+
+
+def byte_swap(word: int) -> int:
+    """The word with its eight bytes in reverse order."""
+    return int.from_bytes(word.to_bytes(8, "little", signed=True), "big", signed=True)

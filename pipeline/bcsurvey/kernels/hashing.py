@@ -1,5 +1,6 @@
 """Hashes and a hash map, for kernels."""
 
+from bcsurvey.kernels.bits import byte_swap
 from bcsurvey.kernels.functions import inlined, kernel
 from bcsurvey.kernels.memory import I32, I64, NONE, U8, Row, Struct, Vector
 
@@ -22,10 +23,8 @@ def hash_bytes(text: Vector[U8], begin: int, end: int) -> int:
     while begin + 8 <= end:
         state = mix(state, text.word_at(begin))
         begin += 8
-    tail = 0
-    for index in range(begin, end):
-        tail = tail << 8 | text[index]
-    return mix(state, tail)
+    left = end - begin
+    return mix(state, byte_swap(text.bytes_at(begin, left) << 8 * (7 - left) << 8))
 
 
 class _Slot(Row):

@@ -5,6 +5,7 @@ This file is their Python side. `compiling/lowering.py` gives kernels the same o
 
 import ctypes
 import functools
+import inspect
 import operator
 from collections.abc import Callable
 from typing import (
@@ -19,7 +20,6 @@ from typing import (
     get_args,
     get_origin,
 )
-from typing import get_type_hints as hints_of
 
 import numpy as np
 import numpy.typing as npt
@@ -120,14 +120,13 @@ def _derives(annotation: Any, base: type) -> bool:
 class Record:
     """Named fields, declared as annotations and laid out as in C."""
 
-    annotations: ClassVar[dict[str, Any]]
+    annotations: ClassVar[dict[str, Any]] = {}
     c_struct: ClassVar[Any]
     memory: ClassVar[Any]
     _empties: ClassVar[dict[str, Callable[[], Any]]]  # What makes each vector or struct in it.
 
     def __init_subclass__(cls) -> None:
-        hints = hints_of(cls, include_extras=True).items()
-        cls.annotations = {name: hint for name, hint in hints if get_origin(hint) is not ClassVar}
+        cls.annotations = cls.annotations | inspect.get_annotations(cls)
         members = [(name, c_type(hint)) for name, hint in cls.annotations.items()]
         cls.c_struct = type(cls.__name__, (ctypes.Structure,), {"_fields_": members})
         cls._empties = {
@@ -187,11 +186,18 @@ class Struct(Record):
 class Header(ctypes.Structure):
     """What a vector's address points to."""
 
-    _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_int64), ("capacity", ctypes.c_int64))
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("size", ctypes.c_int64),
+        ("capacity", ctypes.c_int64),
+        ("spare", ctypes.c_int64),  # Stands in for the slack until there is data.
+    )
 
 
 class Vector(Generic[T]):
     """A growable array of scalars or rows. Negative indices are out of range."""
+
+    __slots__ = ("__weakref__", "_element", "memory", "stored")  # A batch makes hundreds.
 
     def __init__(self, element: Any) -> None:
         self.memory = Header()
@@ -275,8 +281,19 @@ class Vector(Generic[T]):
 
     def word_at(self, index: int) -> int:
         """The eight bytes from `index` of a vector of bytes, as a little-endian integer."""
-        self.slot(index + 7)
-        return int.from_bytes(self.array[index : index + 8].tobytes(), "little", signed=True)
+        return self.bytes_at(index, 8)
+
+    def bytes_at(self, index: int, count: int) -> int:
+        """The same for fewer than eight, in constant time. The word's other bytes are zero."""
+        if not 0 <= index <= len(self) - count:
+            raise IndexError(index)
+        word = self.array[index : index + count].tobytes().ljust(8, b"\0")
+        return int.from_bytes(word, "little", signed=True)
+
+    def append_bytes(self, word: int, count: int) -> None:
+        """Adds up to eight of a word's bytes to a vector of bytes, the lowest first."""
+        self.resize(len(self) + count)
+        self.array[len(self) - count :] = list(word.to_bytes(8, "little", signed=True)[:count])
 
     def slot(self, index: int) -> Any:
         """An element's memory, as a ctypes object. Python only."""

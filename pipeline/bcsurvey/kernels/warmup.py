@@ -9,7 +9,7 @@ import sys
 
 from bcsurvey.kernels.cache import build, build_unless_taken, is_cached
 from bcsurvey.kernels.entries import ENTRIES, Entry
-from bcsurvey.kernels.fingerprint import sources
+from bcsurvey.kernels.fingerprint import source_bytes
 
 _MOST_PROCESSES = 4  # The largest kernel takes about a quarter of the whole.
 
@@ -44,7 +44,7 @@ def _help(modules: list[str]) -> None:
 
 def _largest_first(entries: list[Entry]) -> list[Entry]:
     """So that no process is left to compile a large one alone at the end."""
-    return sorted(entries, key=lambda entry: -len(sources(entry.function.__module__)))
+    return sorted(entries, key=lambda entry: -source_bytes(entry.function.__module__))
 
 
 if __name__ == "__main__":

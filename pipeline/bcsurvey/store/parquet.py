@@ -13,8 +13,7 @@ MAX_GROUP_ROWS = 1 << 20
 _PAGE_ROWS = 1 << 16
 
 # Ids that lie near the one before. For other numbers, plain values and LZ4 are the quickest.
-_NEARBY = ("src", "node_id", "type_id")
-_INCOMPRESSIBLE = (*_NEARBY, "dst")
+_NEARBY = ("src", "position", "node_id", "type_id")
 
 
 def stored_schema(schema: pa.Schema) -> pa.Schema:
@@ -33,19 +32,8 @@ def _path(name: str, kind: pa.DataType) -> str:
     return _path(f"{name}.list.element", kind.value_type) if pa.types.is_list(kind) else name
 
 
-def _widened(kind: pa.DataType) -> pa.DataType:
-    """Pieces with different labels may together have more than a narrow index can tell apart."""
-    if pa.types.is_list(kind):
-        return pa.list_(_widened(kind.value_type))
-    return pa.dictionary(pa.int32(), kind.value_type) if pa.types.is_dictionary(kind) else kind
-
-
-def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    if rows.schema == schema:
-        return rows
-    pairs = zip(rows.columns, schema.types, strict=True)
-    columns = [column if column.type == kind else column.cast(kind) for column, kind in pairs]
-    return pa.Table.from_arrays(columns, schema=schema)
+def _is_incompressible(path: str) -> bool:
+    return path in (*_NEARBY, "dst") or path.endswith("_hash")
 
 
 def _labels(schema: pa.Schema) -> list[str]:
@@ -62,12 +50,12 @@ class PartWriter:
     """One Parquet file, whose rows arrive in pieces of any size."""
 
     def __init__(self, file: Path | IO[bytes], schema: pa.Schema) -> None:
-        columns = {_path(column.name, column.type): column.type for column in schema}
-        self._schema = pa.schema(column.with_type(_widened(column.type)) for column in schema)
+        columns = [_path(column.name, column.type) for column in schema]
+        self._schema = schema
         self._writer = pq.ParquetWriter(
             file,
-            self._schema,
-            compression={path: "none" if path in _INCOMPRESSIBLE else "lz4" for path in columns},
+            schema,
+            compression={path: "none" if _is_incompressible(path) else "lz4" for path in columns},
             use_dictionary=_labels(schema),
             column_encoding={path: "DELTA_BINARY_PACKED" for path in columns if path in _NEARBY},
             max_rows_per_page=_PAGE_ROWS,
@@ -78,7 +66,7 @@ class PartWriter:
         self._waiting: list[pa.Table] = []
 
     def write(self, rows: pa.Table) -> None:
-        self._waiting.append(_conformed(rows, self._schema))
+        self._waiting.append(rows if rows.schema == self._schema else rows.cast(self._schema))
         if sum(map(len, self._waiting)) >= MIN_GROUP_ROWS:
             self._flush()
 

@@ -1,8 +1,10 @@
 """Lays out a batch's graphs as the columns of their tables, with ids counted from each module.
 
-A module's nodes are grouped by kind, and its edges by field. Nulls and labels then come in runs,
-which halves the time that they take to build and to write.
+A module's nodes and types are grouped by kind, and its edges by field. Nulls and labels then
+come in runs, which halves the time that they take to build and to write.
 """
+
+import numpy as np
 
 from bcsurvey.analyses.graphs import buckets
 from bcsurvey.bitcode.access import (
@@ -18,7 +20,7 @@ from bcsurvey.bitcode.access import (
     scalar_at,
 )
 from bcsurvey.bitcode.batch import Attachment, Batch, Module
-from bcsurvey.bitcode.kinds import Field, GlobalKind, Kind, Opcode
+from bcsurvey.bitcode.kinds import Field, GlobalKind, Kind, Opcode, TypeKind
 from bcsurvey.bitcode.layouts import ABSENT
 from bcsurvey.kernels import (
     I8,
@@ -39,7 +41,9 @@ from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
 ON_FUNCTION, ON_VARIABLE = len(Opcode), len(Opcode) + 1
 _ACCESSES = (Opcode.LOAD, Opcode.STORE, Opcode.CMPXCHG, Opcode.ATOMICRMW, Opcode.VA_ARG)
 _LOOKAHEAD = 12
-_KINDS, _FIELDS = max(Kind) + 1, len(Field)
+_KINDS, _TYPE_KINDS, _FIELDS = max(Kind) + 1, max(TypeKind) + 1, len(Field)
+_SIZED = TypeKind.INTEGER, TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.POINTER, TypeKind.TYPED_POINTER
+_UNLESS_SIZED = np.where(np.isin(np.arange(_TYPE_KINDS), _SIZED), 0, NONE)
 
 
 class Nodes(Struct):
@@ -55,6 +59,13 @@ class Nodes(Struct):
     size: Vector[I64]
     offset: Vector[I64]
     flags: Vector[I32]
+
+
+class Types(Struct):
+    type_id: Vector[I32]
+    kind: Vector[U8]
+    name: Vector[I32]
+    size: Vector[I64]
 
 
 class Edges(Struct):
@@ -78,6 +89,7 @@ class Columns(Struct):
     nodes: Nodes
     node_counts: Vector[I64]  # By module.
     metadata_edges: Edges
+    types: Types
     type_edges: Edges
     attachments: Vector[AttachmentGroup]
     groups: IntMap
@@ -89,6 +101,7 @@ class Columns(Struct):
 def lay_out(columns: Columns) -> None:
     batch = columns.batch
     _resize_nodes(columns.nodes, len(batch.metadata))
+    _resize_types(columns.types, len(batch.types))
     _resize_edges(columns.metadata_edges, len(batch.edge_sources))
     _resize_edges(columns.type_edges, len(batch.type_edge_sources))
     row = 0
@@ -98,6 +111,7 @@ def lay_out(columns: Columns) -> None:
         columns.node_counts.append(end - row)
         row = end
         _add_metadata_edges(columns, module)
+        _add_types(columns, module)
         _add_type_edges(batch, columns.type_edges, module)
         _add_attachments(columns, index)
     _resize_nodes(columns.nodes, row)
@@ -115,6 +129,14 @@ def _resize_nodes(nodes: Nodes, size: int) -> None:
     nodes.size.resize(size)
     nodes.offset.resize(size)
     nodes.flags.resize(size)
+
+
+@kernel
+def _resize_types(types: Types, size: int) -> None:
+    types.type_id.resize(size)
+    types.kind.resize(size)
+    types.name.resize(size)
+    types.size.resize(size)
 
 
 @kernel
@@ -192,6 +214,22 @@ def _add_metadata_edges(columns: Columns, module: Module) -> None:
         edges.dst[row] = batch.metadata_graph.targets[edge] - begin
         edges.position[row] = batch.edge_positions[edge]
         edges.field[row] = field
+
+
+@kernel
+def _add_types(columns: Columns, module: Module) -> None:
+    batch, types, begin = columns.batch, columns.types, module.types_begin
+    buckets.clear(columns.buckets, _TYPE_KINDS)
+    for type_id in range(begin, module.types_end):
+        buckets.count(columns.buckets, batch.types[type_id].kind)
+    buckets.lay_from(columns.buckets, begin)
+    for type_id in range(begin, module.types_end):
+        read = batch.types[type_id]
+        row = buckets.place(columns.buckets, read.kind)
+        types.type_id[row] = type_id - begin
+        types.kind[row] = read.kind
+        types.name[row] = read.name
+        types.size[row] = read.size | _UNLESS_SIZED[read.kind]
 
 
 @kernel

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.graphs import spec
-from bcsurvey.analyses.graphs.columns import Columns, Edges, Nodes, lay_out
+from bcsurvey.analyses.graphs.columns import Columns, Edges, Nodes, Types, lay_out
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.kinds import Opcode, TypeKind
+from bcsurvey.bitcode.kinds import Opcode
 from bcsurvey.bitcode.labels import field_labels, kind_labels, tag_labels, type_kind_labels
 from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.graph.adjacency import Graph
@@ -20,10 +20,6 @@ from bcsurvey.schema import Rows, labels, nullable
 KEEPS = Keep.GRAPH | Keep.INSTRUCTIONS
 
 _CARRIERS = (*(opcode.name.lower() for opcode in Opcode), "function", "variable")
-_IS_SIZED = np.isin(
-    np.arange(256),
-    [TypeKind.INTEGER, TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.POINTER, TypeKind.TYPED_POINTER],
-)
 
 
 def analyse(context: Context) -> Iterator[Rows]:
@@ -33,7 +29,7 @@ def analyse(context: Context) -> Iterator[Rows]:
     yield from _edges(context, columns)
     yield _named_metadata(context)
     yield _attachments(context, columns.attachments.array)
-    yield _types(context)
+    yield _types(context, columns.types)
 
 
 def _nodes(context: Context, nodes: Nodes, counts: npt.NDArray[Any]) -> Rows:
@@ -85,13 +81,11 @@ def _attachments(context: Context, groups: npt.NDArray[Any]) -> Rows:
     )
 
 
-def _types(context: Context) -> Rows:
-    types, counts = context.batch.types.array, context.sizes("types")
-    begins = context.batch.modules.array["types_begin"]
+def _types(context: Context, types: Types) -> Rows:
     return spec.TYPES.rows(
-        module_id=context.module_ids.repeat(counts),
-        type_id=np.arange(len(types), dtype=np.int32) - begins.repeat(counts),
-        kind=type_kind_labels(types["kind"]),
-        name=string_column(context.batch, types["name"]),
-        size=nullable(np.where(_IS_SIZED.take(types["kind"]), types["size"], -1)),
+        module_id=context.module_ids.repeat(context.sizes("types")),
+        type_id=pa.array(types.type_id.array),
+        kind=type_kind_labels(types.kind.array),
+        name=string_column(context.batch, types.name.array),
+        size=nullable(types.size.array),
     )

@@ -13,6 +13,7 @@ from bcsurvey.kernels.target import CHECKS_BOUNDS
 _BIT, _BYTE, _WORD = ir.IntType(1), ir.IntType(8), ir.IntType(64)
 _ADDRESS = _BYTE.as_pointer()
 _READ_DATA_AND_KEEP_IT = (0, 3, 1)  # The arguments of `llvm.prefetch`.
+_BYTES = ctypes.c_uint8.__name__  # As a place in memory.
 _UNSIGNED = (ctypes.c_uint8, ctypes.c_uint16, ctypes.c_uint32)
 
 
@@ -118,6 +119,28 @@ class Emitter:
         self._check_index(vector, self._builder.add(index, _WORD(7)))
         address, _, place = self._element(element, vector, index)
         return self._load(address, ctypes.c_int64, place)
+
+    def bytes_at(
+        self, _element: Any, vector: ir.Value, index: ir.Value, count: ir.Value
+    ) -> ir.Value:
+        builder = self._builder
+        end = builder.add(self.size(None, vector), _WORD(1))
+        self._check_below(index, end)
+        self._check_below(builder.add(index, count), end)
+        word = self._load(self._word_address(vector, index), ctypes.c_int64, _BYTES)
+        beyond = builder.shl(_WORD(-1), builder.mul(count, _WORD(8)))
+        return builder.and_(word, builder.not_(beyond))
+
+    def append_bytes(self, element: Any, vector: ir.Value, word: ir.Value, count: ir.Value) -> None:
+        address = self._word_address(vector, self._lengthen(element, vector, count))
+        self._store(address, ctypes.c_int64, _BYTES, word)
+
+    def _word_address(self, vector: ir.Value, index: ir.Value) -> ir.Value:
+        """A word may reach into the slack. A vector that has no memory yet lends its spare word."""
+        data = self._load(*self._header(vector, "data"))
+        spare = self._offset(vector, _WORD(Header.spare.offset))
+        start = self._builder.select(cgutils.is_null(self._builder, data), spare, data)
+        return self._offset(start, index)
 
     def look_up(
         self, table: ir.Value, stored: Any, shape: tuple[int, ...], indices: list[ir.Value]

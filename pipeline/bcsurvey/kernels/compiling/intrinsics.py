@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
-from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
+from bcsurvey.kernels.bits import bit_length, byte_swap, gather_bits, trailing_zeros
 from bcsurvey.kernels.target import processor
 
 _WORD = ir.IntType(64)
@@ -15,8 +15,9 @@ _SLOW_AT_PEXT = ("bdver4", "znver1", "znver2")  # They have it only as microcode
 
 
 @type_callable(bit_length)
+@type_callable(byte_swap)
 @type_callable(trailing_zeros)
-def _type_count(_context: Any) -> Callable[[Any], Any]:
+def _type_unary(_context: Any) -> Callable[[Any], Any]:
     return lambda word: types.int64 if word == types.int64 else None
 
 
@@ -28,6 +29,11 @@ def _lower_trailing_zeros(_context: Any, builder: Any, _signature: Any, argument
 @lower_builtin(bit_length, types.int64)
 def _lower_bit_length(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
     return builder.sub(_WORD(64), builder.ctlz(arguments[0], cgutils.true_bit))
+
+
+@lower_builtin(byte_swap, types.int64)
+def _lower_byte_swap(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    return builder.bswap(arguments[0])
 
 
 @type_callable(gather_bits)
