@@ -220,8 +220,8 @@ class Instruction(Row):
 class Operation(Row):
     """The rest of the instruction that has the same row.
 
-    Its operands, in `uses`, are in the order of its record, which `forms.py` gives. Successors are
-    not among them, but in `control_flow`. Where that order is not the one in LLVM's text:
+    Its operands, in `uses`, are in the order of its record. Successors are not among them,
+    but in `control_flow`. Where that order is not the one in LLVM's text:
     a store has (pointer, value), and a select (if true, if false, condition).
     A call, invoke or callbr has the callee and then the arguments; a phi, (value, BLOCK) pairs;
     a switch, the condition and then the cases; a landingpad, its clauses.

@@ -171,6 +171,11 @@ def operand(cursor: Cursor, index: int) -> int:
 
 
 @inlined
+def optional_operand(cursor: Cursor, index: int, otherwise: int) -> int:
+    return cursor.record[index] if index < len(cursor.record) else otherwise
+
+
+@inlined
 def _accept(cursor: Cursor, code: int) -> None:
     check_inside(cursor.position, cursor.end)
     spend(cursor, len(cursor.record) + 1)

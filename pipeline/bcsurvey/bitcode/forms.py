@@ -1,12 +1,10 @@
-"""Which operand of each instruction and constant record is what: the one place that knows.
+"""Which operand of each constant record, and of each rarer instruction, is what.
 
 These follow `BitcodeReader::parseFunctionBody` and `parseConstants`. A form is a row of roles:
 
     role...   (a b)...   repeats while the record has operands enough for it
     role?     (a b)?     is there only if the record has operands enough for it
     role>2               is there only if more than two operands are left
-    role@15              is there only if that bit of the call's markers is set
-    |                    what follows says nothing of types or control flow
 """
 
 import re
@@ -29,15 +27,11 @@ class Role(IntEnum):
     ORDERING = auto()
     FAILURE_ORDERING = auto()
     SYNC_SCOPE = auto()
-    ATTRIBUTES = auto()
-    MARKERS = auto()  # A call's convention, and which operands it has.
-    ADDRESS_SPACE = auto()
     VALUE_TYPE = auto()  # That of the next value, which the value itself also tells.
 
     # Values.
     VALUE = auto()  # Relative. If it lies ahead, its type follows.
     RELATIVE = auto()
-    SIGNED = auto()  # Relative, with its sign in the low bit.
     ABSOLUTE = auto()
     BUNDLED = auto()  # A VALUE, or a marker and then a metadata id, written as if it were RELATIVE.
 
@@ -45,7 +39,6 @@ class Role(IntEnum):
     TYPE_IF_ODD = auto()  # There only if the record's length is odd.
     SUCCESSOR = auto()
     SUCCESSORS = auto()  # A count, and that many.
-    PREDECESSOR = auto()
     INDEX = auto()
     TEXT = auto()  # A count, and that many characters.
     CONSTRAINTS = auto()  # The same.
@@ -65,73 +58,61 @@ class Form(NamedTuple):
 
 
 _ATOMIC = "ordering sync_scope"
-_ACCESS = "| alignment volatile"
-_COMPARE = Form("value | relative subcode flags?", Opcode.COMPARE)
-_OLD_GEP = Form("value | value...", Opcode.GETELEMENTPTR)
 _CLAUSES = "flags unused (unused value)..."
-_PAD = "| relative unused value..."
+_PAD = "relative unused value..."
 
-# A call's arguments follow its callee. Its function type says how each is written.
+# `common_instructions.py` and `calls.py` take the operands of these.
+_COMMON_CODES = {
+    Opcode.RET: "RET",
+    Opcode.BR: "BR",
+    Opcode.INVOKE: "INVOKE",
+    Opcode.CALLBR: "CALLBR",
+    Opcode.CALL: "CALL",
+    Opcode.BINARY: "BINOP",
+    Opcode.CAST: "CAST",
+    Opcode.COMPARE: "CMP CMP2",
+    Opcode.ALLOCA: "ALLOCA",
+    Opcode.LOAD: "LOAD LOADATOMIC",
+    Opcode.STORE: "STORE STORE_OLD STOREATOMIC STOREATOMIC_OLD",
+    Opcode.GETELEMENTPTR: "GEP GEP_OLD INBOUNDS_GEP_OLD",
+    Opcode.PHI: "PHI",
+}
 INSTRUCTION_FORMS = {
-    FunctionCode.RET: Form("value?", Opcode.RET),
-    FunctionCode.BR: Form("successor (successor relative)?", Opcode.BR),
     FunctionCode.SWITCH: Form("type relative successor (absolute successor)...", Opcode.SWITCH),
     FunctionCode.INDIRECTBR: Form("type relative successor...", Opcode.INDIRECTBR),
-    FunctionCode.INVOKE: Form(
-        "attributes markers successor successor type@13 value", Opcode.INVOKE
-    ),
     FunctionCode.RESUME: Form("value", Opcode.RESUME),
     FunctionCode.UNREACHABLE: Form("", Opcode.UNREACHABLE),
     FunctionCode.CLEANUPRET: Form("relative successor?", Opcode.CLEANUPRET),
     FunctionCode.CATCHRET: Form("relative successor", Opcode.CATCHRET),
     FunctionCode.CATCHSWITCH: Form("relative successors successor?", Opcode.CATCHSWITCH),
-    FunctionCode.CALLBR: Form(
-        "attributes markers successor successors type@15 value", Opcode.CALLBR
-    ),
-    FunctionCode.CALL: Form("attributes markers flags@17 type@15 value", Opcode.CALL),
-    FunctionCode.UNOP: Form("value | subcode flags?", Opcode.UNARY),
-    FunctionCode.BINOP: Form("value | relative subcode flags?", Opcode.BINARY),
-    FunctionCode.CAST: Form("value type | subcode flags?", Opcode.CAST),
-    FunctionCode.CMP: _COMPARE,
-    FunctionCode.CMP2: _COMPARE,
-    FunctionCode.ALLOCA: Form("type value_type absolute alignment address_space?", Opcode.ALLOCA),
-    FunctionCode.LOAD: Form(f"value type>2 {_ACCESS}", Opcode.LOAD),
-    FunctionCode.LOADATOMIC: Form(f"value type>4 {_ACCESS} {_ATOMIC}", Opcode.LOAD),
-    FunctionCode.STORE: Form(f"value value {_ACCESS}", Opcode.STORE),
-    FunctionCode.STORE_OLD: Form(f"value relative {_ACCESS}", Opcode.STORE),
-    FunctionCode.STOREATOMIC: Form(f"value value {_ACCESS} {_ATOMIC}", Opcode.STORE),
-    FunctionCode.STOREATOMIC_OLD: Form(f"value relative {_ACCESS} {_ATOMIC}", Opcode.STORE),
-    FunctionCode.GEP: Form("flags type value | value...", Opcode.GETELEMENTPTR),
-    FunctionCode.GEP_OLD: _OLD_GEP,
-    FunctionCode.INBOUNDS_GEP_OLD: _OLD_GEP,
-    FunctionCode.FENCE: Form(f"| {_ATOMIC}", Opcode.FENCE),
+    FunctionCode.UNOP: Form("value subcode flags?", Opcode.UNARY),
+    FunctionCode.FENCE: Form(f"{_ATOMIC}", Opcode.FENCE),
     FunctionCode.CMPXCHG: Form(
-        f"value value | relative volatile {_ATOMIC} failure_ordering? flags? alignment?",
+        f"value value relative volatile {_ATOMIC} failure_ordering? flags? alignment?",
         Opcode.CMPXCHG,
     ),
     FunctionCode.CMPXCHG_OLD: Form(
-        f"value relative | relative volatile {_ATOMIC} failure_ordering? flags?", Opcode.CMPXCHG
+        f"value relative relative volatile {_ATOMIC} failure_ordering? flags?", Opcode.CMPXCHG
     ),
     FunctionCode.ATOMICRMW: Form(
-        f"value value | subcode volatile {_ATOMIC} alignment?", Opcode.ATOMICRMW
+        f"value value subcode volatile {_ATOMIC} alignment?", Opcode.ATOMICRMW
     ),
     FunctionCode.ATOMICRMW_OLD: Form(
-        f"value relative | subcode volatile {_ATOMIC} alignment?", Opcode.ATOMICRMW
+        f"value relative subcode volatile {_ATOMIC} alignment?", Opcode.ATOMICRMW
     ),
     FunctionCode.CLEANUPPAD: Form(_PAD, Opcode.CLEANUPPAD),
     FunctionCode.CATCHPAD: Form(_PAD, Opcode.CATCHPAD),
-    FunctionCode.PHI: Form("type | (signed predecessor)... flags?", Opcode.PHI),
-    FunctionCode.SELECT: Form("value | relative relative", Opcode.SELECT),
-    FunctionCode.VSELECT: Form("value | relative value flags?", Opcode.SELECT),
+    FunctionCode.SELECT: Form("value relative relative", Opcode.SELECT),
+    FunctionCode.VSELECT: Form("value relative value flags?", Opcode.SELECT),
     FunctionCode.VAARG: Form("value_type relative type", Opcode.VA_ARG),
-    FunctionCode.EXTRACTELT: Form("value | value", Opcode.EXTRACTELEMENT),
-    FunctionCode.INSERTELT: Form("value | relative value", Opcode.INSERTELEMENT),
+    FunctionCode.EXTRACTELT: Form("value value", Opcode.EXTRACTELEMENT),
+    FunctionCode.INSERTELT: Form("value relative value", Opcode.INSERTELEMENT),
     FunctionCode.SHUFFLEVEC: Form("value relative value", Opcode.SHUFFLEVECTOR),
     FunctionCode.EXTRACTVAL: Form("value index...", Opcode.EXTRACTVALUE),
-    FunctionCode.INSERTVAL: Form("value | value index...", Opcode.INSERTVALUE),
-    FunctionCode.LANDINGPAD: Form(f"type | {_CLAUSES}", Opcode.LANDINGPAD),
+    FunctionCode.INSERTVAL: Form("value value index...", Opcode.INSERTVALUE),
+    FunctionCode.LANDINGPAD: Form(f"type {_CLAUSES}", Opcode.LANDINGPAD),
     # Before LLVM 3.7 the personality comes first.
-    FunctionCode.LANDINGPAD_OLD: Form(f"type | value {_CLAUSES}", Opcode.LANDINGPAD),
+    FunctionCode.LANDINGPAD_OLD: Form(f"type value {_CLAUSES}", Opcode.LANDINGPAD),
     FunctionCode.FREEZE: Form("value", Opcode.FREEZE),
     FunctionCode.OPERAND_BUNDLE: Form("subcode bundled..."),
     FunctionCode.BLOCKADDR_USERS: Form("absolute..."),
@@ -182,11 +163,10 @@ class _Step(NamedTuple):
     role: Role
     following: int = 0
     least: int = 0  # The step is taken if so many operands are left,
-    marker: int = 0  # and the markers have this bit;
     otherwise: int = 0  # or else this one is.
 
 
-_TERM = re.compile(r"\(?([a-z_ ]+(?=\))|[a-z_]+)\)?(\.\.\.|\?|[>@]\d+)?")
+_TERM = re.compile(r"\(?([a-z_ ]+(?=\))|[a-z_]+)\)?(\.\.\.|\?|>\d+)?")
 _steps = [_Step(Role.MISSING)]
 
 
@@ -200,7 +180,6 @@ def _compile(roles: str) -> int:
         if suffix:
             _steps[begin] = _steps[begin]._replace(
                 least=int(suffix[1:]) + 1 if suffix[0] == ">" else len(group),
-                marker=1 << int(suffix[1:]) if suffix[0] == "@" else 0,
                 otherwise=end,
             )
         if suffix == "...":
@@ -209,17 +188,15 @@ def _compile(roles: str) -> int:
     return first
 
 
-BRIEF, WHOLE = 0, 1
-INSTRUCTION_STEPS = np.zeros((2, max(FunctionCode) + 1), np.int16)
-INSTRUCTION_OPCODES = np.zeros(max(FunctionCode) + 1, np.int8)
+INSTRUCTION_STEPS, INSTRUCTION_OPCODES = np.zeros((2, max(FunctionCode) + 1), np.int16)
 for _code, _form in INSTRUCTION_FORMS.items():
-    INSTRUCTION_STEPS[BRIEF, _code] = _compile(_form.roles.partition("|")[0])
-    INSTRUCTION_STEPS[WHOLE, _code] = _compile(_form.roles)
-    INSTRUCTION_OPCODES[_code] = _form.opcode
+    INSTRUCTION_STEPS[_code], INSTRUCTION_OPCODES[_code] = _compile(_form.roles), _form.opcode
+for _opcode, _codes in _COMMON_CODES.items():
+    INSTRUCTION_OPCODES[[FunctionCode[name] for name in _codes.split()]] = _opcode
 
 CONSTANT_STEPS, CONSTANT_OPCODES, CONSTANT_KINDS = np.zeros((3, max(ConstantCode) + 1), np.int16)
 for _constant, _form in CONSTANT_FORMS.items():
     CONSTANT_STEPS[_constant] = _compile(_form.roles)
     CONSTANT_OPCODES[_constant], CONSTANT_KINDS[_constant] = _form.opcode, _form.kind
 
-ROLE, FOLLOWING, LEAST, MARKER, OTHERWISE = np.array(_steps, np.int32).T.copy()
+ROLE, FOLLOWING, LEAST, OTHERWISE = np.array(_steps, np.int32).T.copy()

@@ -8,9 +8,9 @@ from bcsurvey.bitcode.forms import CONSTANT_KINDS, CONSTANT_OPCODES, CONSTANT_ST
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.properties import GEP_INBOUNDS
-from bcsurvey.bitcode.reading.operands import forget_operands, take_rare_operands
+from bcsurvey.bitcode.reading.operands import forget_operands, take_operands
 from bcsurvey.bitcode.reading.state import State, add_packed_string, count_unknown, keeps, type_at
-from bcsurvey.bitcode.reading.type_table import derived_type, type_kind
+from bcsurvey.bitcode.reading.type_table import type_kind
 from bcsurvey.bitcode.reading.values import add_value
 from bcsurvey.kernels import NONE, inlined, kernel
 
@@ -20,7 +20,7 @@ _DATA = (ConstantCode.STRING, ConstantCode.CSTRING, ConstantCode.DATA)
 @kernel
 def read_constants(state: State) -> None:
     enter_block(state.cursor)
-    type_id = derived_type(state, TypeKind.INTEGER, 32, NONE)
+    type_id = state.integer
     while next_record_start(state.cursor):
         code = state.cursor.code
         if code != ConstantCode.AGGREGATE and code not in _DATA:
@@ -102,7 +102,7 @@ def _read_parts(state: State, code: int) -> int:
     taken.text = taken.constraints = NONE
     if code != ConstantCode.AGGREGATE or keeps(state, Keep.CONSTANTS):
         read_rest(state.cursor)
-        take_rare_operands(state, CONSTANT_STEPS[code])
+        take_operands(state, CONSTANT_STEPS[code])
     else:
         forget_operands(state)
     constant = state.batch.constants.push()

@@ -2,10 +2,16 @@
 
 from bcsurvey.bitcode.bits import unrotate_sign
 from bcsurvey.bitcode.bitstream import operand
+from bcsurvey.bitcode.codes import FunctionCode
 from bcsurvey.bitcode.kinds import Opcode, ValueKind, Writing
-from bcsurvey.bitcode.reading.operands import block_at, counted_end, forget_operands
+from bcsurvey.bitcode.reading.operands import (
+    counted_end,
+    forget_operands,
+    take_successor,
+    use_value,
+)
 from bcsurvey.bitcode.reading.state import State, type_at
-from bcsurvey.bitcode.reading.values import use_loose_value, value_at
+from bcsurvey.bitcode.reading.values import use_loose_value
 from bcsurvey.kernels import inlined, kernel
 
 _SWITCH_MAGIC = 0x4B5
@@ -35,9 +41,11 @@ def _put_unwinding_first(state: State) -> None:
 
 
 @inlined
-def is_switch_with_ranges(state: State, opcode: int) -> bool:
+def is_switch_with_ranges(state: State) -> bool:
     """LLVM 3.2 and 3.3 wrote a switch in a form of their own, which starts with a magic number."""
-    return opcode == Opcode.SWITCH and operand(state.cursor, 0) >> 16 == _SWITCH_MAGIC
+    return (
+        state.cursor.code == FunctionCode.SWITCH and operand(state.cursor, 0) >> 16 == _SWITCH_MAGIC
+    )
 
 
 @kernel
@@ -46,8 +54,8 @@ def take_switch_with_ranges(state: State) -> None:
     forget_operands(state)
     state.taken.type = type_at(state, 1)
     is_wide = state.batch.types[state.taken.type].size > 64
-    state.batch.uses.append(value_at(state, 2, Writing.RELATIVE))
-    state.batch.control_flow.targets.append(block_at(state, 3))
+    use_value(state, 2, Writing.RELATIVE)
+    take_successor(state, 3)
     index = 5
     for _ in range(counted_end(state, 4) - 5):
         first, items = index + 1, counted_end(state, index) - index - 1
@@ -57,7 +65,7 @@ def take_switch_with_ranges(state: State) -> None:
             index += 1
             for _ in range(bounds):
                 index = counted_end(state, index) if is_wide else index + 1
-        state.batch.control_flow.targets.append(block_at(state, index))
+        take_successor(state, index)
         kind = ValueKind.INTEGER if index == first + 2 and not is_wide else ValueKind.UNKNOWN
         case = unrotate_sign(state.cursor.record[index - 1])
         use_loose_value(state, state.taken.type, kind, case)

@@ -22,27 +22,29 @@ _WIDEST_COLUMN = 0xFFFF  # LLVM makes any other 0.
 @inlined
 def read_location(state: State, is_repeat: bool) -> None:
     """It applies to the instruction before it."""
-    cursor, location = state.cursor, state.last_location
-    if not is_repeat:
-        location.inlined_at = optional_metadata_id(state, operand(cursor, 3))
-        location.scope = optional_metadata_id(state, cursor.record[2])
-        location.line = cursor.record[0]
-        location.column = cursor.record[1] if 0 <= cursor.record[1] <= _WIDEST_COLUMN else 0
+    cursor, last = state.cursor, state.last_location
+    if is_repeat:
+        scope, inlined_at, line, column = last.scope, last.inlined_at, last.line, last.column
+    else:
+        last.inlined_at = inlined_at = optional_metadata_id(state, operand(cursor, 3))
+        last.scope = scope = optional_metadata_id(state, cursor.record[2])
+        last.line = line = cursor.record[0]
+        last.column = column = cursor.record[1] if 0 <= cursor.record[1] <= _WIDEST_COLUMN else 0
     module = current_module(state)
     row = _last_instruction(state) if state.reads_instructions else 0
     if row == NONE:
         module.record_bits += record_bits(cursor)
-        state.batch.records.last().scope = location.scope
-        state.batch.records.last().inlined_at = location.inlined_at
+        state.batch.records.last().scope = scope
+        state.batch.records.last().inlined_at = inlined_at
         return
-    module.location_count += location.scope != NONE
+    module.location_count += scope != NONE
     module.location_bits += record_bits(cursor)
     if state.reads_instructions:
         instruction = state.batch.instructions[row]
-        instruction.scope = location.scope
-        instruction.inlined_at = location.inlined_at
-        instruction.line = location.line
-        instruction.column = location.column
+        instruction.scope = scope
+        instruction.inlined_at = inlined_at
+        instruction.line = line
+        instruction.column = column
 
 
 @kernel

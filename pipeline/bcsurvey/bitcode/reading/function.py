@@ -14,16 +14,16 @@ from bcsurvey.bitcode.bitstream import (
 from bcsurvey.bitcode.codes import BlockId, FunctionCode
 from bcsurvey.bitcode.cursor import spend
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.forms import INSTRUCTION_OPCODES, INSTRUCTION_STEPS, WHOLE
+from bcsurvey.bitcode.forms import INSTRUCTION_OPCODES, INSTRUCTION_STEPS
 from bcsurvey.bitcode.kinds import Opcode, ValueKind
 from bcsurvey.bitcode.reading.attachments import read_attachment_block
 from bcsurvey.bitcode.reading.calls import read_bundle
 from bcsurvey.bitcode.reading.constants import read_constants
 from bcsurvey.bitcode.reading.control_flow import end_block
 from bcsurvey.bitcode.reading.debug_records import read_debug_record, read_location, unwrap_values
-from bcsurvey.bitcode.reading.instructions import add_unknown_instruction, read_instruction
+from bcsurvey.bitcode.reading.instructions import read_instruction, read_without_values
 from bcsurvey.bitcode.reading.metadata import finish_scope, read_metadata
-from bcsurvey.bitcode.reading.operands import take_rare_operands
+from bcsurvey.bitcode.reading.operands import take_operands
 from bcsurvey.bitcode.reading.state import State, count_unknown, current_module
 from bcsurvey.bitcode.reading.values import add_value
 from bcsurvey.kernels import NONE, inlined, kernel
@@ -112,7 +112,7 @@ def _read_record(state: State, code: int) -> None:
     if opcode != Opcode.UNKNOWN:
         module.instruction_count += 1
         if state.reads_instructions:
-            read_instruction(state, opcode, code)
+            read_instruction(state, opcode)
     elif code in (FunctionCode.DEBUG_LOC, FunctionCode.DEBUG_LOC_AGAIN):
         read_location(state, code == FunctionCode.DEBUG_LOC_AGAIN)
     elif FunctionCode.DEBUG_RECORD_VALUE <= code <= FunctionCode.DEBUG_RECORD_DECLARE_VALUE:
@@ -136,10 +136,10 @@ def _read_rare_record(state: State, code: int) -> None:
             read_bundle(state)
     elif code == FunctionCode.BLOCKADDR_USERS:
         if state.keeps_mentions:
-            take_rare_operands(state, INSTRUCTION_STEPS[WHOLE, code])
+            take_operands(state, INSTRUCTION_STEPS[code])
     else:
         count_unknown(state)
         current_module(state).instruction_count += 1
         state.has_lost_values = True
         if state.reads_instructions:
-            add_unknown_instruction(state)
+            read_without_values(state, Opcode.UNKNOWN)

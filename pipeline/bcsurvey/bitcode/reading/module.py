@@ -17,7 +17,7 @@ from bcsurvey.bitcode.bitstream import (
 from bcsurvey.bitcode.codes import BlockId, IdentificationCode, ModuleCode, SummaryCode
 from bcsurvey.bitcode.cursor import DEPTHS, OUTSIDE
 from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
-from bcsurvey.bitcode.forms import BRIEF, NUMBERS, WHOLE
+from bcsurvey.bitcode.forms import NUMBERS
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.reading.attachments import name_attachments, read_kind_block
@@ -124,7 +124,7 @@ def _forget_last_module(state: State) -> None:
     state.version = state.type_count = state.alloca_address_space = state.declared_blocks = 0
     state.shared_ids = state.local_gap = state.shared_values = state.value_gap = 0
     state.strtab_begin = state.strtab_end = state.cursor.blob_begin = state.cursor.blob_end = 0
-    state.function = state.highest_reference = NONE
+    state.function = state.highest_reference = state.integer = NONE
     state.has_type_table = state.lacks_types = state.has_type_identifiers = False
     state.has_opaque_pointers = state.has_pointer_vectors = state.has_lost_values = False
     state.taken.numbers.resize(NUMBERS)
@@ -344,8 +344,6 @@ def _add_block_sizes(state: State) -> None:
 @kernel
 def _read_bodies(state: State) -> None:
     """They come in the order of the functions that have one."""
-    is_brief = state.has_plain_pointers and not state.keeps_operands
-    state.form_length = BRIEF if is_brief else WHOLE
     body = _return_to_block(state, BlockId.FUNCTION, 0)
     for function in range(current_module(state).globals_begin, len(state.batch.globals)):
         row = state.batch.globals[function]

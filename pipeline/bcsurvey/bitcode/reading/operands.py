@@ -5,43 +5,25 @@ Values go to `batch.uses`, successors to `batch.control_flow`, and the rest to `
 
 from bcsurvey.bitcode.bitstream import operand
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.bitcode.forms import FOLLOWING, LEAST, MARKER, NUMBERS, OTHERWISE, ROLE, Role
+from bcsurvey.bitcode.forms import FOLLOWING, LEAST, NUMBERS, OTHERWISE, ROLE, Role
 from bcsurvey.bitcode.kinds import ValueKind, Writing
-from bcsurvey.bitcode.reading.state import State, add_packed_string, type_at
+from bcsurvey.bitcode.reading.state import SYSTEM_SCOPE, State, add_packed_string, type_at
 from bcsurvey.bitcode.reading.values import metadata_at, use_loose_value, value_at
 from bcsurvey.kernels import NONE, inlined, kernel
 
-SYSTEM_SCOPE = 1
 _BUNDLED_METADATA = 0x80000000
 
 
-@inlined
-def take_operands(state: State, step: int) -> int:
-    """Starts at a form's first step, and gives the index of the first operand that is left."""
-    record, numbers = state.cursor.record, state.taken.numbers
+@kernel
+def take_operands(state: State, step: int) -> None:
+    """Starts at a form's first step."""
     forget_operands(state)
     index = 0
-    while True:
-        if len(record) - index < LEAST[step] or ~numbers[Role.MARKERS] & MARKER[step]:
+    while ROLE[step] != Role.END:
+        if len(state.cursor.record) - index < LEAST[step]:
             step = int(OTHERWISE[step])
-            continue
-        role = ROLE[step]
-        if role < NUMBERS:
-            numbers[role] = record[index]
-            index += 1
-        elif role == Role.VALUE:
-            index = take_value(state, index)
-        elif role == Role.END:
-            return index
         else:
-            index = _take_other(state, role, index)
-        step = int(FOLLOWING[step])
-
-
-@kernel
-def take_rare_operands(state: State, step: int) -> None:
-    """One copy of the loop for all but the instructions."""
-    take_operands(state, step)
+            index, step = _take(state, ROLE[step], index), int(FOLLOWING[step])
 
 
 @inlined
@@ -56,33 +38,47 @@ def forget_operands(state: State) -> None:
 
 
 @inlined
-def take_value(state: State, index: int) -> int:
-    """Takes a VALUE, and gives the index after it, as the following all do."""
-    value = value_at(state, index, Writing.RELATIVE)
-    state.batch.uses.append(value)
+def take_value(state: State, index: int) -> tuple[int, int]:
+    """Takes a VALUE. Gives its type, and the index after it."""
+    value = use_value(state, index, Writing.RELATIVE)
     if value < len(state.batch.values):
-        state.taken.value_types.append(state.batch.values[value].type)
-        return index + 1
-    if state.has_lost_values:  # It only seems to lie ahead.
-        return index + 1
-    state.taken.value_types.append(type_at(state, index + 1))
-    return index + 2
+        return state.batch.values[value].type, index + 1
+    return type_at(state, index + 1), index + 2
 
 
 @inlined
-def _take_other(state: State, role: int, index: int) -> int:
-    if role == Role.TYPE:
-        state.taken.type = type_at(state, index)
-    elif role == Role.RELATIVE:
-        state.batch.uses.append(value_at(state, index, Writing.RELATIVE))
-    elif role == Role.SUCCESSOR:
-        state.batch.control_flow.targets.append(block_at(state, index))
+def use_value(state: State, index: int, writing: int) -> int:
+    value = value_at(state, index, writing)
+    state.batch.uses.append(value)
+    return value
+
+
+@inlined
+def take_successor(state: State, index: int) -> None:
+    state.batch.control_flow.targets.append(block_at(state, index))
+
+
+@kernel
+def take_successors(state: State, index: int) -> int:
+    """A count, and that many. Gives the index after them, as the following all do."""
+    end = counted_end(state, index)
+    for place in range(index + 1, end):
+        take_successor(state, place)
+    return end
+
+
+@inlined
+def _take(state: State, role: int, index: int) -> int:
+    if role < NUMBERS:
+        state.taken.numbers[role] = state.cursor.record[index]
     elif role == Role.ABSOLUTE:
-        state.batch.uses.append(value_at(state, index, Writing.ABSOLUTE))
-    elif role == Role.SIGNED:
-        state.batch.uses.append(value_at(state, index, Writing.SIGNED))
-    elif role == Role.PREDECESSOR:
-        use_loose_value(state, NONE, ValueKind.BLOCK, block_at(state, index))
+        use_value(state, index, Writing.ABSOLUTE)
+    elif role == Role.RELATIVE:
+        use_value(state, index, Writing.RELATIVE)
+    elif role == Role.TYPE:
+        state.taken.type = type_at(state, index)
+    elif role == Role.SUCCESSOR:
+        take_successor(state, index)
     else:
         return _take_rare(state, role, index)
     return index + 1
@@ -96,8 +92,15 @@ def _take_rare(state: State, role: int, index: int) -> int:
     if role == Role.INDEX:
         use_loose_value(state, NONE, ValueKind.INDEX, record[index])
         return index + 1
-    if role == Role.BUNDLED:
-        return _take_bundled(state, index)
+    if role == Role.BUNDLED and record[index] == _BUNDLED_METADATA:
+        use_loose_value(state, NONE, ValueKind.METADATA, metadata_at(state, index + 1))
+        return index + 2
+    if role in (Role.VALUE, Role.BUNDLED):
+        type_id, end = take_value(state, index)
+        taken.value_types.append(type_id)
+        return end
+    if role == Role.SUCCESSORS:
+        return take_successors(state, index)
     if role == Role.TYPE_IF_ODD:
         taken.type = type_at(state, index) if len(record) % 2 else NONE
         return index + len(record) % 2
@@ -108,20 +111,9 @@ def _take_rare(state: State, role: int, index: int) -> int:
     end = counted_end(state, index)
     if role == Role.TEXT:
         taken.text = add_packed_string(state, index + 1, end, 1)
-    elif role == Role.CONSTRAINTS:
-        taken.constraints = add_packed_string(state, index + 1, end, 1)
     else:
-        for place in range(index + 1, end):
-            state.batch.control_flow.targets.append(block_at(state, place))
+        taken.constraints = add_packed_string(state, index + 1, end, 1)
     return end
-
-
-@inlined
-def _take_bundled(state: State, index: int) -> int:
-    if state.cursor.record[index] != _BUNDLED_METADATA:
-        return take_value(state, index)
-    use_loose_value(state, NONE, ValueKind.METADATA, metadata_at(state, index + 1))
-    return index + 2
 
 
 @inlined

@@ -8,6 +8,7 @@ from bcsurvey.kernels import I32, I64, NONE, U8, U32, Row, Struct, Vector, inlin
 from bcsurvey.kernels.hashing import IntMap
 
 MOST_METADATA = 1 << 30
+SYSTEM_SCOPE = 1
 
 
 class PutOff(Row):
@@ -73,7 +74,6 @@ class State(Struct):
     keeps_operands: bool
     keeps_mentions: bool
     reads_instructions: bool  # Or else only counts them.
-    form_length: int  # BRIEF or WHOLE.
 
     version: int  # 0: absolute value ids. 1: relative ones. 2: names in the string table.
     strtab_begin: int  # In bytes.
@@ -92,8 +92,10 @@ class State(Struct):
     types_begin: int
     type_count: int
     derived_types: IntMap  # See `type_table.derived_type`.
+    typed_pointers: Vector[I32]  # Into address space 0, by the number of the pointee; or NONE.
     opaque_pointer: int  # `ptr`, or NONE.
     boolean: int  # `i1`, or NONE.
+    integer: int  # `i32`, or NONE.
     has_opaque_pointers: bool
     has_pointer_vectors: bool
     has_plain_pointers: bool  # So a GEP has the type of its base.
@@ -153,6 +155,13 @@ def type_at(state: State, index: int) -> int:
     if not 0 <= number < state.type_count:
         raise DamagedBitcodeError("a reference to a type that does not exist")
     return state.types_begin + number
+
+
+@inlined
+def sync_scope(state: State, number: int) -> int:
+    """Its name, or NONE for the whole system."""
+    is_named = number != SYSTEM_SCOPE and 0 <= number < len(state.sync_scopes)
+    return state.sync_scopes[number] if is_named else NONE
 
 
 @inlined

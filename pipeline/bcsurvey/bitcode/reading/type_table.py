@@ -29,12 +29,14 @@ def read_type_table(state: State) -> None:
             _read_type(state, code)
             state.batch.type_graph.offsets.append(len(state.batch.type_graph.targets))
     state.type_count = len(state.batch.types) - state.types_begin
+    state.typed_pointers.assign(state.type_count, NONE)
     for type_id in range(state.types_begin, len(state.batch.types)):
         _check_sub_types(state, type_id)
         _index(state, type_id)
     state.opaque_pointer = derived_type(state, TypeKind.POINTER, 0, NONE)
     state.has_plain_pointers = state.has_opaque_pointers and not state.has_pointer_vectors
     state.boolean = derived_type(state, TypeKind.INTEGER, 1, NONE)
+    state.integer = derived_type(state, TypeKind.INTEGER, 32, NONE)
 
 
 @kernel
@@ -48,11 +50,19 @@ def derived_type(state: State, kind: int, size: int, element: int) -> int:
 
 @inlined
 def pointer_to(state: State, pointee: int, address_space: int) -> int:
-    if not state.has_opaque_pointers:
-        return derived_type(state, TypeKind.TYPED_POINTER, address_space, pointee)
     if address_space == 0:
-        return state.opaque_pointer
-    return derived_type(state, TypeKind.POINTER, address_space, NONE)
+        if state.has_opaque_pointers:
+            return state.opaque_pointer
+        return NONE if pointee == NONE else state.typed_pointers[pointee - state.types_begin]
+    if state.has_opaque_pointers:
+        return derived_type(state, TypeKind.POINTER, address_space, NONE)
+    return derived_type(state, TypeKind.TYPED_POINTER, address_space, pointee)
+
+
+@inlined
+def member_type(state: State, aggregate: int, index: int) -> int:
+    is_struct = type_kind(state, aggregate) in (TypeKind.STRUCT, TypeKind.LITERAL_STRUCT)
+    return sub_type(state.batch, aggregate, index * is_struct)
 
 
 @inlined
@@ -144,9 +154,12 @@ def _check_sub_types(state: State, type_id: int) -> None:
 
 @inlined
 def _index(state: State, type_id: int) -> None:
-    """Makes a type one that `derived_type` finds, if an instruction can imply it."""
+    """Lets `derived_type` or `pointer_to` find a type, if an instruction can imply it."""
     row, element = state.batch.types[type_id], sub_type(state.batch, type_id, 0)
     size = row.size
+    if row.kind == TypeKind.TYPED_POINTER and size == 0:
+        state.typed_pointers[element - state.types_begin] = type_id
+        return
     if row.kind == TypeKind.POINTER:
         state.has_opaque_pointers = True
     elif row.kind == TypeKind.VECTOR:
