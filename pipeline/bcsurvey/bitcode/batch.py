@@ -27,6 +27,10 @@ class Module(Row):
     metadata_begin: I32
     shared_metadata_end: I32  # What follows belongs to single functions.
     metadata_end: I32
+    operands_begin: I32  # Of its metadata.
+    operands_end: I32
+    strings_begin: I32
+    strings_end: I32
     named_begin: I32
     named_end: I32
     globals_begin: I32

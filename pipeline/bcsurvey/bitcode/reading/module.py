@@ -100,6 +100,8 @@ def _begin(state: State, from_text: bool) -> None:
     module.from_text = from_text
     module.types_begin = state.types_begin = len(batch.types)
     module.metadata_begin = state.shared_offset = len(batch.metadata)
+    module.operands_begin = len(batch.operands)
+    module.strings_begin = len(batch.string_offsets) - 1
     module.named_begin = len(batch.named)
     module.globals_begin = len(batch.globals)
     module.instructions_begin = len(batch.instructions)
@@ -148,6 +150,8 @@ def _end(state: State) -> None:
     batch, module = state.batch, current_module(state)
     module.types_end = len(batch.types)
     module.metadata_end = len(batch.metadata)
+    module.operands_end = len(batch.operands)
+    module.strings_end = len(batch.string_offsets) - 1
     module.named_end = len(batch.named)
     module.globals_end = len(batch.globals)
     module.instructions_end = len(batch.instructions)
