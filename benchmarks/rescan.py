@@ -7,6 +7,7 @@ seconds of the whole command with one worker, less its start-up.
 """
 
 import argparse
+import bisect
 import itertools
 import random
 import shutil
@@ -48,10 +49,11 @@ def main() -> None:
     print("| Scan | CPU s | Of a full one |\n|---|---|---|")
     show(f"Full, of {len(files):,} modules", full)
     show("Nothing changed", seconds(tree, "run"))
-    change(files[: len(files) // 100])
-    show("1% changed, side by side", seconds(tree, "run"))
+    sizes = list(itertools.accumulate(file.stat().st_size for file in files))
+    change(files[: bisect.bisect(sizes, sizes[-1] / 100)])
+    show("1% of the bytes changed, side by side", seconds(tree, "run"))
     change(random.Random(0).sample(files, len(files) // 100))
-    show("1% changed, at random", seconds(tree, "run"))
+    show("1% of the files changed, at random", seconds(tree, "run"))
     moved = tree.rename(folder / "moved")
     show("The tree moved", seconds(moved, "other", "--reuse", folder / "run"))
     for file in sorted(moved.rglob("*.bc")):

@@ -1,10 +1,14 @@
 """Our speed against LLVM's, as the Markdown tables of docs/speed.md.
 
-    python benchmarks/speed.py CORPUS [ratios] [profile] [today] [forms] [latency] [workers]
+    python benchmarks/speed.py CORPUS [SECTION...]
+
+The sections are ratios, profile, writers, today, forms, latency and workers. The last table holds
+what they measured against the goals.
 
 Each folder in CORPUS is a part. `corpus.py` builds the reference corpus; any other will do.
 """
 
+import contextlib
 import cProfile
 import itertools
 import math
@@ -17,9 +21,11 @@ import sys
 import tarfile
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import llvmlite.binding as llvm
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -28,6 +34,7 @@ from bcsurvey.analyses.registry import ANALYSES
 from bcsurvey.bundled import CORPUS as DEMO
 from bcsurvey.sources.corpus import read_inputs
 from bcsurvey.sources.items import ModuleBytes
+from bcsurvey.store.parquet import PartWriter
 from scale import distinct
 
 ROUNDS = 3
@@ -36,6 +43,16 @@ CLUSTER_BYTES = 2e9
 SAMPLE = 24
 ALONE = ("recursion", "tbaa", "linking", "code", "mlir", "spirv", "debug-size", "walk")
 COMMAND = (sys.executable, "-m", "bcsurvey")
+SMALL_FILES, TWO_WORKERS = "Files of 4 KB, default scan", "Two workers against one, on 2 GB"
+GOALS = {  # The least ratio, and the aim.
+    "The default scan": (5, 10),
+    **{f"`--only {name}`": (10, 20) for name in ("recursion", "tbaa", "linking", "code")},
+    "`--only mlir`": (8, 12),
+    SMALL_FILES: (3, 5),
+    TWO_WORKERS: (1.85, 1.95),
+}
+
+measured = defaultdict(dict)  # Ratios, by work and then by part.
 
 
 def cpu_seconds():
@@ -92,10 +109,10 @@ def copied(part, count, folder):
     return folder
 
 
-def steady(part, scratch):
+def steady(part, scratch, size=STEADY_BYTES):
     """Enough copies of a part, and all their modules."""
     modules = modules_of(part)
-    count = math.ceil(STEADY_BYTES / 1e6 / megabytes(modules))
+    count = math.ceil(size / 1e6 / megabytes(modules))
     shutil.rmtree(scratch / "copies", ignore_errors=True)
     return copied(part, count, scratch / "copies"), modules, count
 
@@ -118,17 +135,24 @@ def compared(path, modules, count, choices=(None,)):
         for _ in range(ROUNDS)
     ]
     parse, *ours = map(min, zip(*rounds, strict=True))
-    return [f"{megabytes(modules) * count / parse:.1f}", *(f"{parse / s:.1f}x" for s in ours)]
+    return megabytes(modules) * count / parse, [parse / seconds for seconds in ours]
+
+
+def cells(speed, multiples):
+    return [f"{speed:.1f}", *(f"{multiple:.1f}x" for multiple in multiples)]
 
 
 def ratios(corpus, scratch):
     def row(part):
         copies, modules, count = steady(part, scratch)
-        speeds = compared(copies, modules, count, (None, *ALONE))
+        speed, multiples = compared(copies, modules, count, (None, *ALONE))
+        for only, multiple in zip((None, *ALONE), multiples, strict=True):
+            measured[f"`--only {only}`" if only else "The default scan"][part.name] = multiple
         with tempfile.TemporaryDirectory() as run:
             once = baseline(modules) / timed(bcsurvey.scan, part, run, workers=1)
             stored = sum(path.stat().st_size for path in Path(run).rglob("*") if path.is_file())
-        return [part.name, *speeds, f"{once:.1f}x", f"{stored / 1e6 / megabytes(modules):.2f}"]
+        share = stored / 1e6 / megabytes(modules)
+        return [part.name, *cells(speed, [*multiples, once]), f"{share:.2f}"]
 
     alone = (f"`{name}`" for name in ALONE)
     header = ("Part", "LLVM, MB/s", "Default", *alone, "Default, one copy", "Run / bitcode")
@@ -164,6 +188,39 @@ def profile(corpus, scratch):
     parts = sorted(corpus.iterdir())
     rows = zip((*stages, "The rest", "All"), *map(column, parts), strict=True)
     table("Percent of the baseline's time", ("Stage", *(part.name for part in parts)), rows)
+
+
+def writers(corpus, scratch):
+    """Only the writing of one batch's tables, which are ready in memory."""
+    file = scratch / "part.parquet"
+
+    def ours(rows):
+        with contextlib.closing(PartWriter(file, rows.schema)) as writer:
+            writer.write(rows)
+
+    ways = {
+        "pyarrow, as set up here": (lambda rows: rows, ours),
+        "pyarrow's defaults": (lambda rows: rows, lambda rows: pq.write_table(rows, file)),
+        "polars, with LZ4": (
+            pl.from_arrow,
+            lambda rows: rows.write_parquet(file, compression="lz4"),
+        ),
+    }
+
+    def column(part):
+        copies, modules, count = steady(part, scratch, bcsurvey.Config().execution.batch_bytes)
+        chunks = list(bcsurvey.read(copies, analyses=True))
+        tables = [pa.concat_tables(chunk[name] for chunk in chunks) for name in chunks[0]]
+        tables = [rows.unify_dictionaries() for rows in tables if len(rows)]
+        parse = min(baseline(modules) for _ in range(ROUNDS)) * count
+        for convert, write in ways.values():
+            ready = map(convert, tables)
+            seconds = sum(min(timed(write, rows) for _ in range(ROUNDS)) for rows in ready)
+            yield f"{100 * seconds / parse:.1f}"
+
+    parts = sorted(corpus.iterdir())
+    rows = zip(ways, *map(column, parts), strict=True)
+    table("Percent of the baseline's time", ("Writer", *(part.name for part in parts)), rows)
 
 
 def today(corpus, _scratch):
@@ -203,11 +260,16 @@ def forms(corpus, scratch):
         return scratch / "shard"
 
     def rows():
-        yield [f"{len(tiny):,} files of 4 KB", *compared(files(tiny, "tiny"), tiny, 1)]
-        yield ["A quarter of every part, as files", *compared(files(four, "files"), mixed, 4)]
-        yield ["The same in a tar", *compared(archive("w"), mixed, 4)]
-        yield ["The same in a tar.gz", *compared(archive("w:gz"), mixed, 4)]
-        yield ["The same in a Parquet shard", *compared(shard(), mixed, 4)]
+        speed, multiples = compared(files(tiny, "tiny"), tiny, 1)
+        measured[SMALL_FILES]["the demo's modules"] = multiples[0]
+        yield [f"{len(tiny):,} files of 4 KB", *cells(speed, multiples)]
+        for name, path in (
+            ("A quarter of every part, as files", files(four, "files")),
+            ("The same in a tar", archive("w")),
+            ("The same in a tar.gz", archive("w:gz")),
+            ("The same in a Parquet shard", shard()),
+        ):
+            yield [name, *cells(*compared(path, mixed, 4))]
 
     table("Other forms of input", ("Input", "LLVM, MB/s", "Default"), rows())
     sample = files(mixed[::4], "sample")
@@ -258,6 +320,7 @@ def workers(corpus, scratch):
 
     rounds = [[seconds(path, n) for path in (big, DEMO) for n in (1, 2)] for _ in range(ROUNDS)]
     one, two, start_one, start_two = map(min, zip(*rounds, strict=True))
+    measured[TWO_WORKERS]["the whole corpus"] = one / two
     rows = {"Whole": (one, two), "Less start-up": (one - start_one, two - start_two)}
     table(
         "Wall time",
@@ -266,14 +329,28 @@ def workers(corpus, scratch):
     )
 
 
+def goals():
+    def row(work):
+        (least, aim), parts = GOALS[work], measured[work]
+        digits = 2 if least < 2 else 1
+        ends = sorted({min(parts.values()), max(parts.values())})
+        missed = [part for part, multiple in parts.items() if multiple < least]
+        where = "All" if len(missed) == len(parts) else ", ".join(missed) or "None"
+        return [work, f"{least}x", f"{aim}x", " to ".join(f"{e:.{digits}f}x" for e in ends), where]
+
+    header = ("Work", "Least", "Aim", "Measured", "Parts below the least")
+    table("Against the goals", header, (row(work) for work in GOALS if measured[work]))
+
+
 def main(corpus, *chosen):
     cores = os.sched_getaffinity(0)
-    for section in (ratios, profile, today, forms, latency, workers):
+    for section in (ratios, profile, writers, today, forms, latency, workers):
         if section.__name__ in chosen or not chosen:
             os.sched_setaffinity(0, cores if section in (latency, workers) else {min(cores)})
             with tempfile.TemporaryDirectory() as scratch:
                 scan_seconds(DEMO)  # Loads every kernel and library.
                 section(Path(corpus), Path(scratch))
+    goals()
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from bcsurvey.schema import Analysis, Rows
 from bcsurvey.settings import Settings
 from bcsurvey.sources.items import Failure, Item, ModuleBytes, Skipped
 
-_I = TypeVar("_I", bound=Item)
+_T = TypeVar("_T")
 
 CHUNK_BYTES = 12 << 20
 """How much bitcode is analysed at once: enough to hide the fixed cost of building tables."""
@@ -95,12 +95,18 @@ def _scans(analyses: Iterable[Analysis]) -> list[tuple[Analysis, ModuleType]]:
     return [(each, scan) for each in analyses if (scan := part_of(each, "scan"))][::-1]
 
 
-def chunks(items: Iterable[_I], most_bytes: int = CHUNK_BYTES) -> Iterator[list[_I]]:
-    chunk: list[_I] = []
+def bulk_of(item: Item) -> int:
+    return len(item.data) if isinstance(item, ModuleBytes) else len(item.source)
+
+
+def chunks(
+    items: Iterable[_T], most_bytes: int = CHUNK_BYTES, bulk: Callable[[Any], int] = bulk_of
+) -> Iterator[list[_T]]:
+    chunk: list[_T] = []
     size = 0
     for item in items:
         chunk.append(item)
-        size += len(item.data) if isinstance(item, ModuleBytes) else len(item.source)
+        size += bulk(item)
         if size >= most_bytes:
             yield chunk
             chunk, size = [], 0

@@ -13,6 +13,7 @@ from bcsurvey.kernels import Struct, Vector
 
 __all__ = ["DamagedBitcodeError", "Reader", "SummaryIndexError"]
 
+_ZEROS = bytes(PADDING)
 _LARGE_BYTES = 16 << 20  # The working memory for a larger module is not kept for the next.
 
 
@@ -25,6 +26,7 @@ class Reader:
         self._keep = keep
         self.batch = Batch()
         self._vectors = list(_vectors_of(self.batch))
+        self._headers = [vector.memory for vector in self._vectors]
         self._renew_state()
         self.clear()
 
@@ -44,28 +46,29 @@ class Reader:
 
     def add(self, data: bytes | memoryview, *, from_text: bool = False) -> None:
         """Adds bare bitcode that holds one module. If that raises, the batch is as it was."""
-        cursor = self._state.cursor
-        if len(data) + PADDING > len(self._padded):
-            cursor.data.resize(len(data) + PADDING)
+        cursor, end = self._cursor, len(data)
+        if end + PADDING > len(self._padded):
+            cursor.data.resize(end + PADDING)
             self._padded = cursor.data.array.data.cast("B")
-        self._padded[: len(data)] = memoryview(data).cast("B")
-        self._padded[len(data) : len(data) + PADDING] = bytes(PADDING)
+        self._padded[:end] = memoryview(data).cast("B")
+        self._padded[end : end + PADDING] = _ZEROS
         cursor.position = 0
-        sizes = [vector.memory.size for vector in self._vectors]
+        sizes = [header.size for header in self._headers]
         try:
-            read_module(self._state, len(data), from_text)
+            read_module(self._state, end, from_text)
         except Exception as error:
             for vector, size in zip(self._vectors, sizes, strict=True):
                 vector.resize(size)
             if isinstance(error, DamagedBitcodeError):
-                where = min(cursor.position // 8, len(data))
-                raise DamagedBitcodeError(f"{error} (near byte {where} of {len(data)})") from None
+                where = min(cursor.position // 8, end)
+                raise DamagedBitcodeError(f"{error} (near byte {where} of {end})") from None
             raise
-        if len(data) > _LARGE_BYTES:
+        if end > _LARGE_BYTES:
             self._renew_state()
 
     def _renew_state(self) -> None:
         self._state = State(batch=self.batch, keep=self._keep)
+        self._cursor = self._state.cursor
         self._padded = memoryview(b"")
 
 

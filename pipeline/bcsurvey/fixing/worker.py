@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
-from bcsurvey.analyses.survey import CHUNK_BYTES
+from bcsurvey.analyses.survey import bulk_of, chunks
 from bcsurvey.bitcode.reader import Reader, SummaryIndexError
 from bcsurvey.errors import SurveyError
 from bcsurvey.fixing.indirect import check_thin_archive
@@ -179,17 +179,10 @@ def output_path(unit: Unit) -> PurePosixPath:
 
 def chunks_of(units: Sequence[Unit], limits: Limits) -> Iterator[list[tuple[Unit, Item]]]:
     """What the files hold, in lists of a size to be read at once."""
-    chunk, size = [], 0
-    for unit in units:
-        for item in read(unit, limits):
-            chunk.append((unit, item))
-            size += len(item.data) if isinstance(item, ModuleBytes) else len(item.source)
-            if size >= CHUNK_BYTES:
-                yield chunk
-                renew_deadline()
-                chunk, size = [], 0
-    if chunk:
+    pairs = ((unit, item) for unit in units for item in read(unit, limits))
+    for chunk in chunks(pairs, bulk=lambda pair: bulk_of(pair[1])):
         yield chunk
+        renew_deadline()
 
 
 def _checked(item: Item, rewrite: Rewrite) -> Rewrite:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import operator
 import pickle
 from collections.abc import Callable
 from typing import Any, cast
@@ -14,12 +15,16 @@ class Entry(Root):
     """A kernel that Python calls in its compiled form, without the GIL."""
 
     def __call__(self, *arguments: Any) -> Any:
-        result_type = self.signature[1]
-        result, raised = ctypes.c_int64(), ctypes.POINTER(_Raised)()
-        values = [passed(each) for passed, each in zip(self._passers, arguments, strict=True)]
-        if self._native(ctypes.byref(result), ctypes.byref(raised), *values) > 0:
+        if len(arguments) != len(self._passers):
+            raise TypeError(f"{self.function.__name__} takes {len(self._passers)} arguments")
+        result, raised = ctypes.c_int64(), _RaisedAddress()
+        if self._native(result, raised, *map(operator.call, self._passers, arguments)) > 0:
             raise raised.contents.exception()
-        return None if result_type is type(None) else c_type(result_type).from_buffer(result).value
+        return self._result_type and self._result_type.from_buffer(result).value
+
+    @functools.cached_property
+    def _result_type(self) -> Any:
+        return None if self.signature[1] is type(None) else c_type(self.signature[1])
 
     @functools.cached_property
     def _passers(self) -> list[Callable[[Any], Any]]:
@@ -32,7 +37,8 @@ class Entry(Root):
         # numba's calling convention: a status, after pointers to the result and the exception.
         # It takes every integer as 64 bits, whatever width the annotation gives it in memory.
         kinds = [c_type(int if is_integer(each) else each) for each in self.signature[0]]
-        return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, *kinds)(load(self))
+        outputs = ctypes.POINTER(ctypes.c_int64), ctypes.POINTER(_RaisedAddress)
+        return ctypes.CFUNCTYPE(ctypes.c_int, *outputs, *kinds)(load(self))
 
 
 class _Raised(ctypes.Structure):
@@ -44,6 +50,8 @@ class _Raised(ctypes.Structure):
         kind, arguments, _location = pickle.loads(ctypes.string_at(self.pickled, self.size))
         return cast(BaseException, kind(*arguments or ()))
 
+
+_RaisedAddress = ctypes.POINTER(_Raised)
 
 ENTRIES: list[Entry] = []
 """The entries of every module imported so far."""
