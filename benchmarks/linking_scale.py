@@ -87,7 +87,9 @@ def make(shape, count, folder):
     path = pl.format("d{}/m{}.o", M // 2 if shape is rivals else M // 100, M)
     write(folder, "modules", modules.with_columns(source=path, key=path))
     symbols = pl.concat(shape(modules)).with_columns(
-        name_hash=pl.col("name").hash().reinterpret(signed=True)
+        name_hash=pl.when(name="main")
+        .then(programs.name_hash("main"))
+        .otherwise(pl.col("name").hash().reinterpret(signed=True))
     )
     write(folder, "symbols", symbols)
     signatures = symbols.with_columns(
@@ -120,8 +122,10 @@ def make(shape, count, folder):
 def measure(folder):
     start, counts = time.process_time(), {}
     for step in (programs, linking):
-        for table, rows in step.conclude(lambda name: pl.scan_parquet(folder / name), Config()):
-            rows.sink_parquet(folder / table)
+        frames = step.conclude(lambda name: pl.scan_parquet(folder / name), Config())
+        for piece, (table, rows) in enumerate(frames):
+            rows = rows.cast({pl.Categorical: pl.String})
+            rows.sink_parquet(folder / table / f"{piece}.parquet", mkdir=True)
             counts[table] = pl.scan_parquet(folder / table).select(pl.len()).collect().item()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     return f"{time.process_time() - start:.1f} s of CPU, {peak:,.0f} MB; rows: {counts}"

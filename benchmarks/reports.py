@@ -47,12 +47,13 @@ VISIT = """new Promise(done => {
 END_OF_SCAN = """
 import os, sys
 os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = "900"  # As the command line does.
-from bcsurvey.analyses.summaries import rollups
+from bcsurvey.analyses.summaries import HEADLINES, headline_rows, rollups
 from bcsurvey.queries.view import View
 from bcsurvey.store import layout
 from bcsurvey.store.run import open_run
 run = open_run(sys.argv[1])
-for name, rows in rollups(View(run.table, run.config, run.analyses)).items():
+view = View(run.table, run.config, run.analyses)
+for name, rows in (rollups(view) | {HEADLINES: headline_rows(view)}).items():
     part = layout.part_path(layout.rollup_table(name), layout.WHOLE)
     rows.sink_parquet(os.path.join(run.path, part), mkdir=True)
 """

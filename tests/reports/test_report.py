@@ -14,10 +14,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from bcsurvey import scan
-from bcsurvey.analyses import summaries
 from bcsurvey.bundled import CORPUS
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
+from bcsurvey.execution import concluding
 from bcsurvey.reports.formats import FORMATS, render
 from bcsurvey.reports.report import report
 from bcsurvey.reports.scope import Scope
@@ -128,7 +128,7 @@ def test_stored_rollups_change_no_report(run):
 
 
 def test_a_large_run_stores_the_summary_that_would_be_worked_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(summaries, "MANY_MODULES", 1)
+    monkeypatch.setattr(concluding, "MANY_MODULES", 1)
     run = scan(CORPUS, tmp_path, workers=1)
     assert run.has("corpus/headlines")
     without = altered(run, tables=[name for name in run.manifest.tables if "/" not in name])

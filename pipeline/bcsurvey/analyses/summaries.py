@@ -32,6 +32,10 @@ def headlines(view: View) -> dict[str, Headline]:
     return {name: summary.headline(view) for name, summary in own if summary.headline}
 
 
+def headline_rows(view: View) -> pl.LazyFrame:
+    return pl.LazyFrame({"json": [msgspec.json.encode(headlines(view)).decode()]})
+
+
 def stored_headlines(rows: pl.LazyFrame) -> dict[str, Headline]:
     return msgspec.json.decode(rows.collect().item(), type=dict[str, Headline])
 
@@ -40,10 +44,7 @@ def rollups(view: View) -> dict[str, pl.LazyFrame]:
     """Each in the order of its keys. Reports without `by` and `where` read these."""
     own = summaries(view.analyses).values()
     folds = [CAUSES, CODES, *(fold for summary in own for fold in summary.rollups)]
-    frames = {
+    return {
         **{fold.name: view.fold(fold).sort(fold.keys) for fold in folds},
         **{name: derive(view) for summary in own for name, derive in summary.derived.items()},
     }
-    if view.places().select(pl.len()).collect().item() > MANY_MODULES:
-        frames[HEADLINES] = pl.LazyFrame({"json": [msgspec.json.encode(headlines(view)).decode()]})
-    return frames

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from bcsurvey.analyses.census.spec import MODULES
 from bcsurvey.analyses.registry import BY_NAME, TABLES, part_of
-from bcsurvey.analyses.summaries import rollups
+from bcsurvey.analyses.summaries import HEADLINES, MANY_MODULES, headline_rows, rollups
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.faults import describe
 from bcsurvey.execution.job import Job
@@ -22,11 +22,13 @@ from bcsurvey.store.copies import copies_among
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.manifest import Manifest
 from bcsurvey.store.parquet import read_row_groups, stored_schema
-from bcsurvey.store.parts import Parts, part_sizes, staged_parts
+from bcsurvey.store.parts import Parts, part_sizes, rollup_tables, staged_parts
 from bcsurvey.store.receipts import read_receipt, write_receipt
 from bcsurvey.store.run import Run
 
 _IN_MEMORY_BYTES = 64 << 20  # For less bitcode, starting a streaming query is most of its cost.
+_CATEGORIES = pa.dictionary(pa.int32(), pa.string())
+_PIECE_ROWS = 1 << 17
 _PARTS_AT_ONCE = 8  # Remote storage is slow to answer.
 
 
@@ -46,11 +48,13 @@ def mark_copies(job: Job, manifest: Manifest) -> int:
     """Fills `duplicate_of` in the stored parts, and gives the number of copies."""
     run = Run(job.storage, manifest)
     with _engine_for(manifest):
-        _check_ids(run)
-        copies = copies_among(run.table(MODULES.name)).sort("module_id").collect()
-    with ThreadPoolExecutor(_PARTS_AT_ONCE) as threads:
-        batches = part_sizes(job.storage, MODULES.name)
-        list(threads.map(functools.partial(_mark_part, job, copies), batches))
+        modules = run.table(MODULES.name)
+        _check_ids(run, modules)
+        copies = copies_among(modules).sort("module_id").collect()
+    if len(copies) or modules.select(pl.count("duplicate_of")).collect().item():
+        with ThreadPoolExecutor(_PARTS_AT_ONCE) as threads:
+            batches = part_sizes(job.storage, MODULES.name)
+            list(threads.map(functools.partial(_mark_part, job, copies), batches))
     return len(copies)
 
 
@@ -61,18 +65,17 @@ def conclude(job: Job, manifest: Manifest, share: Share) -> str | None:
         corpus = part_of(BY_NAME[share.analysis], "corpus")
         assert corpus
         if hasattr(corpus, "conclude_share"):
-            frames = corpus.conclude_share(run.table, job.config, share.has)
+            frames = corpus.conclude_share(tables, job.config, share.has)
         else:
-            frames = corpus.conclude(run.table, job.config)
+            frames = corpus.conclude(tables, job.config)
         for table, frame in frames:
             if table in job.tables:
-                schema = stored_schema(TABLES[table].schema)
-                for rows in _pieces(frame.select(schema.names), manifest):
-                    parts.write(table, pa.table(rows.to_arrow()).cast(schema))
+                for rows in _pieces(frame, TABLES[table].schema, manifest):
+                    parts.write(table, rows)
 
     if share.of > 1 and share.polars_version != pl.__version__:
         raise SurveyError(f"polars is {share.polars_version} here but {pl.__version__} on a worker")
-    run = Run(job.storage, manifest)
+    tables = functools.cache(Run(job.storage, manifest).table)
     return _attempt(job, manifest, layout.conclusion_name(share.analysis, share.number), write)
 
 
@@ -80,15 +83,25 @@ def roll_up(job: Job, manifest: Manifest) -> str | None:
     """Stores the totals over the corpus, or says why that failed."""
 
     def write(parts: Parts) -> None:
-        frames = rollups(View(run.table, job.config, run.analyses))
+        frames = rollups(view)
         if manifest.bitcode_bytes < _IN_MEMORY_BYTES:  # Together, they share their reading.
             collected = pl.collect_all(frames.values())
             frames = {name: rows.lazy() for name, rows in zip(frames, collected, strict=True)}
         for name, frame in frames.items():
             parts.sink(layout.rollup_table(name), frame)
 
+    def write_headlines(parts: Parts) -> None:
+        tables = rollup_tables(job.storage)
+        stored = Run(job.storage, msgspec.structs.replace(manifest, tables=tables))
+        view.folded = {table.rpartition("/")[2]: stored.table(table) for table in tables}
+        parts.sink(layout.rollup_table(HEADLINES), headline_rows(view))
+
     run = Run(job.storage, manifest)
-    return _attempt(job, manifest, layout.WHOLE, write)
+    view = View(run.table, job.config, run.analyses, run.is_large)
+    cause = _attempt(job, manifest, layout.WHOLE, write)
+    if cause or manifest.modules <= MANY_MODULES:
+        return cause
+    return _attempt(job, manifest, layout.WHOLE, write_headlines)
 
 
 def _attempt(job: Job, manifest: Manifest, name: str, write: Callable[[Parts], None]) -> str | None:
@@ -109,13 +122,19 @@ def _engine_for(manifest: Manifest) -> contextlib.AbstractContextManager[object]
     return pl.Config(engine_affinity="in-memory") if is_small else contextlib.nullcontext()
 
 
-def _pieces(frame: pl.LazyFrame, manifest: Manifest) -> Iterator[pl.DataFrame]:
+def _pieces(frame: pl.LazyFrame, declared: pa.Schema, manifest: Manifest) -> Iterator[pa.Table]:
+    """What a step gives as categories stays so, which is quicker to write and to read."""
+    frame, schema = frame.select(declared.names), stored_schema(declared)
     is_small = manifest.bitcode_bytes < _IN_MEMORY_BYTES
-    return iter([frame.collect()] if is_small else frame.collect_batches())
+    for rows in [frame.collect()] if is_small else frame.collect_batches(chunk_size=_PIECE_ROWS):
+        columns = (
+            column.with_type(_CATEGORIES) if kind in (pl.Categorical, pl.Enum) else column
+            for column, kind in zip(schema, rows.dtypes, strict=True)
+        )
+        yield rows.to_arrow().cast(pa.schema(columns))
 
 
-def _check_ids(run: Run) -> None:
-    modules = run.table(MODULES.name)
+def _check_ids(run: Run, modules: pl.LazyFrame) -> None:
     ids = modules.select("module_id").collect().to_series().sort()
     if repeated := ids.filter(ids == ids.shift()).head(1).to_list():
         sources = modules.filter(pl.col("module_id") == repeated[0]).select("source").collect()

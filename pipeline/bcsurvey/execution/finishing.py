@@ -62,10 +62,10 @@ def finish(job: Job, workers: Workers, manifest: Manifest, batches: set[str]) ->
             failed[analysis.name] = cause
     manifest = replace(manifest, failed_steps=failed, failures=manifest.failures + len(failed))
     _record(job, failed)
-    _fill_empty_tables(job)
     for _, outcome in workers.map(functools.partial(concluding.roll_up, job), [manifest]):
         if outcome:
             _log.warning("No totals are stored, so reports take longer: %s", _cause(outcome))
+    _fill_empty_tables(job)
     manifest = _completed(job, manifest)
     require_lock(storage, job.scan_id)
     write_manifest(storage, manifest)

@@ -30,15 +30,20 @@ class Fold:
     def columns(self) -> set[str]:
         return {*self.keys, "modules", *self.sums, *self.maxima, *self.examples}
 
-    def of(self, rows: pl.LazyFrame, by: Sequence[str] = ()) -> pl.LazyFrame:
+    def of(self, rows: pl.LazyFrame, by: Sequence[str] = (), spills: bool = True) -> pl.LazyFrame:
+        """It takes half the time if it need not be able to spill to disk."""
         keys = [*by, *self.keys]
         merged = [*map(known_sum, self.sums), *map(pl.max, self.maxima)]
         if self.examples:  # A minimum streams, where picking a row would not.
             rows = rows.with_columns(self._packed())
             merged.append(pl.min(_EXAMPLE))
-        if not self.is_disjoint:  # Unlike `n_unique`, a second grouping can spill to disk.
-            rows = rows.group_by("module_id", *keys).agg(merged)
-        merged.insert(0, pl.len().cast(pl.Int64).alias("modules"))
+        if self.is_disjoint:
+            modules = pl.len()
+        elif spills:
+            rows, modules = rows.group_by("module_id", *keys).agg(merged), pl.len()
+        else:
+            modules = pl.n_unique("module_id")
+        merged.insert(0, modules.cast(pl.Int64).alias("modules"))
         rows = rows.group_by(keys).agg(merged) if keys else rows.select(merged)
         return rows.with_columns(self._unpacked()).drop(_EXAMPLE) if self.examples else rows
 

@@ -13,10 +13,14 @@ from bcsurvey.settings import Settings
 class View:
     """`stored` gives the tables with a row for each place, and `config` is the scan's."""
 
-    def __init__(self, stored: Tables, config: Settings, analyses: Collection[str]) -> None:
+    def __init__(
+        self, stored: Tables, config: Settings, analyses: Collection[str], is_large: bool = True
+    ) -> None:
         self.stored: Tables = functools.cache(stored)
         self.scan_config = config
         self.analyses = analyses
+        self.is_large = is_large  # Its tables may not fit in memory.
+        self.folded: dict[str, pl.LazyFrame] = {}  # By name, the folds that need not be done again.
 
     @property
     def has_every_finding(self) -> bool:
@@ -40,7 +44,9 @@ class View:
         return self.stored("modules")
 
     def fold(self, fold: Fold) -> pl.LazyFrame:
-        return fold.of(fold.rows(self.table))
+        if fold.name in self.folded:
+            return self.folded[fold.name]
+        return fold.of(fold.rows(self.table), spills=self.is_large)
 
     def totals(self, fold: Fold) -> list[dict[str, Any]]:
         """The rows of a fold that has few, in the order of their keys."""

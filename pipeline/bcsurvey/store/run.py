@@ -21,6 +21,8 @@ from bcsurvey.store.parts import part_sizes
 from bcsurvey.store.receipts import Tally, read_receipt, read_receipts
 from bcsurvey.store.storage import Storage, storage_at
 
+_LARGE_BYTES = 4 << 30  # Of bitcode.
+
 
 class Run:
     """A stored run. An unfinished one shows the batches that were committed when it was opened."""
@@ -56,6 +58,11 @@ class Run:
         """The names of those that ran, supporting ones included."""
         return tuple(name for name in BY_NAME if name in self.manifest.analysis_versions)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a table may be too large for memory."""
+        return self.manifest.bitcode_bytes > _LARGE_BYTES
+
     def has(self, table: str) -> bool:
         return table in self.manifest.tables
 
@@ -66,7 +73,7 @@ class Run:
         parts = self._sound_parts(name)
         files = [part_path(name, p) for p in parts if self._parts is None or p in self._parts]
         if not files and not self.manifest.complete and name in TABLES:
-            return _with_declared_columns(pl.LazyFrame(), name).clear()
+            return _empty(name).lazy()
         if not files:
             raise SurveyError(f"{self.path}: the table `{name}` has lost its files. Scan again.")
         frame = self._storage.scan(files)
@@ -151,12 +158,16 @@ def _known(stored: Mapping[str, Any], defaults: Mapping[str, Mapping[str, Any]])
     }
 
 
+@functools.cache
+def _empty(table: str) -> pl.DataFrame:
+    return pl.Schema(stored_schema(TABLES[table].schema)).to_frame()
+
+
 def _with_declared_columns(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
     stored = frame.collect_schema()
-    declared = pl.Schema(stored_schema(TABLES[name].schema))
     added = [
-        pl.lit(None, kind).alias(column)
-        for column, kind in declared.items()
+        pl.lit(None, _empty(name).schema[column]).alias(column)
+        for column in TABLES[name].schema.names
         if column not in stored
     ]
     return frame.with_columns(added) if added else frame

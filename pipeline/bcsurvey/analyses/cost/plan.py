@@ -1,5 +1,6 @@
 """What a migration costs people, and what they should fix first. Both come from `findings`."""
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ import polars as pl
 from bcsurvey.analyses.cost.spec import MIGRATION_OF, CostSettings
 from bcsurvey.analyses.registry import FINDING_CODES
 from bcsurvey.queries.folds import Tables
+from bcsurvey.schema import SEVERITIES
 
 _Groups = Counter[tuple[int, ...]]
 """How many modules have each set of causes."""
@@ -20,31 +22,21 @@ ASSUMPTION = (
 ANY_SUBJECT = "(all)"
 """The subject of a root cause whose findings one flag cures, whatever they are about."""
 
-_KINDS = {code: FINDING_CODES[code] for code in MIGRATION_OF}
 _CAUSE = ("migration", "code", "subject")
 _CODE = pl.col("code")
-_SEVERITY = pl.col("severity")
-_BLOCKS = (_SEVERITY == "error") | _CODE.is_in([c for c, kind in _KINDS.items() if kind.blocks])
-# A cure is for a code at its full severity. A milder finding of it has another cause.
-_IS_FULL = (
-    _CODE.replace_strict({c: k.severity for c, k in _KINDS.items()}, default=None) == _SEVERITY
-)
-_IS_CURED_BY_ONE_FLAG = _IS_FULL & _CODE.is_in([c for c, k in _KINDS.items() if k.has_one_cure])
-_FIX = _CODE.replace_strict(
-    {code: ", ".join(kind.fixed_by) for code, kind in _KINDS.items() if kind.fixed_by},
-    default=None,
-    return_dtype=pl.String,
-).alias("fix_for")
+_FIXES = {code: ", ".join(FINDING_CODES[code].fixed_by) or None for code in MIGRATION_OF}
 
 _PLAN = pl.Schema(
     {"migration": pl.String, "step": pl.Int64, "code": pl.String, "subject": pl.String}
     | dict.fromkeys(("modules", "unblocked", "unblocked_total", "blocked"), pl.Int64)
+    | {"fix_for": pl.String}
 )
 
 
 def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
     """For each finding code, its distinct root causes times the hours assumed for one."""
-    needs_work = _BLOCKS | (_SEVERITY == "warning") | _CODE.is_in(list(settings.assumed_hours))
+    is_weighed = _CODE.is_in(list(settings.assumed_hours))
+    needs_work = pl.col("blocks") | (pl.col("severity") == "warning") | is_weighed
     by_severity = (
         pl.when(pl.col("fix_for").is_not_null())
         .then(0.0)
@@ -59,6 +51,7 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
             causes=pl.col("subject").n_unique().cast(pl.Int64),
             modules=pl.col("module_id").n_unique().cast(pl.Int64),
         )
+        .collect()
         .with_columns(
             hours_each=_CODE.replace_strict(
                 settings.assumed_hours, default=by_severity, return_dtype=pl.Float64
@@ -68,14 +61,15 @@ def human_cost(tables: Tables, settings: CostSettings) -> pl.DataFrame:
             pl.exclude("fix_for"), hours=pl.col("causes") * pl.col("hours_each"), fix_for="fix_for"
         )
         .sort("migration", "hours", "code", "blocks", descending=[False, True, False, True])
-        .collect()
     )
 
 
 def ranked_plan(tables: Tables, steps: int = 20) -> pl.DataFrame:
     """The first `steps` fixes of each migration. A module is unblocked once all of its are made."""
-    blockers = _root_causes(tables, _BLOCKS)
+    blockers = _root_causes(tables, pl.col("blocks"))
     causes = blockers.select(_CAUSE).unique().sort(_CAUSE).with_row_index("cause").collect()
+    if causes.is_empty():
+        return _PLAN.to_frame()
     # Modules with the same causes are planned as one, so that each step is cheap in any corpus.
     groups = (
         blockers.join(causes.lazy(), on=_CAUSE, nulls_equal=True)
@@ -95,23 +89,32 @@ def ranked_plan(tables: Tables, steps: int = 20) -> pl.DataFrame:
             _, _, code, subject = causes.row(cause)
             after = left.total()
             figures = modules, before - after, blocked - after, blocked
-            rows.append((migration, step, code, subject, *figures))
+            rows.append((migration, step, code, subject, *figures, _FIXES[code]))
             before = after
-    return pl.DataFrame(rows, _PLAN, orient="row").with_columns(_FIX)
+    return pl.DataFrame(rows, _PLAN, orient="row")
 
 
 def _root_causes(tables: Tables, chosen: pl.Expr) -> pl.LazyFrame:
-    return (
-        tables("findings")
-        .filter(_CODE.is_in(list(MIGRATION_OF)), chosen)
-        .select(
-            "module_id",
-            "code",
-            migration=_CODE.replace_strict(MIGRATION_OF, default=None),
-            subject=pl.when(_IS_CURED_BY_ONE_FLAG).then(pl.lit(ANY_SUBJECT)).otherwise("subject"),
-            blocks=_BLOCKS,
-            fix_for=pl.when(_IS_FULL).then(_FIX),
-        )
+    findings = tables("findings").select("module_id", "code", "severity", "subject")
+    subject = pl.when("has_one_cure").then(pl.lit(ANY_SUBJECT)).otherwise("subject")
+    kinds = _kinds().filter(chosen).lazy()
+    return findings.join(kinds, on=("code", "severity")).with_columns(subject=subject)
+
+
+@functools.cache
+def _kinds() -> pl.DataFrame:
+    """A cure is for a code at its full severity. A milder finding of it has another cause."""
+    return pl.DataFrame(
+        {
+            "code": kind.code,
+            "severity": severity,
+            "migration": MIGRATION_OF[kind.code],
+            "blocks": kind.blocks or severity == "error",
+            "has_one_cure": kind.has_one_cure and severity == kind.severity,
+            "fix_for": _FIXES[kind.code] if severity == kind.severity else None,
+        }
+        for kind in map(FINDING_CODES.__getitem__, MIGRATION_OF)
+        for severity in SEVERITIES
     )
 
 

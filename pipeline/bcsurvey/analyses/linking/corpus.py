@@ -1,6 +1,6 @@
 """The faults of every link, as findings and as the rows of the plan."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -18,6 +18,7 @@ from bcsurvey.analyses.programs.meetings import ASSUMED
 from bcsurvey.analyses.programs.spec import CAUSES
 from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.queries.columns import rank
+from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import SEVERITIES
 from bcsurvey.settings import Settings
 from bcsurvey.text.names import short_name, short_path
@@ -40,9 +41,7 @@ _WORST_FIRST = (
 )
 
 
-def conclude(
-    run_tables: Callable[[str], pl.LazyFrame], _config: Settings
-) -> Iterator[tuple[str, pl.LazyFrame]]:
+def conclude(run_tables: Tables, _config: Settings) -> Iterator[tuple[str, pl.LazyFrame]]:
     corpus = Corpus(run_tables)
     rows = pl.concat(check(corpus) for check in _CHECKS)
     if rows.is_empty():

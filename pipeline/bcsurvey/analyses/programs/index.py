@@ -52,7 +52,7 @@ class Mention(Row):
 
 class Index(Struct):
     places: Vector[Place]
-    paths: Vector[U8]
+    paths: Vector[U8]  # With a word to spare at the end.
     path_offsets: Vector[I64]
     names: Vector[Name]
 

@@ -47,6 +47,8 @@ def find_links(links: Links) -> None:
     finish_index(resolver.index)
     for _ in range(len(resolver.index.names)):
         resolver.statuses.push()
+    resolver.settled_in.assign(len(resolver.index.names), 0)
+    resolver.unsettled.assign(_most_needs(resolver.index.needs), 0)
     resolver.last_link.assign(len(places), 0)
     resolver.barred.assign(len(places), NONE)
     for place in range(len(places)):
@@ -58,6 +60,14 @@ def find_links(links: Links) -> None:
     _link_libraries(links)
     links.library.extend(resolver.last_link, 0, len(places))
     _link_loose_modules(links)
+
+
+@kernel
+def _most_needs(needs: Graph) -> int:
+    most = 0
+    for node in range(1, len(needs.offsets)):
+        most = max(most, needs.offsets[node] - needs.offsets[node - 1])
+    return most
 
 
 @kernel

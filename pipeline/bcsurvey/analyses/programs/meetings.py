@@ -10,15 +10,16 @@ from bcsurvey.queries.folds import Tables
 
 ASSUMED = "The link is assumed: the symbols cannot tell whether these modules meet."
 
+_FEW_CLAIMS = 250_000
 _CLAIM = ("module_id", "key", "variant")
+_ID = pl.struct(_CLAIM).hash().alias("claim")  # One column is far quicker to join.
 _OTHER = tuple(f"other_{name}" for name in _CLAIM)
 _SIDE = ("key", "variant", "rank")
-_MEETING = pl.Schema({"program": pl.String, "programs": pl.Int32, "assumed": pl.Boolean})
 
 
 def disagreements(
     run_tables: Tables, claims: pl.LazyFrame, *, everyone: bool = False
-) -> pl.DataFrame:
+) -> pl.DataFrame | None:
     """The claims that differ from the leading one of a link, once for each variant that leads.
 
     A claim has a `module_id`, a `key` for what it describes and a `variant` for how. The claim with
@@ -27,30 +28,30 @@ def disagreements(
 
     The result has the columns of both, the second with `other_`, and also a `program` in which
     they meet, how many `programs` there are, and whether it is only `assumed` that they do.
+    It is None if all agree.
     """
+    contested = _contested_keys(claims)
+    if contested.is_empty():
+        return None
+    claims = claims.filter(pl.col("key").is_in(contested["key"].implode()))
+    if contested["len"].sum() <= _FEW_CLAIMS:  # Otherwise they are read three times.
+        claims = claims.collect().lazy()
     schema = claims.collect_schema()
     rank = pl.col("rank") if "rank" in schema else pl.lit(0)
-    keys = _contested_keys(claims)
-    claims = claims.filter(pl.col("key").is_in(keys.implode()))
-    bare = claims.select(*_CLAIM, rank=rank)
-    pairs = None if keys.is_empty() else _pairs(run_tables, bare, everyone)
+    pairs = _pairs(run_tables, claims.select(*_CLAIM, rank=rank), everyone)
     if pairs is None:
-        prefixed = {f"other_{name}": kind for name, kind in schema.items()}
-        return pl.DataFrame(schema={**schema, **prefixed, **_MEETING})
-
-    wanted = pl.concat(
-        [pairs.select(_CLAIM), pairs.select(_OTHER).rename(dict(zip(_OTHER, _CLAIM, strict=True)))]
-    )
-    rows = claims.join(wanted.unique().lazy(), on=_CLAIM, how="semi").collect()
+        return None
+    wanted = pl.concat([pairs["claim"], pairs["other_claim"]]).implode()
+    rows = claims.with_columns(_ID).filter(pl.col("claim").is_in(wanted)).collect().lazy()
     speakers = rows.sort(rank, descending=True, maintain_order=True) if "rank" in schema else rows
-    others = speakers.unique(_CLAIM, keep="first").select(pl.all().name.prefix("other_"))
-    paired = pairs.join(rows, on=_CLAIM).join(others, on=_OTHER)
-    return paired.select(*schema, *others.columns, *_MEETING).sort(*_CLAIM, *_OTHER)
+    others = speakers.unique("claim", keep="first").select(pl.all().name.prefix("other_"))
+    paired = pairs.lazy().join(rows, on="claim").join(others, on="other_claim")
+    return paired.drop("claim", "other_claim").sort(*_CLAIM, *_OTHER).collect(engine="in-memory")
 
 
-def _contested_keys(claims: pl.LazyFrame) -> pl.Series:
-    extremes = claims.group_by("key").agg(least=pl.min("variant"), most=pl.max("variant"))
-    return extremes.filter(pl.col("least") != pl.col("most")).collect()["key"]
+def _contested_keys(claims: pl.LazyFrame) -> pl.DataFrame:
+    extremes = claims.group_by("key").agg(pl.len(), least=pl.min("variant"), most=pl.max("variant"))
+    return extremes.filter(pl.col("least") != pl.col("most")).select("key", "len").collect()
 
 
 def _pairs(run_tables: Tables, claims: pl.LazyFrame, everyone: bool) -> pl.DataFrame | None:
@@ -74,19 +75,19 @@ def _pairs(run_tables: Tables, claims: pl.LazyFrame, everyone: bool) -> pl.DataF
     pair_claims(pairing)
     if len(pairing.pairs) == 0:
         return None
+
+    def ids(claims: pl.Series) -> pl.Series:
+        rows = frame_of(pairing.claims.array[claims.to_numpy()])
+        return modules[rows["module"]].hstack(sides[rows["side"]]).select(_ID).to_series()
+
     pairs = frame_of(pairing.pairs.array)
-    for column, names in (("claim", _CLAIM), ("other", _OTHER)):
-        rows = frame_of(pairing.claims.array[pairs[column].to_numpy()])
-        values = [modules["module_id"][rows["module"]], *sides[rows["side"], ["key", "variant"]]]
-        pairs = pairs.hstack([each.alias(name) for each, name in zip(values, names, strict=True)])
-    named = programs.filter(pl.col("program_id").is_in(pairs["link"].unique().implode()))
+    named = programs.filter(pl.col("program_id").is_in(pairs["link"].implode()))
+    names = named.group_by(link="program_id").agg(pl.first("program")).collect()
     return (
-        pairs.lazy()
-        .sort("is_assumed", "link")
-        .unique((*_CLAIM, "other_variant"), keep="first")
-        .join(named.group_by(link="program_id").agg(pl.first("program")), on="link")
-        .select(*_CLAIM, *_OTHER, "program", programs="links", assumed="is_assumed")
-        .collect()
+        pairs.with_columns(claim=ids(pairs["claim"]), other_claim=ids(pairs["other"]))
+        .unique(("claim", "other_claim"))  # A module may make one claim twice.
+        .join(names, on="link")
+        .select("claim", "other_claim", "program", programs="links", assumed="is_assumed")
     )
 
 

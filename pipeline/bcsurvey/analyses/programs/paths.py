@@ -2,6 +2,7 @@
 
 from bcsurvey.analyses.programs.index import Index
 from bcsurvey.kernels import NONE, kernel
+from bcsurvey.kernels.bits import trailing_zeros
 
 _SEPARATORS = (ord("/"), ord("!"))
 _LONGEST_LIKENESS = 1 << 12
@@ -19,12 +20,12 @@ def nearness(index: Index, one: int, other: int) -> int:
 @kernel
 def shared_beginning(index: Index, one: int, other: int) -> int:
     paths, first, second = index.paths, index.path_offsets[one], index.path_offsets[other]
-    room, length = _room(index, one, other), 0
-    while length + 8 <= room and paths.word_at(first + length) == paths.word_at(second + length):
-        length += 8
-    while length < room and paths[first + length] == paths[second + length]:
-        length += 1
-    return length
+    room = _room(index, one, other)
+    for length in range(0, room, 8):
+        difference = paths.word_at(first + length) ^ paths.word_at(second + length)
+        if difference:
+            return min(length + (trailing_zeros(difference) >> 3), room)
+    return room
 
 
 @kernel

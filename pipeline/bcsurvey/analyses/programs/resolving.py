@@ -50,6 +50,8 @@ class Resolver(Struct):
     main: int  # Its place, or NONE if the link is no program.
     first_member: int
     statuses: Vector[Status]
+    settled_in: Vector[I32]  # By name: the last link that defines it, or needs it for certain.
+    unsettled: Vector[I32]  # Room for the needs of one module.
     last_link: Vector[I32]  # By twin; 0 if it is in none yet.
     forced: Vector[I32]  # Wanted names that one module defines.
     contested: Vector[I32]
@@ -145,31 +147,41 @@ def _add(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> None:
     member.reason = reason
     member.is_assumed = is_assumed
     member.is_followed = len(resolver.members) <= resolver.budget or not is_placed(resolver, place)
-    definitions, needs = resolver.index.definitions, resolver.index.needs
+    definitions, link = resolver.index.definitions, resolver.link
     member.earlier_link = resolver.last_link[resolver.index.places[place].twin]
-    resolver.last_link[resolver.index.places[place].twin] = resolver.link
+    resolver.last_link[resolver.index.places[place].twin] = link
     for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
-        status = resolver.statuses[definitions.targets[edge] >> 1]
-        status.defined_in = resolver.link
+        name = definitions.targets[edge] >> 1
+        resolver.statuses[name].defined_in = resolver.settled_in[name] = link
         if definitions.targets[edge] & 1:
-            status.strong_in = resolver.link
+            resolver.statuses[name].strong_in = link
     if member.is_followed:
-        for edge in range(needs.offsets[place], needs.offsets[place + 1]):
-            _want(resolver, needs.targets[edge], len(resolver.members) - 1)
+        for row in range(_list_unsettled(resolver, place)):
+            _want(resolver, resolver.unsettled[row], is_assumed)
 
 
 @kernel
-def _want(resolver: Resolver, name: int, member: int) -> None:
+def _list_unsettled(resolver: Resolver, place: int) -> int:
+    """Gives their number. It has no branch, since few needs are new and none can tell which."""
+    needs, link, count = resolver.index.needs, resolver.link, 0
+    for edge in range(needs.offsets[place], needs.offsets[place + 1]):
+        name = needs.targets[edge]
+        resolver.unsettled[count] = name
+        count += resolver.settled_in[name] != link
+    return count
+
+
+@kernel
+def _want(resolver: Resolver, name: int, is_assumed: bool) -> None:
+    """For the latest member. It takes over from one that is only assumed to be there."""
     status = resolver.statuses[name]
-    if status.defined_in == resolver.link:
-        return
+    status.wanted_by = len(resolver.members) - 1
+    if not is_assumed:
+        resolver.settled_in[name] = resolver.link
     if status.wanted_in != resolver.link:
         status.wanted_in = resolver.link
-        status.wanted_by = member
         has_rivals = resolver.index.names[name].has_rivals
         (resolver.contested if has_rivals else resolver.forced).append(name)
-    elif resolver.members[status.wanted_by].is_assumed:
-        status.wanted_by = member
 
 
 @kernel
@@ -182,13 +194,14 @@ def _supply(resolver: Resolver, name: int, breaks_tie: bool) -> None:
     if len(resolver.finalists) == 0:
         _bar_if_stranger(resolver, name, asker.place)
         return
-    best, is_tied = resolver.finalists[0], False
     was_close = _finalists_differ(resolver)
-    if len(resolver.finalists) > 1:
-        best, is_tied = _choose(resolver, name, asker.place)
+    if was_close:
+        _keep_most_useful(resolver, name)
+    is_tied = was_close and _finalists_differ(resolver)
     if is_tied and not breaks_tie:
         resolver.tied.append(name)
         return
+    best = _most_alike(resolver, name, asker.place)
     row = add_file(resolver, best, Reason.SYMBOL, is_tied or asker.is_assumed)
     resolver.members[row].needed_by = asker.place
     resolver.members[row].name = name
@@ -266,23 +279,30 @@ def _finalists_differ(resolver: Resolver) -> bool:
 
 
 @kernel
-def _choose(resolver: Resolver, name: int, asker: int) -> tuple[int, bool]:
-    """The finalist that supplies most, and whether an unlike one is as good."""
-    index = resolver.index
-    best, best_merit, best_likeness, is_tied = NONE, NONE, 0, False
-    for row in range(len(resolver.finalists)):
-        place, merit = resolver.finalists[row], 0
+def _keep_most_useful(resolver: Resolver, name: int) -> None:
+    finalists, best, kept = resolver.finalists, NONE, 0
+    for row in range(len(finalists)):
+        merit = _merit(resolver, finalists[row], name)
+        if merit > best:
+            best, kept = merit, 0
+        if merit == best:
+            finalists[kept] = finalists[row]
+            kept += 1
+    finalists.resize(kept)
+
+
+@kernel
+def _most_alike(resolver: Resolver, name: int, asker: int) -> int:
+    index, finalists = resolver.index, resolver.finalists
+    best, best_likeness = finalists[0], 0
+    for row in range(len(finalists) if len(finalists) > 1 else 0):
+        place = finalists[row]
         likeness = shared_beginning(index, asker, place) + shared_ending(index, asker, place)
         if index.names[name].has_rivals:
-            merit = _merit(resolver, place, name)
             likeness += _kinship(resolver, place) + shared_ending(index, resolver.precedent, place)
-        if merit > best_merit:
-            best, best_merit, best_likeness, is_tied = place, merit, likeness, False
-        elif merit == best_merit:
-            is_tied |= index.places[place].twin != index.places[best].twin
-            if likeness > best_likeness:
-                best, best_likeness = place, likeness
-    return best, is_tied
+        if row == 0 or likeness > best_likeness:
+            best, best_likeness = place, likeness
+    return best
 
 
 @kernel
@@ -293,7 +313,7 @@ def _merit(resolver: Resolver, place: int, name: int) -> int:
     for edge in range(index.definitions.offsets[place], index.definitions.offsets[place + 1]):
         definition = index.definitions.targets[edge]
         status = resolver.statuses[definition >> 1]
-        supplied += status.wanted_in == link and status.defined_in != link
+        supplied += (status.wanted_in == link) & (status.defined_in != link)
         is_strong |= definition == 2 * name + 1
     return is_strong * _OUTWEIGHS + supplied
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from bcsurvey.analyses.programs.meetings import ASSUMED
 from bcsurvey.analyses.programs.spec import CAUSES
 from bcsurvey.analyses.shared import FINDINGS
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.results.messages import (
-    IF_ASSUMED,
     described,
     described_punning,
 )
@@ -16,7 +16,7 @@ from bcsurvey.analyses.tbaa_conflicts.results.plan import plan, punning_plan
 from bcsurvey.analyses.tbaa_conflicts.results.punning import find_punning
 from bcsurvey.analyses.tbaa_conflicts.search.builds import read_builds
 from bcsurvey.analyses.tbaa_conflicts.search.conflicts import find_conflicts
-from bcsurvey.analyses.tbaa_conflicts.search.sides import ONE_NAME_FOR_BOOL, Conflicts
+from bcsurvey.analyses.tbaa_conflicts.search.sides import Conflicts
 from bcsurvey.queries.columns import rank
 from bcsurvey.queries.folds import Tables
 from bcsurvey.schema import SEVERITIES
@@ -31,7 +31,7 @@ def conclude(run_tables: Tables, _config: Settings) -> Iterator[tuple[str, pl.La
     if conflicts := find_conflicts(run_tables, builds):
         conflicts = described(conflicts, builds)
         rows = conflicts.joined()
-        yield spec.CONFLICTS.name, rows.with_columns(ONE_NAME_FOR_BOOL, link_group="program")
+        yield spec.CONFLICTS.name, rows.with_columns(link_group="program")
         yield FINDINGS.name, _findings(conflicts)
         yield from ((CAUSES.name, part) for part in plan(run_tables, builds, conflicts))
         errors = rows.filter(severity="error").select("module_id", "type_id")
@@ -53,5 +53,7 @@ def _findings(conflicts: Conflicts) -> pl.LazyFrame:
     pairs = conflicts.pairs.join(order, on="verdict")
     if pairs.select(pl.struct("module_id", "name").hash().is_duplicated().any()).item():
         pairs = pairs.sort("order", "type_id").unique(("module_id", "name"), keep="first")
-    message = pl.concat_str("message", IF_ASSUMED)
-    return conflicts._replace(pairs=pairs.drop("name")).joined().with_columns(message=message)
+    if_assumed = pl.concat_str("message", pl.lit(ASSUMED), separator=" ").cast(pl.Categorical)
+    rows = Conflicts(pairs.drop("name"), conflicts.verdicts.with_columns(if_assumed=if_assumed))
+    message = pl.when("assumed").then("if_assumed").otherwise("message")
+    return rows.joined().with_columns(message=message)

@@ -6,7 +6,14 @@ import re
 import polars as pl
 
 from bcsurvey.analyses.linking import spec
-from bcsurvey.analyses.linking.checks.faults import FAULT, Corpus, demangling, each, faults, judged
+from bcsurvey.analyses.linking.checks.faults import (
+    NO_FAULTS,
+    Corpus,
+    demangling,
+    each,
+    faults,
+    judged,
+)
 from bcsurvey.text.names import short_name
 
 _WEAKER = " (weaker evidence, from {}: build with -g)"
@@ -17,27 +24,32 @@ _SIDES = ("module_id", "other_module_id")
 
 
 def two_layouts(corpus: Corpus) -> pl.DataFrame:
-    claims = corpus.table(spec.LAYOUTS.name).with_columns(key="name_hash", variant="layout_hash")
-    found = pl.DataFrame(schema={**FAULT, "is_from_ir": pl.Boolean})
+    found = NO_FAULTS.with_columns(is_from_ir=False)
     for check in (_by_debug_info, _by_tbaa, _by_ir):
-        if not (rows := check(corpus, claims)).is_empty():
+        if (rows := check(corpus)) is not None:
             rows = faults(rows, code=pl.lit(spec.ODR_VIOLATION.code))
             rows = rows.join(_sides(found), on=("subject", "module_id"), how="anti")
             found = pl.concat([found, rows.with_columns(is_from_ir=check is _by_ir)])
-    return faults(_with_functions(corpus, found) if len(found) else found)
+    return faults(_with_functions(corpus, found)) if len(found) else NO_FAULTS
 
 
-def _by_debug_info(corpus: Corpus, claims: pl.LazyFrame) -> pl.DataFrame:
+def _claims(corpus: Corpus, evidence: str) -> pl.LazyFrame:
+    layouts = corpus.table(spec.LAYOUTS.name).filter(evidence=evidence)
+    return layouts.with_columns(key="name_hash", variant="layout_hash")
+
+
+def _by_debug_info(corpus: Corpus) -> pl.DataFrame | None:
     def judge(name: str, layout: str, other: str) -> tuple[str, str]:
         """The standard library's types follow `-std`, and keep their ABI as they do."""
         is_by_design = re.match(_LIBRARY, name) and _have_one_size(layout, other)
         return "note" if is_by_design else "error", _difference(layout, other)
 
-    rows = corpus.disputes(claims.filter(evidence="debug info"))
+    if (rows := corpus.disputes(_claims(corpus, "debug info"))) is None:
+        return None
     return judged(rows, ["name", "layout", "other_layout"], judge).with_columns(subject="name")
 
 
-def _by_tbaa(corpus: Corpus, _claims: pl.LazyFrame) -> pl.DataFrame:
+def _by_tbaa(corpus: Corpus) -> pl.DataFrame | None:
     conflicts = corpus.table("tbaa_conflicts").filter(
         cause="different-definitions", severity="warning"
     )
@@ -47,6 +59,8 @@ def _by_tbaa(corpus: Corpus, _claims: pl.LazyFrame) -> pl.DataFrame:
             *columns, key=pl.col("name").hash(), variant="fingerprint", rival="other_fingerprint"
         )
     )
+    if rows is None:
+        return None
     return rows.filter(pl.col("rival") == pl.col("other_variant")).with_columns(
         subject=demangling(pl.col("name")),
         severity=pl.lit("warning"),
@@ -54,7 +68,7 @@ def _by_tbaa(corpus: Corpus, _claims: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
-def _by_ir(corpus: Corpus, claims: pl.LazyFrame) -> pl.DataFrame:
+def _by_ir(corpus: Corpus) -> pl.DataFrame | None:
     def judge(
         layout: str, other: str, compiler: str, other_compiler: str
     ) -> tuple[str, str] | None:
@@ -63,9 +77,9 @@ def _by_ir(corpus: Corpus, claims: pl.LazyFrame) -> pl.DataFrame:
             return None
         return "warning", _difference(layout, other) + _WEAKER.format("IR types")
 
-    own = claims.filter(evidence="IR").remove(pl.col("name").str.contains(f"{_LIBRARY}|^anon$"))
-    if (rows := corpus.disputes(own)).is_empty():
-        return rows
+    own = _claims(corpus, "IR").remove(pl.col("name").str.contains(f"{_LIBRARY}|^anon$"))
+    if (rows := corpus.disputes(own)) is None:
+        return None
     return judged(
         rows, ["layout", "other_layout", "compiler", "other_compiler"], judge
     ).with_columns(subject="name")

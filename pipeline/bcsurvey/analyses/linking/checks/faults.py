@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from bcsurvey.analyses.programs.meetings import disagreements
+from bcsurvey.queries.folds import Tables
 from bcsurvey.text.names import demangled_all, short_name, short_path
 
 FAULT = pl.Schema(
@@ -20,20 +21,26 @@ FAULT = pl.Schema(
 )
 """The columns of `link_causes`. `difference` completes "The subject ..."."""
 
+NO_FAULTS = FAULT.to_frame()
+
 
 class Corpus:
-    def __init__(self, tables: Callable[[str], pl.LazyFrame]) -> None:
-        self.table = functools.cache(tables)
+    def __init__(self, tables: Tables) -> None:
+        self.table = tables
+
+    def has(self, table: str) -> bool:
+        """Whether it has rows. Those of C++ have none in most runs."""
+        return bool(self.table(table).select(pl.len()).collect().item())
 
     @functools.cached_property
     def modules(self) -> pl.DataFrame:
         columns = ("module_id", "key", "source_filename", "compiler", "has_summary")
         return self.table("modules").select(columns).rename({"key": "path"}).collect()
 
-    def disputes(self, claims: pl.LazyFrame, *, everyone: bool = False) -> pl.DataFrame:
+    def disputes(self, claims: pl.LazyFrame) -> pl.DataFrame | None:
         """`disagreements`, with what `modules` says of both sides."""
-        rows = disagreements(self.table, claims, everyone=everyone)
-        return rows if rows.is_empty() else with_both(rows, self.modules, "module_id")
+        rows = disagreements(self.table, claims)
+        return None if rows is None else with_both(rows, self.modules, "module_id")
 
     def with_symbols(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Adds the `symbol` that each `name_hash` stands for."""
@@ -69,10 +76,6 @@ def faults(rows: pl.DataFrame, **columns: Any) -> pl.DataFrame:
         pl.col(name).cast(kind) if name in rows else pl.lit(None, kind).alias(name)
         for name, kind in FAULT.items()
     )
-
-
-def no_faults() -> pl.DataFrame:
-    return pl.DataFrame(schema=FAULT)
 
 
 def each(column: str | pl.Expr, change: Callable[[str], str]) -> pl.Expr:

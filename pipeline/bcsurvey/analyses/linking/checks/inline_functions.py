@@ -3,7 +3,7 @@
 import polars as pl
 
 from bcsurvey.analyses.linking import spec
-from bcsurvey.analyses.linking.checks.faults import SUBJECT, Corpus, faults, no_faults, with_both
+from bcsurvey.analyses.linking.checks.faults import NO_FAULTS, SUBJECT, Corpus, faults, with_both
 
 # The standard library's bodies follow `-std` and its hardening macros, by design.
 _LIBRARY = r"^_Z(Z|TV)?N?[KRO]*(S[tabsiod]|9__gnu_cxx)|@std@@"
@@ -11,6 +11,8 @@ _BODY = ("outline_hash", "constants_hash")
 
 
 def two_bodies(corpus: Corpus) -> pl.DataFrame:
+    if not corpus.has(spec.INLINE_FUNCTIONS.name):
+        return NO_FAULTS
     compilers = corpus.modules.select("module_id", build=pl.col("compiler").hash())
     build = pl.col("build").reinterpret(signed=True)
     bodies = corpus.table(spec.INLINE_FUNCTIONS.name).join(compilers.lazy(), on="module_id")
@@ -30,10 +32,10 @@ def two_bodies(corpus: Corpus) -> pl.DataFrame:
     found = [
         rows.with_columns(difference=pl.lit(difference))
         for difference, claims in tests.items()
-        if not (rows := corpus.disputes(claims)).is_empty()
+        if (rows := corpus.disputes(claims)) is not None
     ]
     if not found:
-        return no_faults()
+        return NO_FAULTS
     rows = pl.concat(found).unique(("module_id", "name_hash"), keep="first", maintain_order=True)
     rows = corpus.with_symbols(rows).remove(pl.col("symbol").str.contains(_LIBRARY))
     places = (

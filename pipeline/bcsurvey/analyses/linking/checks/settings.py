@@ -4,11 +4,11 @@ import polars as pl
 
 from bcsurvey.analyses.linking import spec
 from bcsurvey.analyses.linking.checks.faults import (
+    NO_FAULTS,
     OTHER_OBJECT,
     Corpus,
     faults,
     judged,
-    no_faults,
 )
 from bcsurvey.bitcode.properties import FlagBehavior
 from bcsurvey.models.layout.data_layout import Primitive, parse_data_layout
@@ -43,8 +43,8 @@ def flag_conflicts(corpus: Corpus) -> pl.DataFrame:
             | ((name == _SPLIT) & (value == "1")).fill_null(False),
         )
     )
-    if rows.is_empty():
-        return no_faults()
+    if rows is None:
+        return NO_FAULTS
     case = ["behavior", "value", "other_behavior", "other_value"]
     rows = _where_merged(corpus, judged(rows, case, _judge_flag))
     wanted = pl.format("{}={}", name, "other_value")
@@ -101,7 +101,7 @@ def layout_conflicts(corpus: Corpus) -> pl.DataFrame:
     counts = layouts.group_by("value").len().collect()
     meanings = {text: str(_meaning(text)) for text in counts["value"]}
     if len(set(meanings.values())) < 2:
-        return no_faults()
+        return NO_FAULTS
     # In a tie, the fuller text is more likely the target's own.
     ranks = counts.sort("len", pl.col("value").str.len_bytes(), "value").with_row_index("rank")
     rows = corpus.disputes(
@@ -109,8 +109,8 @@ def layout_conflicts(corpus: Corpus) -> pl.DataFrame:
             key=0, variant=pl.col("value").replace_strict(meanings).hash()
         )
     )
-    if rows.is_empty():
-        return no_faults()
+    if rows is None:
+        return NO_FAULTS
     return faults(
         judged(rows, ["value", "other_value"], _judge_layout),
         code=pl.lit(spec.LAYOUT_CONFLICT.code),

@@ -5,13 +5,13 @@ import polars as pl
 from bcsurvey.analyses.linking import spec
 from bcsurvey.analyses.linking.checks.abi import Side, Target, Verdict, compare
 from bcsurvey.analyses.linking.checks.faults import (
+    NO_FAULTS,
     SHORT_SUBJECT,
     SUBJECT,
     Corpus,
     each,
     faults,
     judged,
-    no_faults,
 )
 from bcsurvey.models.layout.data_layout import parse_data_layout
 from bcsurvey.text.names import short_path
@@ -33,14 +33,14 @@ def type_mismatches(corpus: Corpus) -> pl.DataFrame:
             rank=pl.col("role").replace_strict(_RANKS, default=0, return_dtype=pl.Int8),
         )
     )
-    if rows.is_empty():
-        return no_faults()
+    if rows is None:
+        return NO_FAULTS
     layouts = corpus.table(spec.SETTINGS.name).filter(kind="data layout")
     rows = rows.join(
         layouts.select("module_id", data_layout="value").collect(), on="module_id", how="left"
     ).with_columns(pl.col("compiler", "other_compiler").fill_null(""))
     if (rows := judged(rows, _MISMATCH_CASE, _judge)).is_empty():
-        return no_faults()
+        return NO_FAULTS
     rows = corpus.with_symbols(rows)
     # Rust names its personality routine with any type.
     is_idle = (pl.col("role") == "named") & pl.col("symbol").str.contains("personality")
@@ -86,7 +86,7 @@ def calls_without_locations(corpus: Corpus) -> pl.DataFrame:
     signatures = corpus.table(spec.SIGNATURES.name)
     callees = signatures.filter("lacks_location").select("name_hash").collect()
     if callees.is_empty():
-        return no_faults()
+        return NO_FAULTS
     # The verifier looks only at calls whose type is the callee's.
     claims = signatures.filter(
         pl.col("name_hash").is_in(callees.to_series().unique().implode()),
@@ -95,8 +95,8 @@ def calls_without_locations(corpus: Corpus) -> pl.DataFrame:
         key="name_hash", variant=pl.col("has_subprogram").cast(pl.Int8), rank="has_subprogram"
     )
     rows = corpus.disputes(claims)
-    if rows.is_empty():
-        return no_faults()
+    if rows is None:
+        return NO_FAULTS
     function_type = pl.col("signature", "other_signature").str.replace_all(
         r" (signext|zeroext|inreg)", ""
     )

@@ -22,18 +22,25 @@ _CAUSES = {
 _UNSHOWN = " These may also be two structs, of which one has `void *` there. Debug info would tell."
 
 IS_ROOT = pl.col("cause") == Cause.SHARED_ROOT.value
-CAUSE_TEXT = pl.col("cause").replace_strict({each.value: text for each, text in _CAUSES.items()})
+CAUSE_TITLE = pl.col("cause").replace_strict(
+    {each.value: text[0].upper() + text[1:] for each, text in _CAUSES.items()}
+)
 CODE = (
     pl.when(IS_ROOT).then(pl.lit(spec.SHARED_ROOT.code)).otherwise(pl.lit(spec.LINK_CONFLICT.code))
 )
-IF_ASSUMED = pl.when("assumed").then(pl.lit(f" {ASSUMED}")).otherwise(pl.lit(""))
+_IF_ASSUMED = pl.when("assumed").then(pl.lit(f" {ASSUMED}")).otherwise(pl.lit(""))
 
+_CAUSE_TEXT = pl.col("cause").replace_strict({each.value: text for each, text in _CAUSES.items()})
+_LONG_TEXTS = ("structure", "other_structure", "difference", "subject", "message", "type", "brief")
 _ROOT = pl.col("root").replace("", "(nameless)")
 _IS_NAMED = pl.col("name") != ""
 
 
 def described(conflicts: Conflicts, builds: pl.DataFrame) -> Conflicts:
-    """Adds a finding's `code`, `subject` and `message`, and the plan's `type` and `brief`."""
+    """Adds a finding's `code`, `subject` and `message`, and the plan's `type` and `brief`.
+
+    Long texts become categories, so that a pair's row holds only their numbers.
+    """
     verdicts = _with_holders(conflicts, builds)
     other_compiler = verdicts.select(compiler="other_compiler").select(COMPILER).to_series()
     name = pl.when(_IS_NAMED).then(ONE_NAME_FOR_BOOL)
@@ -46,8 +53,9 @@ def described(conflicts: Conflicts, builds: pl.DataFrame) -> Conflicts:
         message=_readable(_message()),
         type=_readable(pl.when(IS_ROOT).then(_ROOT).otherwise(name.otherwise(unnamed))),
         brief=_readable(_brief(pl.lit(other_compiler))),
+        name=ONE_NAME_FOR_BOOL,
     )
-    return conflicts._replace(verdicts=verdicts)
+    return conflicts._replace(verdicts=verdicts.cast(dict.fromkeys(_LONG_TEXTS, pl.Categorical)))
 
 
 def described_punning(punned: pl.DataFrame, builds: pl.DataFrame) -> pl.DataFrame:
@@ -64,7 +72,7 @@ def described_punning(punned: pl.DataFrame, builds: pl.DataFrame) -> pl.DataFram
     return punned.join(keys, on="other_module_id").with_columns(
         subject=name,
         difference=difference,
-        message=pl.format("{} {}. These tags cannot alias.{}", name, difference, IF_ASSUMED),
+        message=pl.format("{} {}. These tags cannot alias.{}", name, difference, _IF_ASSUMED),
     )
 
 
@@ -88,7 +96,7 @@ def _message() -> pl.Expr:
     of_type = pl.format(
         "Under the root {}, this module has {}, and others have {}. First difference: {}."
         " Likely cause: {}.{}",
-        *(_ROOT, _side(""), _side("other_"), "difference", CAUSE_TEXT),
+        *(_ROOT, _side(""), _side("other_"), "difference", _CAUSE_TEXT),
         pl.when("is_shown").then(pl.lit("")).otherwise(pl.lit(_UNSHOWN)),
     )
     of_root = pl.format("In this module and another, {} {}.", _ROOT, "difference")

@@ -8,7 +8,7 @@ from bcsurvey.analyses.programs.spec import CAUSES
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
 from bcsurvey.analyses.tbaa_conflicts.results.cures import find_cures, troubled_modules
-from bcsurvey.analyses.tbaa_conflicts.results.messages import CAUSE_TEXT, CODE, IS_ROOT
+from bcsurvey.analyses.tbaa_conflicts.results.messages import CAUSE_TITLE, CODE, IS_ROOT
 from bcsurvey.analyses.tbaa_conflicts.search.sides import Conflicts
 from bcsurvey.queries.folds import Tables
 
@@ -88,8 +88,7 @@ def _with_functions(rows: pl.LazyFrame, functions: pl.LazyFrame) -> pl.LazyFrame
 
 
 def _causes(rows: pl.LazyFrame) -> pl.LazyFrame:
-    title = CAUSE_TEXT.str.head(1).str.to_uppercase() + CAUSE_TEXT.str.slice(1)
-    described = rows.with_columns(code=CODE, cause=title, repairable=True)
+    described = rows.with_columns(code=CODE, cause=CAUSE_TITLE, repairable=True)
     absent = set(CAUSES.schema.names).difference(described.collect_schema())
     types = pl.DataFrame(CAUSES.schema.empty_table()).schema
     return described.with_columns(pl.lit(None, types[name]).alias(name) for name in absent)

@@ -39,6 +39,8 @@ def find_punning(run_tables: Tables, conflicting: pl.LazyFrame | None) -> Punnin
         accesses = accesses.lazy().join(bases, on=("module_id", "base_id"), how="anti").collect()
     claims = _with_fingerprints(run_tables, accesses)
     pairs = disagreements(run_tables, claims.lazy(), everyone=True)
+    if pairs is None:
+        return None
     pairs = pairs.filter(~pl.col("is_store"), "other_is_store")
     doubtful = pairs.remove(_plainly_alias()).unique(_BOTH_TAGS)
     if doubtful.is_empty():

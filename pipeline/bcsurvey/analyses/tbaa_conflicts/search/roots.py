@@ -21,7 +21,7 @@ def root_conflicts(run_tables: Tables, builds: pl.DataFrame) -> Iterator[Conflic
     if roots.is_empty():
         return
     candidates = Candidates(run_tables, builds, roots.lazy())
-    claims = candidates.nodes.join(_trees(types, roots).lazy(), on=("module_id", "type_id"))
+    claims = candidates.nodes.join(_trees(types, roots), on=("module_id", "type_id"))
     yield candidates.judged(candidates.pairs(claims), lambda *_: _VERDICT, seed=3)
 
 

@@ -22,9 +22,11 @@ ONE_NAME_FOR_BOOL = pl.col("name").str.replace(r"^(p\d+ )?_Bool$", "${1}bool")
 _IDENTITY = ("root_fingerprint", "fingerprint", "compiler", "pointer_tbaa")
 _DECLARATION = ("declared", "member_names", "is_ambiguous")
 _TRAITS = ("root", "name", "shape", "outline", "format", "is_at_top", "lacks_pointer_tbaa")
-_PAIR = (
-    *("module_id", "type_id", "file", "line", "side"),
-    *("other_module_id", "other_file", "other_line", "other_side", "program", "assumed"),
+_PAIR = pl.Schema(
+    dict.fromkeys(("module_id", "line", "other_module_id", "other_line"), pl.Int64)
+    | dict.fromkeys(("side", "other_side"), pl.UInt64)
+    | dict.fromkeys(("file", "other_file", "program"), pl.String)
+    | {"type_id": pl.Int32, "assumed": pl.Boolean}
 )
 _VERDICT = pl.Schema(
     dict.fromkeys(("side", "other_side"), pl.UInt64)
@@ -89,23 +91,19 @@ class Candidates:
         )
         # Where there are too many variants to pair them all, those without pointer TBAA come first.
         rank = pl.col("lacks_pointer_tbaa").cast(pl.Int8)
-        self.nodes = nodes.select("module_id", "type_id", "file", "line", "side", rank=rank)
-        self.sides = (
-            nodes.group_by("side")
-            .agg(pl.first(*_IDENTITY, *_DECLARATION, *_TRAITS), pl.min("module_id"))
-            .collect(engine="streaming")
+        sides = nodes.group_by("side").agg(
+            pl.first(*_IDENTITY, *_DECLARATION, *_TRAITS), pl.min("module_id")
         )
+        nodes = nodes.select("module_id", "type_id", "file", "line", "side", rank=rank)
+        self.nodes, self.sides = pl.collect_all([nodes, sides], engine="streaming")
 
-    def claims(self, stances: pl.DataFrame) -> pl.LazyFrame:
+    def claims(self, stances: pl.DataFrame) -> pl.DataFrame:
         """For each node of the sides that have a `key` and a `variant`, these."""
-        stances = stances.filter(pl.col("variant").n_unique().over("key") > 1)
-        if stances.is_empty():
-            return self.nodes.clear().join(stances.lazy(), on="side")
-        return self.nodes.join(stances.lazy(), on="side")
+        return self.nodes.join(stances.filter(pl.col("variant").n_unique().over("key") > 1), "side")
 
-    def pairs(self, claims: pl.LazyFrame) -> pl.DataFrame:
-        kept = claims.collect(engine="streaming").lazy()
-        return disagreements(self._run_tables, kept, everyone=True).select(_PAIR)
+    def pairs(self, claims: pl.DataFrame) -> pl.DataFrame:
+        rows = disagreements(self._run_tables, claims.lazy(), everyone=True)
+        return _PAIR.to_frame() if rows is None else rows.select(_PAIR.names())
 
     def judged(self, pairs: pl.DataFrame, judge: Judge, seed: int) -> Conflicts:
         """`seed` keeps apart the verdicts of different judges."""
