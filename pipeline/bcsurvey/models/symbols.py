@@ -1,7 +1,7 @@
 """The globals that a linker sees: those that `llvm-nm --extern-only` lists."""
 
 from bcsurvey.bitcode.access import string_hash
-from bcsurvey.bitcode.batch import Batch, Global
+from bcsurvey.bitcode.batch import Batch, Global, Module
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, Row, Vector, entry, kernel
 
@@ -37,3 +37,11 @@ def is_symbol(row: Global) -> bool:
 def is_defined(row: Global) -> bool:
     """The body of an `available_externally` global is only a copy, for the optimiser."""
     return row.is_definition and row.linkage != Linkage.AVAILABLE_EXTERNALLY
+
+
+@kernel
+def prefetch_subprograms(batch: Batch, module: Module) -> None:
+    """They lie far apart, and come far sooner if all of them are asked for at once."""
+    for global_id in range(module.globals_begin, module.globals_end):
+        if batch.globals[global_id].subprogram != NONE:
+            batch.operands.prefetch(batch.metadata[batch.globals[global_id].subprogram].first)

@@ -6,6 +6,8 @@ from bcsurvey.bitcode.batch import Batch, Global
 from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Opcode
 from bcsurvey.graph.components import ComponentSearch, admit, explore, reset
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, kernel
+from bcsurvey.models.hashes.bodies import BodyHashes, begin_bodies, hash_bodies
+from bcsurvey.models.symbols import prefetch_subprograms
 
 OPCODE_COUNT = len(NAMES)
 
@@ -28,7 +30,9 @@ class Code(Struct):
     # Its graph leads from each global to the distinct ones that it calls; its members recurse.
     search: ComponentSearch
     call_counts: Vector[I64]  # For each edge.
+    hashes: BodyHashes
 
+    callees: Vector[I32]  # Of each call in the current function.
     last_edges: Vector[I32]  # The latest edge to each global.
 
 
@@ -38,7 +42,10 @@ def count_code(code: Code) -> None:
     code.opcodes.assign(OPCODE_COUNT * len(batch.modules), 0)
     code.last_edges.assign(len(batch.globals), NONE)
     graph.offsets.append(0)
+    begin_bodies(code.hashes)
     for module in range(len(batch.modules)):
+        hash_bodies(code.hashes, batch.modules[module])  # It leaves the module in the cache.
+        prefetch_subprograms(batch, batch.modules[module])
         for place in range(batch.modules[module].globals_begin, batch.modules[module].globals_end):
             row = batch.globals[place]
             if row.kind == GlobalKind.FUNCTION and row.is_definition:
@@ -54,17 +61,20 @@ def count_code(code: Code) -> None:
 
 @kernel
 def _count_instructions(code: Code, function: Function, row: Global) -> None:
-    batch, loads, stores = code.batch, 0, 0
+    """Gathers the calls first, since a branch for them would often be mispredicted."""
+    batch, first, loads, stores, calls = code.batch, OPCODE_COUNT * function.module, 0, 0, 0
+    code.callees.resize(row.instructions_end - row.instructions_begin)
     for index in range(row.instructions_begin, row.instructions_end):
         instruction = batch.instructions[index]
-        code.opcodes[OPCODE_COUNT * function.module + exact_opcode(batch, index)] += 1
+        code.opcodes[first + exact_opcode(batch, index)] += 1
         loads += instruction.opcode == Opcode.LOAD
         stores += instruction.opcode == Opcode.STORE
-        if instruction.callee != NONE:
-            function.calls += 1
-            if instruction.callee >= 0 and not batch.globals[instruction.callee].is_intrinsic:
-                _count_call(code, instruction.callee)
-    function.loads, function.stores = loads, stores
+        code.callees[calls] = instruction.callee
+        calls += instruction.callee != NONE
+    function.loads, function.stores, function.calls = loads, stores, calls
+    for index in range(calls):
+        if code.callees[index] >= 0 and not batch.globals[code.callees[index]].is_intrinsic:
+            _count_call(code, code.callees[index])
 
 
 @kernel

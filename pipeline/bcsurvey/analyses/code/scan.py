@@ -15,7 +15,7 @@ from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.kernels import NONE
-from bcsurvey.models.hashes.bodies import BodyHashes, hash_bodies
+from bcsurvey.models.hashes.bodies import BodyHashes
 from bcsurvey.models.hashes.values import ValueHashes
 from bcsurvey.schema import Rows, labels, nullable
 
@@ -27,7 +27,7 @@ _LINKAGE_PLACES[list(Linkage)] = range(len(Linkage))
 
 
 def analyse(context: Context) -> Iterator[Rows]:
-    code = Code(batch=context.batch)
+    code = Code(batch=context.batch, hashes=BodyHashes(values=ValueHashes(batch=context.batch)))
     count_code(code)
     yield from _functions_and_modules(context, code)
     (places,) = code.opcodes.array.nonzero()
@@ -41,9 +41,7 @@ def analyse(context: Context) -> Iterator[Rows]:
 
 
 def _functions_and_modules(context: Context, code: Code) -> Iterator[Rows]:
-    batch, functions = context.batch, code.functions.array
-    hashes = BodyHashes(values=ValueHashes(batch=batch))
-    hash_bodies(hashes)
+    batch, functions, hashes = context.batch, code.functions.array, code.hashes
     rows, modules, globals_ = functions["row"], functions["module"], batch.globals.array
     is_unsure = batch.modules.array["unknown_records"] > 0
     is_recursive = np.zeros(len(globals_), bool)

@@ -9,11 +9,12 @@ from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import Global, Module
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.graph.adjacency import Graph
-from bcsurvey.kernels import I64, NONE, Struct, Vector, entry, inlined, kernel
+from bcsurvey.kernels import I64, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
 from bcsurvey.models.hashes.ir_types import hash_of_type
 from bcsurvey.models.hashes.values import (
     ValueHashes,
+    begin_values,
     counts_by_content,
     hash_of_global,
     hash_of_text,
@@ -22,6 +23,7 @@ from bcsurvey.models.hashes.values import (
 )
 
 _ITSELF = 1  # What a function's own address counts as.
+_AHEAD = 64  # Instructions.
 _SPREAD = 0x2545F4914F6CDD1D  # Odd, and keeps a place from standing for a small operand.
 
 
@@ -35,21 +37,25 @@ class BodyHashes(Struct):
     bundle: int  # The next.
 
 
-@entry
-def hash_bodies(hashes: BodyHashes) -> None:
-    batch = hashes.values.batch
-    hash_values(hashes.values)
+@kernel
+def begin_bodies(hashes: BodyHashes) -> None:
+    """Once for a batch."""
+    begin_values(hashes.values)
     _hash_attributes(hashes)
-    hashes.of_global.assign(len(batch.globals), 0)
-    for index in range(len(batch.modules)):
-        module = batch.modules[index]
-        hashes.bundle = module.bundles_begin
-        for place in range(module.globals_begin, module.globals_end):
-            row = batch.globals[place]
-            is_known = module.unknown_records == 0  # Or else its operands are not.
-            if is_known and row.kind == GlobalKind.FUNCTION and row.is_definition:
-                hashes.of_global[place] = _function_hash(hashes, place)
-        hashes.of_module.append(_module_hash(hashes, module))
+    hashes.of_global.assign(len(hashes.values.batch.globals), 0)
+
+
+@kernel
+def hash_bodies(hashes: BodyHashes, module: Module) -> None:
+    """For each module in turn."""
+    hash_values(hashes.values, module)
+    hashes.bundle = module.bundles_begin
+    for place in range(module.globals_begin, module.globals_end):
+        row = hashes.values.batch.globals[place]
+        is_known = module.unknown_records == 0  # Or else its operands are not.
+        if is_known and row.kind == GlobalKind.FUNCTION and row.is_definition:
+            hashes.of_global[place] = _function_hash(hashes, place)
+    hashes.of_module.append(_module_hash(hashes, module))
 
 
 @kernel
@@ -108,6 +114,8 @@ def _at(place: int, part: int) -> int:
 def _sum_of_instructions(hashes: BodyHashes, function: Global, first_use: int) -> int:
     values, total = hashes.values, 0
     for index in range(function.instructions_begin, function.instructions_end):
+        values.batch.instructions.prefetch(index + _AHEAD)
+        values.batch.operations.prefetch(index + _AHEAD)
         instruction, operation = values.batch.instructions[index], values.batch.operations[index]
         traits = instruction.opcode | operation.subcode << 8 | operation.flags << 16
         traits |= operation.alignment << 24 | operation.calling_convention << 32
@@ -129,7 +137,7 @@ def _sum_of_operands(values: ValueHashes, index: int, first_use: int) -> int:
     batch, function, total = values.batch, values.batch.globals[index], 0
     itself = hash_of_global(values, index)
     for use in range(first_use, batch.operations[function.instructions_end - 1].operands_end):
-        operand = values.of_value[batch.uses[use]]
+        operand = values.of_value[batch.uses[use] - values.values_begin]
         total += _at(use - first_use, _ITSELF if operand == itself else operand)
     return total
 

@@ -4,10 +4,9 @@ Behind a typed pointer a named struct may be opaque in one module and defined in
 it counts by its name alone, less the suffix that LLVM adds to keep names apart.
 """
 
-from bcsurvey.bitcode.access import sub_type, sub_type_count
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import I64, NONE, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import hash_bytes, mix
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
 
@@ -24,21 +23,26 @@ def hash_of_type(shapes: Shapes, type_id: int) -> int:
 def hash_ir_types(shapes: Shapes, batch: Batch) -> None:
     """`shapes` starts empty."""
     add_vertex(shapes, 0)
-    stems = shapes.refined  # Free until the hashing begins.
-    stems.resize(len(batch.types))
-    for type_id in range(len(batch.types)):
-        stems[type_id] = _stem_hash(batch, batch.types[type_id].name)
+    graph, stems = batch.type_graph, shapes.refined  # That is free until the hashing begins.
+    stems.assign(len(batch.types), 0)
     for type_id in range(len(batch.types)):
         kind, label = batch.types[type_id].kind, _label(batch, type_id)
-        pointee = sub_type(batch, type_id, 0) if kind == TypeKind.TYPED_POINTER else NONE
-        if pointee != NONE and batch.types[pointee].name != NONE:
-            add_vertex(shapes, mix(label, stems[pointee]))
-            continue
-        is_named = kind in (TypeKind.OPAQUE, TypeKind.TARGET_EXT)
-        add_vertex(shapes, mix(label, stems[type_id]) if is_named else label)
-        for index in range(sub_type_count(batch, type_id)):
-            add_edge(shapes, sub_type(batch, type_id, index) + 1)
+        begin, end = graph.offsets[type_id], graph.offsets[type_id + 1]
+        if kind == TypeKind.TYPED_POINTER and batch.types[graph.targets[begin]].name != NONE:
+            label, end = mix(label, _stem(stems, batch, graph.targets[begin])), begin
+        elif kind in (TypeKind.OPAQUE, TypeKind.TARGET_EXT):
+            label = mix(label, _stem(stems, batch, type_id))
+        add_vertex(shapes, label)
+        for edge in range(begin, end):
+            add_edge(shapes, graph.targets[edge] + 1)
     hash_shapes(shapes)
+
+
+@inlined
+def _stem(stems: Vector[I64], batch: Batch, type_id: int) -> int:
+    if stems[type_id] == 0:
+        stems[type_id] = _stem_hash(batch, batch.types[type_id].name)
+    return stems[type_id]
 
 
 @kernel

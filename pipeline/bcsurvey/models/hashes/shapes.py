@@ -8,7 +8,7 @@ A cycle is hashed as a whole, so neither the numbering nor the way into it matte
 """
 
 from bcsurvey.graph.components import Component, ComponentSearch, admit, explore, reset
-from bcsurvey.kernels import I64, Struct, Vector, inlined, kernel
+from bcsurvey.kernels import I32, I64, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
 
 _MOST_ROUNDS = 16
@@ -20,9 +20,17 @@ class Shapes(Struct):
     search: ComponentSearch
     refined: Vector[I64]
     is_hashed: Vector[bool]  # Without the search.
+    waiting: Vector[I32]  # For the search.
 
 
-@kernel
+@inlined
+def clear_shapes(shapes: Shapes) -> None:
+    shapes.hashes.clear()
+    shapes.search.layers.graph.offsets.clear()
+    shapes.search.layers.graph.targets.clear()
+
+
+@inlined
 def add_vertex(shapes: Shapes, label: int) -> None:
     graph = shapes.search.layers.graph
     graph.offsets.append(len(graph.targets))
@@ -38,45 +46,50 @@ def add_edge(shapes: Shapes, target: int) -> None:
 
 @kernel
 def hash_shapes(shapes: Shapes) -> None:
-    search, graph = shapes.search, shapes.search.layers.graph
+    graph = shapes.search.layers.graph
     graph.offsets.append(len(graph.targets))
-    search.layers.levels.assign(len(graph.targets), 0)
-    reset(search)
     shapes.is_hashed.assign(len(shapes.hashes), False)
+    shapes.waiting.clear()
     for vertex in range(len(shapes.hashes)):
-        if _is_ready(shapes, vertex):  # As most are, where parts come before the whole.
-            shapes.hashes[vertex], shapes.is_hashed[vertex] = _with_targets(shapes, vertex), True
+        state, is_ready = _with_targets(shapes, vertex)
+        if is_ready:  # As most are, where parts come before the whole.
+            shapes.hashes[vertex], shapes.is_hashed[vertex] = state, True
         else:
-            admit(search, vertex)
-    for vertex in range(len(shapes.hashes)):
+            shapes.waiting.append(vertex)
+    if len(shapes.waiting):
+        _hash_waiting(shapes)
+
+
+@kernel
+def _hash_waiting(shapes: Shapes) -> None:
+    search = shapes.search
+    search.layers.levels.assign(len(search.layers.graph.targets), 0)
+    reset(search)
+    for place in range(len(shapes.waiting)):
+        admit(search, shapes.waiting[place])
+    for place in range(len(shapes.waiting)):
         search.components.clear()
         search.members.clear()
-        explore(search, vertex, 0)
+        explore(search, shapes.waiting[place], 0)
         for index in range(len(search.components)):
             component = search.components[index]
             if component.end - component.begin == 1:
                 only = search.members[component.begin]
-                shapes.hashes[only] = _with_targets(shapes, only)
+                shapes.hashes[only] = _with_targets(shapes, only)[0]
             else:
                 _hash_cycle(shapes, component)
 
 
-@kernel
-def _is_ready(shapes: Shapes, vertex: int) -> bool:
+@inlined
+def _with_targets(shapes: Shapes, vertex: int) -> tuple[int, bool]:
+    """A vertex's hash, and whether all its targets were hashed without the search."""
     graph, is_ready = shapes.search.layers.graph, True
-    for edge in range(graph.offsets[vertex] + 1, graph.offsets[vertex + 1]):
-        is_ready &= shapes.is_hashed[graph.targets[edge]]
-    return is_ready
-
-
-@kernel
-def _with_targets(shapes: Shapes, vertex: int) -> int:
-    graph = shapes.search.layers.graph
     begin, end = graph.offsets[vertex] + 1, graph.offsets[vertex + 1]
     state = mix(mix(0, end - begin), shapes.hashes[vertex])
     for edge in range(begin, end):
         state = mix(state, shapes.hashes[graph.targets[edge]])
-    return state
+        is_ready &= shapes.is_hashed[graph.targets[edge]]
+    return state, is_ready
 
 
 @kernel
@@ -87,7 +100,7 @@ def _hash_cycle(shapes: Shapes, component: Component) -> None:
     total = 0
     for _ in range(min(size, _MOST_ROUNDS)):
         for index in range(size):
-            shapes.refined[index] = _with_targets(shapes, members[component.begin + index])
+            shapes.refined[index] = _with_targets(shapes, members[component.begin + index])[0]
         for index in range(size):
             shapes.hashes[members[component.begin + index]] = shapes.refined[index]
             total += shapes.refined[index]
