@@ -11,6 +11,7 @@ from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.graph.adjacency import Graph
 from bcsurvey.kernels import I64, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
+from bcsurvey.models.attribute_lists import ListSums, sum_by_list, sum_of
 from bcsurvey.models.hashes.ir_types import hash_of_type
 from bcsurvey.models.hashes.values import (
     ValueHashes,
@@ -32,8 +33,7 @@ class BodyHashes(Struct):
     of_global: Vector[I64]  # 0 unless it is a function with a body.
     of_module: Vector[I64]  # Of its definitions with their names, in any order; 0 without any.
 
-    of_group: Vector[I64]
-    of_list: Vector[I64]  # By attribute list plus one.
+    attributes: ListSums
     bundle: int  # The next.
 
 
@@ -62,21 +62,16 @@ def hash_bodies(hashes: BodyHashes, module: Module) -> None:
 def _hash_attributes(hashes: BodyHashes) -> None:
     """Sums, since the order of attributes says nothing."""
     values, batch = hashes.values, hashes.values.batch
-    hashes.of_group.assign(len(batch.attribute_groups), 0)
     for index in range(len(batch.attribute_groups)):
-        group = batch.attribute_groups[index]
-        if group.slot == FUNCTION_SLOT:
-            continue
-        for place in range(group.attributes_begin, group.attributes_end):
+        group, total = batch.attribute_groups[index], 0
+        end = 0 if group.slot == FUNCTION_SLOT else group.attributes_end
+        for place in range(group.attributes_begin, end):
             row = batch.attributes[place]
             state = mix(mix(0, group.slot << 8 | row.kind), row.value)
             state = mix(mix(state, hash_of_text(values, row.key)), hash_of_text(values, row.text))
-            hashes.of_group[index] += mix(state, hash_of_type(values.types, row.type))
-    lists = batch.attribute_lists
-    hashes.of_list.assign(max(len(lists.offsets), 1), 0)
-    for index in range(1, len(lists.offsets)):
-        for edge in range(lists.offsets[index - 1], lists.offsets[index]):
-            hashes.of_list[index] += hashes.of_group[lists.targets[edge]]
+            total += mix(state, hash_of_type(values.types, row.type))
+        hashes.attributes.of_group.append(total)
+    sum_by_list(hashes.attributes, batch)
 
 
 @kernel
@@ -85,7 +80,7 @@ def _function_hash(hashes: BodyHashes, index: int) -> int:
     values, batch = hashes.values, hashes.values.batch
     function = batch.globals[index]
     state = mix(hash_of_type(values.types, function.value_type), function.calling_convention)
-    state = mix(state, hashes.of_list[function.attributes + 1])
+    state = mix(state, sum_of(hashes.attributes, function.attributes))
     for value in (function.personality, function.prefix, function.prologue):
         state = mix(state, hash_of_value(values, value))
     if function.instructions_begin == function.instructions_end:
@@ -124,7 +119,7 @@ def _sum_of_instructions(hashes: BodyHashes, function: Global, first_use: int) -
         # The factor keeps the two types from standing for each other.
         state = 3 * hash_of_type(values.types, instruction.type)
         state += hash_of_type(values.types, instruction.operand_type)
-        state += hashes.of_list[operation.attributes + 1]
+        state += sum_of(hashes.attributes, operation.attributes)
         if operation.sync_scope != NONE:
             state += hash_of_text(values, operation.sync_scope)
         place = index - function.instructions_begin + (operation.operands_end - first_use << 32)

@@ -1,9 +1,9 @@
 """The rules for calls."""
 
 from bcsurvey.analyses.spirv.callees import Check
-from bcsurvey.analyses.spirv.code.state import UNSEEN, Visit, block, need, refer, symbol_of
+from bcsurvey.analyses.spirv.code.state import Visit, block, need, refer, symbol_of
 from bcsurvey.analyses.spirv.lowering.pointer_rules import CONSTANT_SPACE
-from bcsurvey.analyses.spirv.names import CHECK_OF, NEEDS_OF, PROBLEM_OF, rule_for
+from bcsurvey.analyses.spirv.names import CHECK_OF, NEEDS_OF, PROBLEM_OF
 from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.usage.types import use_call, use_signature
 from bcsurvey.analyses.spirv.vocabulary import Need
@@ -26,7 +26,7 @@ _MEMSET_LENGTH = 3
 _SATURATING = int.from_bytes(b"_sat", "little")
 
 
-@kernel
+@inlined
 def visit_call(visit: Visit, call: Instruction) -> None:
     batch, signature, callee = visit.batch, call.operand_type, call.callee
     if signature == NONE or batch.types[signature].kind != TypeKind.FUNCTION:
@@ -38,8 +38,6 @@ def visit_call(visit: Visit, call: Instruction) -> None:
         _judge_assembly(visit)
     elif callee >= 0:
         symbol = symbol_of(visit, callee)
-        if symbol.rule == UNSEEN:
-            symbol.rule = rule_for(batch, callee)
         rule = symbol.rule
         if rule != NONE:
             _apply(visit, rule, call)
@@ -59,7 +57,8 @@ def _judge_callee(visit: Visit, callee: int) -> None:
     use_signature(visit.uses, row)
     if row.visibility == Visibility.HIDDEN and not row.is_definition:
         block(visit, Problem.HIDDEN_DECLARATION, callee)
-    if find_attribute(batch, row.attributes, FUNCTION_SLOT, AttributeKind.NON_LAZY_BIND) != NONE:
+    kind = AttributeKind.NON_LAZY_BIND
+    if visit.has_nonlazybind and find_attribute(batch, row.attributes, FUNCTION_SLOT, kind) != NONE:
         block(visit, Problem.NONLAZYBIND_CALLEE, callee)
     fits = operand_count(batch, visit.uses.instruction) == sub_type_count(batch, row.value_type)
     if not (fits or batch.types[row.value_type].is_vararg):

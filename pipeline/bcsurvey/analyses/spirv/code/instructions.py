@@ -5,11 +5,10 @@ import numpy as np
 from bcsurvey.analyses.spirv.code.state import Visit, block, need
 from bcsurvey.analyses.spirv.lowering.rules import POINTERS, STRUCTS
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.usage.ledger import use
 from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import Batch, Instruction
-from bcsurvey.bitcode.ir_access import global_of, operand_count, operand_of, value_kind
+from bcsurvey.bitcode.ir_access import global_of, operand_of, value_kind
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.properties import AtomicOperation, Cast
 from bcsurvey.kernels import NONE, inlined, kernel
@@ -17,24 +16,37 @@ from bcsurvey.kernels import NONE, inlined, kernel
 _MERGES = (Opcode.PHI, Opcode.SELECT, Opcode.FREEZE)
 _AGGREGATES = (*STRUCTS, TypeKind.ARRAY)
 _ATOMICS = (Opcode.ATOMICRMW, Opcode.CMPXCHG)
-HAS_RULE = np.isin(
-    np.arange(len(Opcode)),
-    [
-        *_MERGES,
-        *_ATOMICS,
-        *(Opcode.UNKNOWN, Opcode.ALLOCA, Opcode.GETELEMENTPTR, Opcode.CAST),
-        *(Opcode.RET, Opcode.VA_ARG),
-    ],
-)
+
+# What a type can be. By opcode and subcode: what one of its two types must be for a rule to apply.
+_ANY, _AGGREGATE, _VECTOR = 1, 2, 4
+_TRAITS = np.full(256, _ANY, np.int8)
+_TRAITS[list(_AGGREGATES)] |= _AGGREGATE
+_TRAITS[TypeKind.VECTOR] |= _VECTOR
+_CONCERNS = np.zeros((len(Opcode), 256), np.int8)
+_CONCERNS[[*_ATOMICS, Opcode.UNKNOWN, Opcode.ALLOCA, Opcode.VA_ARG]] = _ANY
+_CONCERNS[list(_MERGES)] = _AGGREGATE
+_CONCERNS[Opcode.CAST, [Cast.ADDRSPACECAST, Cast.BITCAST]] = _ANY, _VECTOR
+
+
+@kernel
+def find_type_traits(visit: Visit) -> None:
+    visit.type_traits.assign(len(visit.batch.types) + 1, _ANY)
+    for type_id in range(len(visit.batch.types)):
+        visit.type_traits[type_id + 1] = _TRAITS[visit.batch.types[type_id].kind]
 
 
 @inlined
+def has_rule(visit: Visit, index: int) -> bool:
+    row, traits = visit.batch.instructions[index], visit.type_traits
+    concerns = int(_CONCERNS[row.opcode, visit.batch.operations[index].subcode])
+    return (traits[row.type + 1] | traits[row.operand_type + 1]) & concerns != 0
+
+
+@kernel
 def judge_instruction(visit: Visit, index: int, instruction: Instruction) -> None:
+    """For one that `has_rule`."""
     batch, opcode = visit.batch, instruction.opcode
-    if opcode == Opcode.GETELEMENTPTR:
-        for position in range(1, operand_count(batch, index)):
-            use(visit.uses, batch.values[operand_of(batch, index, position)].type)
-    elif opcode in _MERGES:
+    if opcode in _MERGES:
         if _kind(batch, instruction.type) in _AGGREGATES:
             block(visit, Problem.AGGREGATE_VALUE, NONE)
     elif opcode == Opcode.CAST:
@@ -48,8 +60,6 @@ def judge_instruction(visit: Visit, index: int, instruction: Instruction) -> Non
         if value_kind(batch, count) != ValueKind.INTEGER or batch.values[count].payload != 1:
             needs = Need.VariableLengthArrayINTEL | Need.SPV_INTEL_variable_length_array
             need(visit, needs, Problem.VARIABLE_LENGTH_ARRAY, NONE)
-    elif opcode == Opcode.RET:
-        _judge_result(visit, global_of(batch, operand_of(batch, index, 0)))
     elif opcode in _ATOMICS:
         _judge_atomic(visit, instruction, batch.operations[index].subcode)
     else:
@@ -77,9 +87,10 @@ def _packs_booleans(batch: Batch, cast: Instruction) -> bool:
     return _is_booleans(batch, cast.type) != _is_booleans(batch, cast.operand_type)
 
 
-@inlined
-def _judge_result(visit: Visit, named: int) -> None:
-    """llc takes the result for a pointer to i8, and does not cast the address."""
+@kernel
+def judge_result(visit: Visit, value: int) -> None:
+    """llc takes a returned address for a pointer to i8, and does not cast it."""
+    named = global_of(visit.batch, value)
     if named != NONE:
         row = visit.batch.globals[named]
         is_declared = row.kind == GlobalKind.VARIABLE and not row.is_definition

@@ -1,14 +1,14 @@
 """What the visit of a module knows, and how it notes a blocker."""
 
 from bcsurvey.analyses.spirv.lowering.state import problem_of_needing
+from bcsurvey.analyses.spirv.names import rule_for
 from bcsurvey.analyses.spirv.problems import NAMES_ITS_SYMBOL, Problem
 from bcsurvey.analyses.spirv.usage.ledger import Uses, worsen
 from bcsurvey.analyses.spirv.vocabulary import EXTENSIONS
+from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, AttributeKind
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.kernels import I16, I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
-
-UNSEEN = -2
 
 
 class Blocker(Row):
@@ -27,7 +27,7 @@ class Symbol(Row):
     last_user: I32
     first_use: I32  # In `Visit.references`.
     culprit: I32  # The global that has `problem`.
-    rule: I16  # What `rule_for` gives, or UNSEEN.
+    rule: I16  # What `rule_for` gives.
     problem: U8  # The worst of its own and, after `spread_to_users`, of all that it uses.
 
 
@@ -41,9 +41,12 @@ class Visit(Struct):
     uses: Uses
     pending: Vector[I32]
     is_reached: Vector[bool]  # By block of the current function.
+    marks: Vector[U8]  # By operand of the current function.
+    type_traits: Vector[U8]  # By type plus one.
 
     globals_begin: int
     last_length: int  # How many instructions the last function has.
+    has_nonlazybind: bool
     symbols: Vector[Symbol]
     references: Vector[SymbolUse]
     values_begin: int
@@ -60,13 +63,25 @@ def begin_visit(visit: Visit, module: Module) -> None:
     visit.references.clear()
     visit.blockers.clear()
     map_clear(visit.blocker_rows)
+    visit.has_nonlazybind = _has_nonlazybind(visit.batch, module)
     visit.symbols.clear()
     for index in range(module.globals_begin, module.globals_end):
         row = visit.batch.globals[index]
         if row.instructions_end:
             visit.last_length = row.instructions_end - row.instructions_begin
         symbol = visit.symbols.push()
-        symbol.last_user, symbol.first_use, symbol.rule = NONE, NONE, UNSEEN
+        symbol.last_user, symbol.first_use, symbol.rule = NONE, NONE, rule_for(visit.batch, index)
+
+
+@inlined
+def _has_nonlazybind(batch: Batch, module: Module) -> bool:
+    count = 0
+    for index in range(module.attribute_groups_begin, module.attribute_groups_end):
+        group = batch.attribute_groups[index]
+        end = group.attributes_end if group.slot == FUNCTION_SLOT else 0
+        for row in range(group.attributes_begin, end):
+            count += batch.attributes[row].kind == AttributeKind.NON_LAZY_BIND
+    return count > 0
 
 
 @inlined

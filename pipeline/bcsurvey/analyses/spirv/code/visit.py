@@ -1,24 +1,33 @@
 """Visits a variable, or the blocks of a function that llc keeps."""
 
+import numpy as np
+
 from bcsurvey.analyses.spirv.code.calls import visit_call
 from bcsurvey.analyses.spirv.code.constants import judge_initializer, judge_operand
-from bcsurvey.analyses.spirv.code.instructions import HAS_RULE, judge_instruction
+from bcsurvey.analyses.spirv.code.instructions import has_rule, judge_instruction, judge_result
 from bcsurvey.analyses.spirv.code.state import Visit, block, symbol_of
 from bcsurvey.analyses.spirv.lowering.pointer_rules import GENERIC_SPACE
 from bcsurvey.analyses.spirv.names import word_of
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.usage.ledger import begin_user
+from bcsurvey.analyses.spirv.usage.ledger import begin_user, is_new, use
 from bcsurvey.analyses.spirv.usage.types import use_instruction, use_signature, use_variable
 from bcsurvey.bitcode.batch import Global
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, ValueKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import NONE, inlined, kernel
 
-_HOLDS_ADDRESSES = sum(
-    1 << kind
-    for kind in ValueKind
-    if kind == ValueKind.GLOBAL or ValueKind.AGGREGATE <= kind <= ValueKind.PTRAUTH
-)
+# The marks of an operand: it may hold an address, or its type is still to be used.
+_ADDRESS, _NEW_TYPE = 1, 2
+_MARK_OF_KIND = np.zeros(256, np.int8)
+_MARK_OF_KIND[[ValueKind.GLOBAL, *range(ValueKind.AGGREGATE, ValueKind.PTRAUTH + 1)]] = _ADDRESS
+
+# By opcode and count of operands: the marks that matter in a word of eight, which are
+# addresses other than a callee, and new types among the indices of a GEP.
+_WORD = 8
+_masks = np.full((len(Opcode), _WORD), _ADDRESS, np.int8)
+_masks[Opcode.GETELEMENTPTR, 1:] |= _NEW_TYPE
+_MASKS = (_masks[:, None] * np.tri(_WORD + 1, _WORD, -1, np.int8)).view(np.int64)[..., 0].copy()
+_AHEAD = 64  # Instructions.
 
 
 @kernel
@@ -50,44 +59,93 @@ def _visit_function(visit: Visit, function: Global) -> None:
     if function.linkage == Linkage.AVAILABLE_EXTERNALLY:
         block(visit, Problem.AVAILABLE_EXTERNALLY, NONE)
     _find_reached(visit, function)
+    if function.instructions_begin == function.instructions_end:
+        return
+    first_use, begin = _mark_operands(visit, function), function.instructions_begin
     for number in range(function.blocks_end - function.blocks_begin):
-        if visit.is_reached[number]:
+        if not visit.is_reached[number]:
             row = visit.batch.blocks[function.blocks_begin + number]
-            for index in range(row.instructions_begin, row.instructions_end):
-                _visit_instruction(visit, index)
+            _visit_run(visit, begin, row.instructions_begin, first_use)
+            begin = row.instructions_end
+    _visit_run(
+        visit, begin, visit.batch.blocks[function.blocks_end - 1].instructions_end, first_use
+    )
 
 
-@inlined
+@kernel
 def _find_reached(visit: Visit, function: Global) -> None:
     """llc makes each invoke a call, and then drops the blocks that nothing leads to."""
     batch, graph, pending = visit.batch, visit.batch.control_flow, visit.pending
-    visit.is_reached.assign(function.blocks_end - function.blocks_begin, False)
-    visit.is_reached[0] = True
-    pending.append(function.blocks_begin)
-    while len(pending):
-        source = pending.pop()
-        begin, end = graph.offsets[source], graph.offsets[source + 1]
-        last = batch.blocks[source].instructions_end - 1
-        if end > begin and batch.instructions[last].opcode == Opcode.INVOKE:
-            end -= 1
-        for edge in range(begin, end):
-            if not visit.is_reached[graph.targets[edge] - function.blocks_begin]:
-                visit.is_reached[graph.targets[edge] - function.blocks_begin] = True
-                pending.append(graph.targets[edge])
+    is_reached, first = visit.is_reached, function.blocks_begin
+    is_reached.assign(function.blocks_end - first, False)
+    is_reached[0] = True
+    # In order, which memory favours. Only a block that is reached from a later one has to wait.
+    for swept in range(first, function.blocks_end):
+        source = swept
+        while is_reached[source - first]:
+            begin, end = graph.offsets[source], graph.offsets[source + 1]
+            last = batch.blocks[source].instructions_end - 1
+            batch.instructions.prefetch(last + _AHEAD)
+            if end > begin:
+                end -= batch.instructions[last].opcode == Opcode.INVOKE
+            for edge in range(begin, end):
+                target = graph.targets[edge]
+                if (target < swept) & (not is_reached[target - first]):
+                    pending.append(target)
+                is_reached[target - first] = True
+            if len(pending) == 0:
+                break
+            source = pending.pop()
 
 
-@inlined
-def _visit_instruction(visit: Visit, index: int) -> None:
-    batch, instruction = visit.batch, visit.batch.instructions[index]
-    visit.uses.instruction = index
-    first, end = batch.operations[index].operands_begin, batch.operations[index].operands_end
-    if instruction.callee != NONE:
-        visit_call(visit, instruction)
-        first += 1
-    else:
-        use_instruction(visit.uses, instruction)
-        if HAS_RULE[instruction.opcode]:
-            judge_instruction(visit, index, instruction)
+@kernel
+def _mark_operands(visit: Visit, function: Global) -> int:
+    """Gives the function's first use, from which `marks` counts."""
+    batch = visit.batch
+    first = batch.operations[function.instructions_begin].operands_begin
+    end = batch.operations[function.instructions_end - 1].operands_end
+    visit.marks.resize(end - first + _WORD + 1)
     for place in range(first, end):
-        if _HOLDS_ADDRESSES >> batch.values[batch.uses[place]].kind & 1:
-            judge_operand(visit, batch.uses[place], instruction.opcode)
+        value = batch.values[batch.uses[place]]
+        batch.values.prefetch(batch.uses[place] + _AHEAD)
+        is_new_type = is_new(visit.uses, value.type)
+        visit.marks[place - first] = _MARK_OF_KIND[value.kind] + is_new_type * _NEW_TYPE
+    return first
+
+
+@kernel
+def _visit_run(visit: Visit, begin: int, end: int, first_use: int) -> None:
+    """Most instructions add nothing, and one branch sets them apart."""
+    batch, uses = visit.batch, visit.uses
+    for index in range(begin, end):
+        batch.instructions.prefetch(index + _AHEAD)
+        batch.operations.prefetch(index + _AHEAD)
+        row, operation = batch.instructions[index], batch.operations[index]
+        first = operation.operands_begin + (row.callee != NONE)
+        count = max(operation.operands_end - first, 0)
+        marks = visit.marks.word_at(first - first_use) & _MASKS[row.opcode, min(count, _WORD)]
+        is_marked, is_ruled = (marks != 0) | (count > _WORD), has_rule(visit, index)
+        has_new_type = is_new(uses, row.type) | is_new(uses, row.operand_type)
+        if is_marked | is_ruled | has_new_type | (row.callee != NONE):
+            uses.instruction = index
+            if row.callee != NONE:
+                visit_call(visit, row)
+            elif has_new_type:
+                use_instruction(uses, row)
+            if is_ruled:
+                judge_instruction(visit, index, row)
+            if is_marked:
+                _visit_operands(visit, row.opcode, first, operation.operands_end)
+
+
+@kernel
+def _visit_operands(visit: Visit, opcode: int, first: int, end: int) -> None:
+    batch = visit.batch
+    if opcode == Opcode.GETELEMENTPTR:
+        for place in range(first + 1, end):
+            use(visit.uses, batch.values[batch.uses[place]].type)
+    elif opcode == Opcode.RET:
+        judge_result(visit, batch.uses[first])
+    for place in range(first, end):
+        if _MARK_OF_KIND[batch.values[batch.uses[place]].kind]:
+            judge_operand(visit, batch.uses[place], opcode)

@@ -5,7 +5,9 @@ To make an instruction, append its operands to `operands`, ids first, and call `
 
 from bcsurvey.analyses.spirv.vocabulary import Op
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
+
+_SPREAD = 0x2545F4914F6CDD1D
 
 
 class PoolEntry(Row):
@@ -85,9 +87,9 @@ def classify(pool: Pool) -> None:
 @inlined
 def _first_alike(pool: Pool, result: int, logically: bool) -> int:
     added = pool.entries[result]
-    key, signs = _head(added, logically) << 32, 0
+    key, signs = _head(added, logically) * _SPREAD, 0
     for index in range(added.begin, added.end):
-        key = mix(key, _operand(pool, index, logically))
+        key = (key ^ _operand(pool, index, logically)) * _SPREAD  # The map mixes it further.
         signs |= pool.operands[index]
     if signs < 0:
         return NONE

@@ -1,5 +1,6 @@
 """Surveys each module of a batch, and gathers the rows of its tables."""
 
+from bcsurvey.analyses.spirv.code.instructions import find_type_traits
 from bcsurvey.analyses.spirv.code.pointees import has_untyped_pointer
 from bcsurvey.analyses.spirv.code.state import begin_visit, block, spread_to_users, symbol_of
 from bcsurvey.analyses.spirv.code.visit import visit_global
@@ -11,7 +12,7 @@ from bcsurvey.analyses.spirv.problems import FIRST_BLOCKING, UNDECIDED, Problem
 from bcsurvey.analyses.spirv.tables.causes import add_cause, name_of, place_of
 from bcsurvey.analyses.spirv.tables.rows import ModuleResult, Results
 from bcsurvey.analyses.spirv.tables.types import add_types
-from bcsurvey.analyses.spirv.usage.ledger import begin_user, begin_uses, uses_bytes
+from bcsurvey.analyses.spirv.usage.ledger import begin_user, begin_uses, prepare_uses, uses_bytes
 from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import Batch, Global, Module
@@ -28,6 +29,8 @@ def survey_batch(results: Results) -> None:
     uses, pool = results.uses, results.uses.plain.pool
     walk.reset(uses.plain.walker)
     walk.reset(uses.legalized.walker)
+    prepare_uses(uses)
+    find_type_traits(results.visit)
     for index in range(len(uses.batch.modules)):
         module, totals = uses.batch.modules[index], results.modules.push()
         first_function = len(results.functions)
@@ -107,8 +110,9 @@ def _add_function(results: Results, function: int) -> None:
 @inlined
 def _is_kernel(results: Results, function: Global) -> bool:
     batch = results.uses.batch
-    group = attribute_group(batch, function.attributes, FUNCTION_SLOT)
-    if results.uses.plain.target.is_shader and group != NONE:
+    is_shader = results.uses.plain.target.is_shader
+    group = attribute_group(batch, function.attributes, FUNCTION_SLOT) if is_shader else NONE
+    if group != NONE:
         row = batch.attribute_groups[group]
         for index in range(row.attributes_begin, row.attributes_end):
             if word_of(batch, batch.attributes[index].key) == Word.SHADER:

@@ -12,10 +12,12 @@ from bcsurvey.analyses.spirv.lowering.state import Lowerer, lowered_of, problem_
 from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.access import sub_type
+from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_put
+from bcsurvey.models.attribute_lists import ListSums, sum_by_list
 
 _LISTED_KINDS = (*STRUCTS, TypeKind.OPAQUE, TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.TARGET_EXT)
 _IS_LISTED_KIND = np.isin(np.arange(256), _LISTED_KINDS)
@@ -29,7 +31,6 @@ class Usage(Row):
     ways: U8  # A bit for each lowerer that it is used through; 0 if it is not used.
     first_user: I32  # The first global whose use has that problem, or else that reaches it.
     first_instruction: I32  # Where that global does, or NONE.
-    last_user: I32  # The last global to use it directly, or _EVERY_USER.
     listed_as: I32  # The type whose row a use of it counts for: itself, its pointee or NONE.
     listed_for: I32  # The last global that has it in `Uses.listed`.
 
@@ -47,7 +48,10 @@ class Uses(Struct):
     batch: Batch
     plain: Lowerer
     legalized: Lowerer  # For what has a zero-length array, where llc makes pointers of arrays.
-    pending: Vector[I32]  # Used types whose parts are still to be marked.
+    pending: Vector[I32]  # Types that are still to be marked as used.
+    # By type plus one: the last global to use it directly, or _EVERY_USER.
+    last_users: Vector[I32]
+    typed_attributes: ListSums  # How many attributes of parameters and results name a type.
 
     # Of the module that is being visited.
     types_begin: int
@@ -59,9 +63,22 @@ class Uses(Struct):
     user: int
     instruction: int
     worst: Worst
-    listed: Vector[
-        I32
-    ]  # The `type_id` of its types that have a row, after those of earlier globals.
+    listed: Vector[I32]  # The `type_id` of its types with a row, after those of earlier globals.
+
+
+@kernel
+def prepare_uses(uses: Uses) -> None:
+    """Once for a batch."""
+    batch = uses.batch
+    uses.last_users.assign(len(batch.types) + 1, NONE)
+    uses.last_users[NONE + 1] = _EVERY_USER
+    for index in range(len(batch.attribute_groups)):
+        group, count = batch.attribute_groups[index], 0
+        end = 0 if group.slot == FUNCTION_SLOT else group.attributes_end
+        for row in range(group.attributes_begin, end):
+            count += batch.attributes[row].type != NONE
+        uses.typed_attributes.of_group.append(count)
+    sum_by_list(uses.typed_attributes, batch)
 
 
 @kernel
@@ -71,11 +88,10 @@ def begin_uses(uses: Uses, module: Module) -> None:
     uses.types_begin, uses.needs = module.types_begin, 0
     uses.usages.clear()
     map_clear(uses.pointers)
-    nothing = uses.usages.push()
-    nothing.last_user = nothing.listed_for = _EVERY_USER
+    uses.usages.push().listed_for = _EVERY_USER
     for type_id in range(module.types_begin, module.types_end):
         usage = uses.usages.push()
-        usage.last_user = usage.listed_for = NONE
+        usage.listed_for = NONE
         # A typed pointer that is a value counts as a use of its pointee. One in a struct does not.
         pointee = lowered_of(lowerer, type_id).innermost
         pointee = pointee if _is_sound(lowerer, pointee) & is_listed(lowerer, pointee) else NONE
@@ -138,7 +154,7 @@ def pointer_key(pointee: int, address_space: int) -> int:
 @inlined
 def is_new(uses: Uses, type_id: int) -> bool:
     """Whether a use of the type by the current global can add anything."""
-    return usage_of(uses, type_id).last_user < uses.user
+    return uses.last_users[type_id + 1] < uses.user
 
 
 @inlined
@@ -159,7 +175,7 @@ def use_new(uses: Uses, type_id: int) -> None:
         for edge in range(graph.offsets[type_id], graph.offsets[type_id + 1]):
             has_rows |= _list_plain(uses, usage_of(uses, graph.targets[edge]).listed_as)
     if kind != TypeKind.HALF:  # Any use of that may be the one that is through memory.
-        usage.last_user = uses.user if has_rows else _EVERY_USER
+        uses.last_users[type_id + 1] = uses.user if has_rows else _EVERY_USER
 
 
 @kernel
@@ -222,20 +238,21 @@ def _list(uses: Uses, type_id: int) -> None:
 @inlined
 def _reach(uses: Uses, lowerer: Lowerer, root: int) -> None:
     """Marks a type and all that it holds by value as used."""
-    graph, pending = uses.batch.type_graph, uses.pending
-    _mark(uses, lowerer, root)
+    if not usage_of(uses, root).ways & way_of(lowerer):
+        _mark_with_parts(uses, lowerer, root)
+
+
+@kernel
+def _mark_with_parts(uses: Uses, lowerer: Lowerer, root: int) -> None:
+    graph, pending, way = uses.batch.type_graph, uses.pending, way_of(lowerer)
+    pending.append(root)
     while len(pending) > 0:
         type_id = pending.pop()
-        for edge in range(graph.offsets[type_id], graph.offsets[type_id + 1]):
-            _mark(uses, lowerer, graph.targets[edge])
-
-
-@inlined
-def _mark(uses: Uses, lowerer: Lowerer, type_id: int) -> None:
-    usage = usage_of(uses, type_id)
-    if not usage.ways & way_of(lowerer):
+        usage = usage_of(uses, type_id)
         if not usage.ways:
             usage.first_user, usage.first_instruction = uses.user, uses.instruction
-        usage.ways |= way_of(lowerer)
-        if holds_parts(lowerer, type_id):
-            uses.pending.append(type_id)
+        is_open = not usage.ways & way and holds_parts(lowerer, type_id)
+        usage.ways |= way
+        for edge in range(graph.offsets[type_id], graph.offsets[type_id + 1] if is_open else 0):
+            if not usage_of(uses, graph.targets[edge]).ways & way:
+                pending.append(graph.targets[edge])

@@ -19,13 +19,13 @@ from bcsurvey.analyses.spirv.usage.ledger import (
 )
 from bcsurvey.analyses.spirv.vocabulary import FUNCTION_POINTERS, Need
 from bcsurvey.bitcode.access import sub_type, sub_type_count
-from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import INDIRECT_CALL, Global, Instruction
 from bcsurvey.bitcode.ir_access import operand_count
 from bcsurvey.bitcode.kinds import Opcode, TypeKind
 from bcsurvey.bitcode.properties import Cast
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_get
+from bcsurvey.models.attribute_lists import sum_of
 
 _THROUGH_MEMORY = (Opcode.ALLOCA, Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR)
 _MOST_SHADER_LANES = 4
@@ -36,15 +36,9 @@ _SPLIT_IN_SHADERS = (
 _NO_VALUES = (TypeKind.METADATA, TypeKind.TOKEN)
 
 
-@inlined
+@kernel
 def use_instruction(uses: Uses, instruction: Instruction) -> None:
     """For any but a call."""
-    if is_new(uses, instruction.type) | is_new(uses, instruction.operand_type):
-        _use_operands(uses, instruction)
-
-
-@kernel
-def _use_operands(uses: Uses, instruction: Instruction) -> None:
     result, operand = instruction.type, instruction.operand_type
     is_split = instruction.opcode in _SPLIT_IN_SHADERS or (
         instruction.opcode == Opcode.CAST
@@ -130,20 +124,21 @@ def _has_printf_instruction(uses: Uses, signature: int) -> bool:
     return not uses.plain.target.is_shader and sub_type_count(uses.batch, signature) > 1
 
 
-@kernel
+@inlined
 def use_signature(uses: Uses, function: Global) -> None:
     use(uses, function.value_type)
+    if sum_of(uses.typed_attributes, function.attributes):
+        _use_attributes(uses, function.attributes)
+
+
+@kernel
+def _use_attributes(uses: Uses, attribute_list: int) -> None:
     batch, lists = uses.batch, uses.batch.attribute_lists
-    if function.attributes != NONE:
-        for edge in range(
-            lists.offsets[function.attributes], lists.offsets[function.attributes + 1]
-        ):
+    for edge in range(lists.offsets[attribute_list], lists.offsets[attribute_list + 1]):
+        if uses.typed_attributes.of_group[lists.targets[edge]]:
             group = batch.attribute_groups[lists.targets[edge]]
-            if group.slot == FUNCTION_SLOT:
-                continue
             for index in range(group.attributes_begin, group.attributes_end):
-                if batch.attributes[index].type != NONE:
-                    use(uses, batch.attributes[index].type)
+                use(uses, batch.attributes[index].type)
 
 
 @kernel
