@@ -8,7 +8,8 @@ import pytest
 
 from bcsurvey.analyses.programs.meetings import ASSUMED
 from support.linking import build, findings, link, module, scan
-from support.tools import run_tool
+from support.surveys import tables_of
+from support.tools import assemble, run_tool
 
 # A definition, and another module's declaration with a use. `@` is the symbol.
 C_PAIRS = {
@@ -72,6 +73,21 @@ def test_c_declarations(tmp_path, versions, flags):
     for (name, text), version in zip({"lib.c": lib, "main.c": main}.items(), versions, strict=True):
         build(tmp_path, {name: text}, *flags.split(), version=version)
     assert {each["subject"]: each["severity"] for each in findings(scan(tmp_path))} == expected
+
+
+def test_each_call_of_a_symbol_speaks_for_itself():
+    calls = (
+        "void @g(i8 1)",
+        "void @g(i8 signext 1)",
+        "fastcc void @g(i8 signext 1)",
+        "void @g(i8 1)",
+        "void @g(i16 1)",
+        "void @v()",
+    )
+    body = "\n".join(f"call {call}" for call in calls)
+    text = f"declare void @g(i8)  @v = external global i8  define internal void @f() {{ {body}\nstore i8 1, ptr @v  ret void }}"
+    rows = tables_of(assemble(text), only=["linking"])["link_signatures"]
+    assert rows["signature"].to_list() == ["void (i8)", "void (i8 signext)", "cc8 void (i8 signext)", "void (i16)", "void ()", "1 bytes: i8"]  # fmt: skip
 
 
 def test_rust_calling_c(tmp_path):

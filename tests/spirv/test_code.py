@@ -1,5 +1,7 @@
 """Whole modules against llc-22 and spirv-val: each rule for code, and each remedy."""
 
+# ruff: noqa: E501 (a case is easier to read on one line)
+
 import polars as pl
 import pytest
 
@@ -318,6 +320,30 @@ def test_capabilities(body, capabilities, tmp_path):
 )
 def test_what_only_looks_like_a_blocker(text, tmp_path):
     assert judged(text, tmp_path)["outcome"] == "valid"
+
+
+SEEN = f"""
+    %s = alloca {{i32, i32}}  %v = load {{i32, i32}}, ptr %s  %b = load <8 x i1>, ptr %p
+    %n = load i8, ptr %p  store i32 %i, {GLOBAL} %g  %l = icmp eq i32 %i, 0
+"""
+PHI = "%m = phi ptr " + "[%p, %0], " * 4 + "[@f, %o]"
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ("br label %b2\nb1: store ptr @f, ptr %p  br label %e\nb2: br label %b1\ne:", "function-address"),
+        ("br label %e\nb1: store ptr @f, ptr %p  br label %e\nb2: br label %b1\ne:", None),
+        (f"switch i32 %i, label %o [{' '.join(f'i32 {n}, label %e' for n in range(4))}]\no: br label %e\ne: {PHI}", "function-address"),
+        ("%e = getelementptr i8, ptr %p, i24 1", "integer-widened"),
+        ("%e = select i1 %c, {i32, i32} %v, {i32, i32} %v", "aggregate-value"),
+        ("%e = bitcast <8 x i1> %b to i8", "boolean-bitcast"),
+        ("%e = bitcast i8 %n to <8 x i1>", "boolean-bitcast"),
+    ],
+)  # fmt: skip
+def test_an_instruction_is_judged_though_its_types_were_seen(body, problem):
+    tables = spirv_tables(function(SEEN + body))
+    assert tables["spirv_functions"]["problem"].item() == problem
 
 
 def test_a_module_that_llvm_refuses_is_no_pass(tmp_path):

@@ -33,6 +33,7 @@ _OPEN_LIST, _CLOSE_LIST, _COMMA, _ELLIPSIS = _words(" (", ")", ", ", "...")
 _TIMES, _VSCALE, _PERCENT, _QUOTE, _BACKSLASH = _words(" x ", "vscale x ", "%", '"', "\\")
 _SPELLINGS = np.array(_WORDS, "S16").view(np.int8).reshape(len(_WORDS), -1)
 
+_AHEAD = 12  # Types.
 _LOW_63_BITS = 2**63 - 1
 _DIGITS = np.frombuffer(b"0123456789ABCDEF", np.int8)
 _IS_DIGIT = np.array([chr(byte) in string.digits for byte in range(256)])
@@ -72,6 +73,7 @@ def type_column(batch: Batch, type_ids: npt.ArrayLike, longest: int = LONGEST) -
 def _print_types(printer: _Printer, type_ids: Vector[I32], longest: int) -> None:
     printer.offsets.append(0)
     for index in range(len(type_ids)):
+        _prefetch(printer.batch, type_ids, index)
         printer.limit = len(printer.text) + longest
         printer.stack.clear()
         _open(printer, type_ids[index])
@@ -80,6 +82,15 @@ def _print_types(printer: _Printer, type_ids: Vector[I32], longest: int) -> None
         if len(printer.stack) > 0:
             _write(printer, _ELLIPSIS)
         printer.offsets.append(len(printer.text))
+
+
+@kernel
+def _prefetch(batch: Batch, type_ids: Vector[I32], index: int) -> None:
+    last = len(type_ids) - 1
+    batch.types.prefetch(type_ids[min(index + 2 * _AHEAD, last)])
+    coming = type_ids[min(index + _AHEAD, last)]
+    batch.type_graph.targets.prefetch(batch.type_graph.offsets[coming])
+    batch.text.prefetch(batch.string_offsets[max(batch.types[coming].name, 0)])
 
 
 @kernel

@@ -7,7 +7,7 @@ from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Opcode
 from bcsurvey.graph.components import ComponentSearch, admit, explore, reset
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, kernel
 from bcsurvey.models.hashes.bodies import BodyHashes, begin_bodies, hash_bodies
-from bcsurvey.models.symbols import prefetch_subprograms
+from bcsurvey.models.prefetching import prefetch_globals, prefetch_metadata, prefetch_text
 
 OPCODE_COUNT = len(NAMES)
 
@@ -43,14 +43,17 @@ def count_code(code: Code) -> None:
     code.last_edges.assign(len(batch.globals), NONE)
     graph.offsets.append(0)
     begin_bodies(code.hashes)
-    for module in range(len(batch.modules)):
-        hash_bodies(code.hashes, batch.modules[module])  # It leaves the module in the cache.
-        prefetch_subprograms(batch, batch.modules[module])
-        for place in range(batch.modules[module].globals_begin, batch.modules[module].globals_end):
+    for number in range(len(batch.modules)):
+        module = batch.modules[number]
+        prefetch_globals(batch, module)
+        prefetch_text(batch, module)
+        prefetch_metadata(batch, module)
+        hash_bodies(code.hashes, module)  # It leaves the module in the cache.
+        for place in range(module.globals_begin, module.globals_end):
             row = batch.globals[place]
             if row.kind == GlobalKind.FUNCTION and row.is_definition:
                 function = code.functions.push()
-                function.module, function.row = module, place
+                function.module, function.row = number, place
                 function.file = file_of(batch, row.subprogram)
                 function.line = scalar(batch, row.subprogram, Field.LINE)
                 function.tagged_accesses = _tagged_accesses(batch, row)

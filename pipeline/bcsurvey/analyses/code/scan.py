@@ -10,6 +10,7 @@ from bcsurvey.analyses.code.counting import OPCODE_COUNT, Code, count_code
 from bcsurvey.analyses.code.opcodes import NAMES
 from bcsurvey.analyses.code.spec import CALLS, CODE, FUNCTIONS, OPCODES
 from bcsurvey.analyses.context import Context
+from bcsurvey.analyses.programs.scan import symbols_of
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.properties import Linkage
@@ -27,7 +28,8 @@ _LINKAGE_PLACES[list(Linkage)] = range(len(Linkage))
 
 
 def analyse(context: Context) -> Iterator[Rows]:
-    code = Code(batch=context.batch, hashes=BodyHashes(values=ValueHashes(batch=context.batch)))
+    values = ValueHashes(batch=context.batch, name_hashes=context.shared(symbols_of).name_hashes)
+    code = Code(batch=context.batch, hashes=BodyHashes(values=values))
     count_code(code)
     yield from _functions_and_modules(context, code)
     (places,) = code.opcodes.array.nonzero()

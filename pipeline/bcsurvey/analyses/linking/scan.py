@@ -17,6 +17,7 @@ from bcsurvey.analyses.linking.describing.layouts import Layouts, has_cxx_types
 from bcsurvey.analyses.linking.describing.modules import describe_modules
 from bcsurvey.analyses.linking.describing.settings import SettingKind, Settings
 from bcsurvey.analyses.linking.describing.signatures import Role, Signatures
+from bcsurvey.analyses.programs.scan import symbols_of
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.strings import text_column
 from bcsurvey.models.layout.ir_layout import ir_layout
@@ -32,11 +33,12 @@ _EVIDENCE = ("debug info", "IR")
 def analyse(context: Context) -> Iterator[Rows]:
     batch, files = context.batch, Strings()
     text = IrText(batch=batch, layout=context.shared(ir_layout))
-    signatures = Signatures(batch=batch, text=text, files=files)
+    name_hashes = context.shared(symbols_of).name_hashes
+    signatures = Signatures(batch=batch, name_hashes=name_hashes, text=text, files=files)
     layouts = Layouts(batch=batch, text=text, files=files)
     if has_cxx_types(batch):
         layouts.hashes = context.shared(debug_hashes)
-    bodies, settings = Bodies(batch=batch), Settings(batch=batch)
+    bodies, settings = Bodies(batch=batch, name_hashes=name_hashes), Settings(batch=batch)
     describe_modules(signatures, bodies, layouts, settings)
     yield _signatures(context, signatures)
     yield _bodies(context, bodies.rows.array)
@@ -46,8 +48,9 @@ def analyse(context: Context) -> Iterator[Rows]:
 
 def _signatures(context: Context, found: Signatures) -> Rows:
     rows, uses, texts = found.rows.array, found.uses.array, found.text.signatures
-    users = uses["user"].take(np.argsort(uses["signature"], kind="stable"))
     offsets = np.append(0, rows["users"].cumsum()).astype(np.int32)
+    users = np.empty(len(uses), np.int32)
+    users[offsets.take(uses["signature"]) + uses["rank"]] = uses["user"]
     return spec.SIGNATURES.rows(
         module_id=context.module_ids.take(rows["module"]),
         name_hash=rows["name_hash"],

@@ -1,7 +1,7 @@
 """The SPIR-V tables, findings and costs of one batch."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -102,9 +102,9 @@ def _module_rows(context: Context, results: Results) -> Rows:
         environment=labels(np.zeros(len(modules)), [context.config.of(SpirvSettings).environment]),
         outcome=labels(_OUTCOMES[modules["problem"]], OUTCOMES),
         problem=_problem_column(modules["problem"]),
-        capabilities=_need_column(modules["needs"], capability_names),
-        extensions=_need_column(modules["needs"], extension_names),
-        missing_extensions=_need_column(_missing_extensions(results), extension_names),
+        capabilities=_need_column(modules["needs"] & ~EXTENSIONS),
+        extensions=_need_column(modules["needs"] & EXTENSIONS),
+        missing_extensions=_need_column(_missing_extensions(results)),
         types=modules["types"],
         stage_dependent_types=modules["stage_dependent_types"],
         blocked_functions=modules["blocked_functions"],
@@ -144,8 +144,8 @@ def _type_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
         culprit_id=nullable(types["culprit_id"]),
         path=pc.if_else(problems != Problem.NONE, paths, None),
         blamed_id=nullable(types["blamed_id"]),
-        capabilities=_need_column(types["needs"], capability_names),
-        extensions=_need_column(types["needs"], extension_names),
+        capabilities=_need_column(types["needs"] & ~EXTENSIONS),
+        extensions=_need_column(types["needs"] & EXTENSIONS),
         depends_on_stage=types["depends_on_stage"],
         arrays_replaced=types["arrays_replaced"],
         result_id=nullable(types["result"]),
@@ -183,7 +183,7 @@ def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
         null_handling="skip",
     )
     subjects = pc.if_else(_NAMES_ITS_SYMBOL.take(problems), symbols, kinds)
-    extensions = _need_column(causes["extension"], extension_names)
+    extensions = _need_column(causes["extension"]).cast(TEXT)
     return FINDINGS.rows(
         module_id=context.module_ids.take(causes["module"]),
         code=_CODES.take(problems),
@@ -254,16 +254,15 @@ def _missing_extensions(results: Results) -> Numbers:
     return np.asarray(results.modules.array["needs"] & EXTENSIONS & ~enabled)
 
 
-def _need_column(needs: Numbers, names: Callable[[int], tuple[str, ...]]) -> pa.Array:
+def _need_column(needs: Numbers) -> pa.Array:
     """Few sets of needs occur, so each is put into words once."""
-    encoded = pc.dictionary_encode(np.ascontiguousarray(needs))
-    texts = [_joined(names, distinct) for distinct in encoded.dictionary.to_pylist()]
-    return pa.array(texts, TEXT).take(encoded.indices)
+    encoded = nullable(needs).dictionary_encode()
+    return labels(encoded.indices.to_numpy(), map(_joined, encoded.dictionary.to_pylist()))
 
 
 @functools.lru_cache(maxsize=4096)
-def _joined(names: Callable[[int], tuple[str, ...]], needs: int) -> str:
-    return " ".join(names(needs))
+def _joined(needs: int) -> str:
+    return " ".join((*capability_names(needs), *extension_names(needs)))
 
 
 def _offsets(ends: Numbers) -> Numbers:

@@ -84,33 +84,41 @@ def _fields(context: Context, model: Model) -> Rows:
 def _builds(context: Context, model: Model, accesses: Accesses) -> Rows:
     summaries, linked = model.summaries.array, _linked_modules(context)
     is_tagged = summaries["tagged_instructions"] + summaries["copies"] > 0
-    builds = [
-        (module, *build)
-        for module in np.flatnonzero(is_tagged & (summaries["invalid_tags"] == 0)).tolist()
-        for build in _builds_of(summaries[module], linked.get(module))
-    ]
-    modules = np.array([module for module, _, _ in builds], np.int64)
+    counts = (is_tagged & (summaries["invalid_tags"] == 0)).astype(np.int64)
+    has, lacks = summaries["has_pointer_tbaa"], summaries["lacks_pointer_tbaa"]
+    builds = {
+        module: _linked_builds(compilers, has=has[module], lacks=lacks[module])
+        for module, compilers in linked.items()
+        if counts[module]
+    }
+    counts[list(builds)] = list(map(len, builds.values()))
+    modules = np.arange(len(counts)).repeat(counts)
+    compilers, is_old = np.full(len(modules), None), np.zeros(len(modules), bool)
+    for module, own in builds.items():
+        rows = slice(*modules.searchsorted([module, module + 1]))
+        compilers[rows], is_old[rows] = zip(*own, strict=True)
     pointers = accesses.pointers.array[modules]
     return spec.BUILDS.rows(
         module_id=context.module_ids[modules],
-        compiler=[compiler for _, compiler, _ in builds],
+        compiler=compilers,
         format=labels(summaries["format"][modules], kind_names(Format)),
         has_pointers=summaries["has_pointers"][modules],
-        pointer_tbaa=[pointer_tbaa for _, _, pointer_tbaa in builds],
+        pointer_tbaa=pa.array(has[modules] & ~is_old, mask=~((has | lacks)[modules] | is_old)),
         untyped_id=node_ids(context, model.types.array, pointers["untyped"]),
         typed_id=node_ids(context, model.types.array, pointers["typed"]),
     )
 
 
-def _builds_of(summary: Any, compilers: list[str] | None) -> list[tuple[str | None, bool | None]]:
-    """A linked module does not say which compiler wrote which node, so each may have."""
-    has, lacks = summary["has_pointer_tbaa"], summary["lacks_pointer_tbaa"]
-    shown = True if has else False if lacks else None
-    if compilers is None:
-        return [(None, shown)]
-    old = [name for name in compilers if predates_pointer_tbaa(name)]
-    builds = [(name or None, False if name in old else shown) for name in compilers]
-    return [*builds, (builds[0][0], False)] if has and lacks and not old else builds
+def _linked_builds(
+    compilers: list[str], *, has: bool, lacks: bool
+) -> list[tuple[str | None, bool]]:
+    """Each build's compiler, and whether it lacks pointer TBAA whatever the module shows.
+
+    A linked module does not say which compiler wrote which node, so each may have.
+    """
+    builds = [(name or None, predates_pointer_tbaa(name)) for name in compilers]
+    is_mixed = has and lacks and not any(is_old for _, is_old in builds)
+    return [*builds, (builds[0][0], True)] if is_mixed else builds
 
 
 def _linked_modules(context: Context) -> dict[int, list[str]]:

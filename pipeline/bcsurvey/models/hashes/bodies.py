@@ -155,7 +155,7 @@ def _module_hash(hashes: BodyHashes, module: Module) -> int:
     for place in range(module.globals_begin, module.globals_end):
         row = batch.globals[place]
         if row.is_definition and not row.is_intrinsic and not counts_by_content(row):
-            state = mix(hash_of_text(values, row.name), row.linkage << 1 | row.is_constant)
+            state = mix(values.name_hashes[place], row.linkage << 1 | row.is_constant)
             content = hashes.of_global[place] + hash_of_value(values, row.initializer)
             total += mix(state, content)
     return total + hash_of_text(values, module.inline_asm)

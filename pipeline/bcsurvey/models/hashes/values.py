@@ -26,6 +26,7 @@ _AHEAD = 64  # Rows.
 
 class ValueHashes(Struct):
     batch: Batch
+    name_hashes: Vector[I64]  # By global.
     types: Shapes
     texts: Vector[I64]
 
@@ -140,7 +141,7 @@ def _add_globals(hashes: ValueHashes, module: Module) -> None:
             nameless += 1
             add_vertex(hashes.shapes, nameless)
         else:
-            add_vertex(hashes.shapes, hash_of_text(hashes, row.name))
+            add_vertex(hashes.shapes, hashes.name_hashes[index])
 
 
 @kernel

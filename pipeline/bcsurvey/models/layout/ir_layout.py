@@ -3,8 +3,9 @@
 from typing import Protocol
 
 import numpy as np
+import numpy.typing as npt
 
-from bcsurvey.bitcode.access import sub_type, sub_type_count
+from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.bitcode.strings import string_column
@@ -27,7 +28,8 @@ class IrLayout(Struct):
     extents: Vector[Extent]  # By type.
     offsets: Vector[I64]  # Of the members of sized structs, by edge of `batch.type_graph`.
     pointer_sizes: Vector[I32]  # By module.
-    alignments: Vector[I32]  # By module, then by Primitive.
+    alignments: Vector[I32]  # By data layout, then by Primitive.
+    targets: Vector[I32]  # The data layout of each module.
     module: int  # The one that is being laid out.
 
 
@@ -42,34 +44,35 @@ def ir_layout(context: _Context) -> IrLayout:
 
 
 def lay_out(batch: Batch) -> IrLayout:
-    column = string_column(batch, batch.modules.array["data_layout"])
-    targets = [parse_data_layout(text or "") for text in column.to_pylist()]
+    texts, chosen = distinct_texts(batch, "data_layout")
+    targets = [parse_data_layout(text) for text in texts]
     layout = IrLayout(
         batch=batch,
-        pointer_sizes=Vector.of(I32, [target.pointer_size for target in targets]),
+        pointer_sizes=Vector.of(I32, np.take([target.pointer_size for target in targets], chosen)),
         alignments=Vector.of(I32, np.ravel([target.alignments for target in targets])),
+        targets=Vector.of(I32, chosen),
     )
     _lay_out_types(layout)
     return layout
 
 
+def distinct_texts(batch: Batch, field: str) -> tuple[list[str], npt.NDArray[np.int32]]:
+    """The texts that a field of `Module` has, of which there are few, and which each module has."""
+    encoded = string_column(batch, batch.modules.array[field]).dictionary_encode("encode")
+    return [text or "" for text in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+
+
 @inlined
 def round_up(size: int, alignment: int) -> int:
+    if alignment & (alignment - 1) == 0:  # As in every layout that LLVM accepts.
+        return size + alignment - 1 & -alignment
     return (size + alignment - 1) // alignment * alignment
 
 
-@kernel
+@inlined
 def size_of(layout: IrLayout, type_id: int) -> int:
     """The bytes that a type takes in memory, or NONE if it has no size."""
     return layout.extents[type_id].size if 0 <= type_id < len(layout.extents) else NONE
-
-
-@kernel
-def place(layout: IrLayout, struct: int, member: int, end: int) -> int:
-    """The offset of a sized member of a struct, given where the one before it ends."""
-    if layout.batch.types[struct].is_packed:
-        return end
-    return round_up(end, layout.extents[member].alignment)
 
 
 @kernel
@@ -119,21 +122,21 @@ def _extent(layout: IrLayout, type_id: int) -> tuple[int, int]:
 
 @inlined
 def _alignment(layout: IrLayout, primitive: int) -> int:
-    return layout.alignments[layout.module * _PRIMITIVE_COUNT + primitive]
+    return layout.alignments[layout.targets[layout.module] * _PRIMITIVE_COUNT + primitive]
 
 
-@kernel
+@inlined
 def _struct_extent(layout: IrLayout, struct: int) -> tuple[int, int]:
-    end, alignment = 0, 1
-    for index in range(sub_type_count(layout.batch, struct)):
-        member = sub_type(layout.batch, struct, index)
-        if size_of(layout, member) == NONE or end > LARGEST:
+    graph, is_packed = layout.batch.type_graph, layout.batch.types[struct].is_packed
+    end, widest = 0, 1
+    for edge in range(graph.offsets[struct], graph.offsets[struct + 1]):
+        size = size_of(layout, graph.targets[edge])
+        if size == NONE or end > LARGEST:
             return NONE, 1
-        offset = place(layout, struct, member, end)
-        layout.offsets[layout.batch.type_graph.offsets[struct] + index] = offset
-        end = offset + size_of(layout, member)
-        alignment = max(alignment, place(layout, struct, member, 1))
-    return end, alignment
+        alignment = 1 if is_packed else layout.extents[graph.targets[edge]].alignment
+        layout.offsets[edge] = round_up(end, alignment)
+        end, widest = layout.offsets[edge] + size, max(widest, alignment)
+    return end, widest
 
 
 @kernel

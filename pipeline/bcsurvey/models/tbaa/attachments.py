@@ -4,10 +4,11 @@ A size-aware type node can look just like a tag, so only the way to a node says 
 """
 
 from bcsurvey.bitcode.access import element, is_integer, is_node, length
-from bcsurvey.bitcode.batch import Batch
+from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import AttachmentKind, NamedKind, Opcode
 from bcsurvey.kernels import I32, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
+from bcsurvey.models.prefetching import prefetch_metadata, prefetch_text, prefetch_values
 from bcsurvey.models.tbaa.formats import Format, operand, tag_format
 from bcsurvey.models.tbaa.model import Model, Summary, Tag
 from bcsurvey.models.tbaa.type_nodes import (
@@ -25,6 +26,8 @@ from bcsurvey.models.tbaa.verifier import (
     unsigned,
     verify_tag,
 )
+
+_AHEAD = 24  # Attachments.
 
 
 class TagReader(Struct):
@@ -55,7 +58,13 @@ def read_module(reader: TagReader, module: int, salt: int) -> None:
     row = batch.modules[module]
     reader.first_node = row.metadata_begin
     reader.tags.assign(row.metadata_end - row.metadata_begin, NONE)
+    if _has_tags(batch, row):
+        prefetch_metadata(batch, row)
+        prefetch_text(batch, row)
+        prefetch_values(batch, row)
     for index in range(row.attachments_begin, row.attachments_end):
+        coming = batch.attachments[min(index + _AHEAD, len(batch.attachments) - 1)]
+        batch.instructions.prefetch(coming.instruction)
         attachment = batch.attachments[index]
         if attachment.kind == AttachmentKind.TBAA and attachment.instruction != NONE:
             _read_use(reader, index)
@@ -72,6 +81,14 @@ def read_module(reader: TagReader, module: int, salt: int) -> None:
     summary.tagged_instructions = summary.uses_end - summary.uses_begin
     for index in range(summary.tags_begin, summary.tags_end):
         _summarise(model, summary, model.tags[index], row.from_text)
+
+
+@inlined
+def _has_tags(batch: Batch, module: Module) -> bool:
+    for index in range(module.attachments_begin, module.attachments_end):
+        if batch.attachments[index].kind == AttachmentKind.TBAA:
+            return True
+    return False
 
 
 @inlined
@@ -94,8 +111,9 @@ def _read_use(reader: TagReader, row: int) -> None:
     index = _read_tag(reader, attachment.node)
     if index == NONE:
         return
-    opcode = reader.batch.instructions[attachment.instruction].opcode
-    use = reader.model.uses.push()
+    instruction, use = reader.batch.instructions[attachment.instruction], reader.model.uses.push()
+    opcode = instruction.opcode
+    use.type = instruction.type if opcode == Opcode.VA_ARG else instruction.operand_type
     use.function, use.instruction, use.tag = attachment.owner, attachment.instruction, index
     use.attachment, use.is_access = row, is_access(opcode)
     tag = reader.model.tags[index]

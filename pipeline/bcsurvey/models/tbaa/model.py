@@ -120,6 +120,7 @@ class Use(Row):
     instruction: I32
     attachment: I32
     tag: I32
+    type: I32  # The IR type that is accessed, or NONE.
     is_access: bool  # A load or a store.
 
 

@@ -8,7 +8,7 @@ none on the paths of exceptions.
 import numpy as np
 
 from bcsurvey.analyses.linking.describing.dictionary import starts_with, word
-from bcsurvey.bitcode.access import file_of, scalar, string_hash
+from bcsurvey.bitcode.access import file_of, scalar
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, AttributeKind
 from bcsurvey.bitcode.batch import Batch, Global, Module
 from bcsurvey.bitcode.dwarf import Flag
@@ -42,6 +42,7 @@ class Body(Row):
 
 class Bodies(Struct):
     batch: Batch
+    name_hashes: Vector[I64]  # By global.
     rows: Vector[Body]
 
     is_reached: Vector[U8]  # By block.
@@ -57,7 +58,7 @@ def describe_bodies(found: Bodies, module: Module, number: int) -> None:
             continue
         is_inline = symbol.linkage in (Linkage.LINKONCE_ODR, Linkage.WEAK_ODR)
         if is_inline and symbol.blocks_end > symbol.blocks_begin:
-            body = _add(found, symbol, number)
+            body = _add(found, global_id, number)
             body.place_hash = _place_hash(batch, symbol.subprogram)
             body.has_branches = symbol.blocks_end > symbol.blocks_begin + 1
             optnone = AttributeKind.OPTIMIZE_NONE
@@ -66,28 +67,29 @@ def describe_bodies(found: Bodies, module: Module, number: int) -> None:
             )
             _walk(found, symbol, body)
         elif symbol.initializer != NONE and starts_with(batch, symbol.name, _VTABLE):
-            _list_slots(batch, symbol.initializer, _add(found, symbol, number))
+            _list_slots(found, symbol.initializer, _add(found, global_id, number))
 
 
 @kernel
-def _add(found: Bodies, symbol: Global, module: int) -> Body:
+def _add(found: Bodies, global_id: int, module: int) -> Body:
     body = found.rows.push()
     body.module = module
-    body.name_hash = string_hash(found.batch, symbol.name)
+    body.name_hash = found.name_hashes[global_id]
     body.place_hash = NONE
     return body
 
 
 @kernel
-def _list_slots(batch: Batch, vtable: int, body: Body) -> None:
+def _list_slots(found: Bodies, vtable: int, body: Body) -> None:
     """Its size is the outline. A base's destructor may stand in for the class's own."""
+    batch = found.batch
     for index in range(min(part_count(batch, vtable), _MOST_TABLES)):
         table = constant_part(batch, vtable, index)
         body.outline_hash = mix(body.outline_hash, part_count(batch, table))
         for slot in range(min(part_count(batch, table), _MOST_SLOTS)):
             target = global_of(batch, constant_part(batch, table, slot))
             if target != NONE and _is_method(batch, batch.globals[target]):
-                name = string_hash(batch, batch.globals[target].name)
+                name = found.name_hashes[target]
                 body.constants_hash = mix(mix(body.constants_hash, slot), name)
 
 
@@ -125,7 +127,7 @@ def _walk(found: Bodies, function: Global, body: Body) -> None:
         ):
             opcode = batch.instructions[instruction].opcode
             if _COUNTS[opcode]:
-                _count(batch, instruction, body)
+                _count(found, instruction, body)
         for edge in range(flow.offsets[block], end - (opcode == Opcode.INVOKE)):
             if not found.is_reached[flow.targets[edge]]:
                 found.is_reached[flow.targets[edge]] = True
@@ -133,7 +135,8 @@ def _walk(found: Bodies, function: Global, body: Body) -> None:
 
 
 @kernel
-def _count(batch: Batch, instruction: int, body: Body) -> None:
+def _count(found: Bodies, instruction: int, body: Body) -> None:
+    batch = found.batch
     row, operation = batch.instructions[instruction], batch.operations[instruction]
     outline = mix(row.opcode, operation.subcode << 8)
     if row.opcode in (Opcode.CALL, Opcode.INVOKE):
@@ -144,7 +147,7 @@ def _count(batch: Batch, instruction: int, body: Body) -> None:
                 return
             # A constructor or destructor may stand in for its twin, where the unit has both.
             if is_symbol(callee) and not starts_with(batch, callee.name, _NESTED):
-                outline = string_hash(batch, callee.name)
+                outline = found.name_hashes[row.callee]
     constants = 0
     for use in range(operation.operands_begin, operation.operands_end):
         value = batch.values[batch.uses[use]]

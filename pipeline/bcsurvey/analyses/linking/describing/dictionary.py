@@ -1,8 +1,11 @@
 """Texts that many rows share, each kept once. Write one in pieces, and `commit` it."""
 
+import numpy as np
+
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.texts import Texts, end_text
-from bcsurvey.kernels import I32, I64, NONE, Struct, Vector, kernel
+from bcsurvey.kernels import I32, I64, NONE, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.bits import bit_length
 from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_setdefault
 
 LONGEST_STRING = 1024
@@ -27,16 +30,26 @@ def word(text: str) -> int:
     return int.from_bytes(text.encode("ascii"), "little")
 
 
-@kernel
+_NUMERALS = np.array([word(str(number)) for number in range(512)])
+
+
+@inlined
+def _length(characters: int) -> int:
+    """Of a `word`."""
+    return (bit_length(characters | 1) + 7 >> 3) - (characters == 0)
+
+
+@inlined
 def write(out: Dictionary, characters: int) -> None:
     """Writes a `word`."""
-    while characters:
-        out.texts.characters.append(characters & 0xFF)
-        characters >>= 8
+    out.texts.characters.append_bytes(characters, _length(characters))
 
 
 @kernel
 def write_number(out: Dictionary, number: int) -> None:
+    if 0 <= number < len(_NUMERALS):
+        write(out, _NUMERALS[number])
+        return
     if number < 0:
         out.texts.characters.append(_MINUS)
     else:
@@ -92,13 +105,12 @@ def text_of(strings: Strings, batch: Batch, string: int) -> int:
     return strings.ids[string]
 
 
-@kernel
+@inlined
 def starts_with(batch: Batch, string: int, characters: int) -> bool:
     """Whether a string, which may be NONE, starts with a `word`."""
     if string == NONE:
         return False
-    for place in range(batch.string_offsets[string], batch.string_offsets[string + 1]):
-        if characters == 0 or batch.text[place] != characters & 0xFF:
-            break
-        characters >>= 8
-    return characters == 0
+    begin, end = batch.string_offsets[string], batch.string_offsets[string + 1]
+    count = min(end - begin, _length(characters))
+    found = batch.text.bytes_at(begin, count) if count < 8 else batch.text.word_at(begin)
+    return found == characters

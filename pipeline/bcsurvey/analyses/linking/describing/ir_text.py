@@ -15,8 +15,9 @@ from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, RESULT_SLOT, Attribu
 from bcsurvey.bitcode.batch import Batch, Type
 from bcsurvey.bitcode.ir_access import attribute_group
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, kernel
+from bcsurvey.kernels import I32, NONE, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_get, map_put, mix
+from bcsurvey.models.attribute_lists import ListSums, sum_by_list, sum_of
 from bcsurvey.models.layout.ir_layout import IrLayout, size_of
 
 _LONGEST_SIGNATURE = 512
@@ -24,11 +25,15 @@ _LONGEST_MEMBER = 128
 _MOST_PARAMETERS = 256
 _MOST_ATTRIBUTES = 64
 
-_SCALARS = np.array([word("other")] * (max(TypeKind) + 1))
+# By kind and size: the whole text of a type, or 0 if it takes more than a word.
+_WIDE = 129
+_SCALARS = np.full((max(TypeKind) + 1, _WIDE + 1), word("other"))
 for _kind in ("void", "float", "double", "half", "bfloat", "x86_fp80", "fp128", "opaque"):
     _SCALARS[TypeKind[_kind.upper()]] = word(_kind)
 _SCALARS[[TypeKind.POINTER, TypeKind.TYPED_POINTER]] = word("ptr")
 _SCALARS[TypeKind.PPC_FP128] = word("ppc_f128")
+_SCALARS[TypeKind.INTEGER] = [*(word(f"i{width}") for width in range(_WIDE)), 0]
+_SCALARS[[TypeKind.ARRAY, TypeKind.VECTOR, TypeKind.STRUCT, TypeKind.LITERAL_STRUCT]] = 0
 
 _ATTRIBUTES = np.zeros(256, np.int64)
 _ATTRIBUTES[[AttributeKind.S_EXT, AttributeKind.Z_EXT]] = word(" signext"), word(" zeroext")
@@ -39,7 +44,7 @@ _I, _TIMES, _COMMA, _ELLIPSIS, _STRUCT = map(word, ("i", " x ", ", ", "...", "st
 _ARRAY, _END_ARRAY, _VECTOR, _END_VECTOR = map(word, "[]<>")
 _MEMBERS, _END_MEMBERS, _OPEN, _CLOSE, _SPACE = map(word, "{}() ")
 _CONVENTION, _BYTES, _THREAD, _LOCAL = map(word, ("cc", " bytes: ", "thread_", "local "))
-_UNKNOWN = word("?")
+_UNKNOWN, _PARAMETERS = word("?"), word(" (")
 
 
 class _Frame(Row):
@@ -53,27 +58,27 @@ class IrText(Struct):
     signatures: Dictionary
 
     known: IntMap  # The signatures of one module's types.
-    bears_on_abi: Vector[U8]  # By attribute list.
+    abi_attributes: ListSums  # How many bear on the ABI.
     stack: Vector[_Frame]
 
 
 @kernel
 def sift_attribute_lists(text: IrText) -> None:
     """Few lists have an attribute that counts. The others must not set signatures apart."""
-    batch, lists = text.batch, text.batch.attribute_lists
-    for attribute_list in range(len(lists.offsets) - 1):
-        words = 0
-        for edge in range(lists.offsets[attribute_list], lists.offsets[attribute_list + 1]):
-            group = batch.attribute_groups[lists.targets[edge]]
-            end = min(group.attributes_end, group.attributes_begin + _MOST_ATTRIBUTES)
-            for row in range(group.attributes_begin, 0 if group.slot == FUNCTION_SLOT else end):
-                words |= _ATTRIBUTES[batch.attributes[row].kind]
-        text.bears_on_abi.append(words != 0)
+    batch = text.batch
+    for index in range(len(batch.attribute_groups)):
+        group, count = batch.attribute_groups[index], 0
+        end = min(group.attributes_end, group.attributes_begin + _MOST_ATTRIBUTES)
+        for row in range(group.attributes_begin, 0 if group.slot == FUNCTION_SLOT else end):
+            count += _ATTRIBUTES[batch.attributes[row].kind] != 0
+        text.abi_attributes.of_group.append(count)
+    sum_by_list(text.abi_attributes, batch)
 
 
-@kernel
-def _sifted(text: IrText, attribute_list: int) -> int:
-    return attribute_list if attribute_list != NONE and text.bears_on_abi[attribute_list] else NONE
+@inlined
+def sifted(text: IrText, attribute_list: int) -> int:
+    """NONE for a list that does not bear on the ABI."""
+    return attribute_list if sum_of(text.abi_attributes, attribute_list) else NONE
 
 
 @kernel
@@ -94,7 +99,7 @@ def variable_signature(text: IrText, type_id: int, is_thread_local: bool) -> int
 @kernel
 def function_signature(text: IrText, type_id: int, lists: tuple[int, int], convention: int) -> int:
     """Such as `cc8 i8 signext (ptr byval(24), ...)`. A call has its callee's attributes too."""
-    own, callees = _sifted(text, lists[0]), _sifted(text, lists[1])
+    own, callees = sifted(text, lists[0]), sifted(text, lists[1])
     key, out = mix(mix(2, type_id << 16 | convention), (own << 32) + callees), text.signatures
     known = map_get(text.known, key)
     if known != NONE:
@@ -103,15 +108,14 @@ def function_signature(text: IrText, type_id: int, lists: tuple[int, int], conve
         write(out, _CONVENTION)
         write_number(out, convention)
         write(out, _SPACE)
-    count = min(sub_type_count(text.batch, type_id), _MOST_PARAMETERS)
+    graph, count = text.batch.type_graph, min(sub_type_count(text.batch, type_id), _MOST_PARAMETERS)
     for slot in range(count):
         write(out, _COMMA if slot > 1 else 0)
-        write_type(text, out, sub_type(text.batch, type_id, slot), True)
-        if own == NONE or not _write_attributes(text, own, slot):
+        write_type(text, out, graph.targets[graph.offsets[type_id] + slot], True)
+        has_own = own != NONE and _write_attributes(text, own, slot)
+        if callees != NONE and not has_own:
             _write_attributes(text, callees, slot)
-        if slot == RESULT_SLOT:
-            write(out, _SPACE)
-            write(out, _OPEN)
+        write(out, _PARAMETERS if slot == RESULT_SLOT else 0)
     if text.batch.types[type_id].is_vararg:
         write(out, _COMMA if count > 1 else 0)
         write(out, _ELLIPSIS)
@@ -147,9 +151,23 @@ def write_size(text: IrText, out: Dictionary, type_id: int) -> None:
         write_number(out, size_of(text.layout, type_id))
 
 
-@kernel
+@inlined
 def write_type(text: IrText, out: Dictionary, type_id: int, opens_structs: bool) -> None:
     """A named struct is `struct {i32, ptr}`, or only `struct {}`. Past a limit, all is `...`."""
+    scalar = _scalar_word(text.batch.types[type_id])
+    if scalar:
+        write(out, scalar)
+    else:
+        _write_nested(text, out, type_id, opens_structs)
+
+
+@inlined
+def _scalar_word(row: Type) -> int:
+    return int(_SCALARS[row.kind, max(0, min(row.size, _WIDE))])
+
+
+@kernel
+def _write_nested(text: IrText, out: Dictionary, type_id: int, opens_structs: bool) -> None:
     batch, stack = text.batch, text.stack
     limit = _LONGEST_SIGNATURE if opens_structs else written(out) + _LONGEST_MEMBER
     _open(text, out, type_id)
@@ -182,7 +200,7 @@ def _open(text: IrText, out: Dictionary, type_id: int) -> None:
         write(out, _STRUCT if row.kind == TypeKind.STRUCT else 0)
         write(out, _MEMBERS)
     else:
-        write(out, _SCALARS[row.kind])
+        write(out, _scalar_word(row))
     if _closing(row):
         text.stack.push().type = type_id
 

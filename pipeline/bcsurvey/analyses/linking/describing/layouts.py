@@ -37,7 +37,7 @@ from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, ker
 from bcsurvey.kernels.hashing import IntMap, map_setdefault
 from bcsurvey.models.hashes.debug_types import DebugHashes, is_compared, name_hash, type_hash
 from bcsurvey.models.hashes.names import enclosing_scope, write_qualified_name
-from bcsurvey.models.layout.ir_layout import place, size_of
+from bcsurvey.models.layout.ir_layout import member_offset, size_of
 
 _LONGEST_LAYOUT = 1 << 14
 _MOST_ELEMENTS = 1 << 11
@@ -259,18 +259,15 @@ def _describe_ir_struct(found: Layouts, struct: int, module: int) -> None:
     row.name_hash = found.names.hashes[row.name]
     write_size(found.text, out, struct)
     write(out, _BYTES)
-    end = 0
     for index in range(sub_type_count(batch, struct)):
         member = sub_type(batch, struct, index)
         if _is_full(found):
             break
-        offset = place(found.text.layout, struct, member, end)
-        end = offset + size_of(found.text.layout, member)
         write(out, _LINE)
         write_type(found.text, out, member, False)
         write(out, _AT)
         write(out, _BYTE)
-        write_number(out, offset)
+        write_number(out, member_offset(found.text.layout, struct, index))
     row.layout = commit(out)
     row.layout_hash = out.hashes[row.layout]
 

@@ -6,6 +6,13 @@ from bcsurvey.analyses.linking.describing.layouts import Layouts, describe_layou
 from bcsurvey.analyses.linking.describing.settings import Settings, describe_settings
 from bcsurvey.analyses.linking.describing.signatures import Signatures, describe_symbols
 from bcsurvey.kernels import entry
+from bcsurvey.models.prefetching import (
+    prefetch_globals,
+    prefetch_metadata,
+    prefetch_text,
+    prefetch_types,
+    prefetch_values,
+)
 
 
 @entry
@@ -14,11 +21,16 @@ def describe_modules(
 ) -> None:
     batch = signatures.batch
     sift_attribute_lists(signatures.text)
-    signatures.is_used.assign(len(batch.globals), 0)
     bodies.is_reached.assign(len(batch.blocks), 0)
     for number in range(len(batch.modules)):
+        module = batch.modules[number]
+        prefetch_metadata(batch, module)
+        prefetch_text(batch, module)
+        prefetch_values(batch, module)
+        prefetch_types(batch, module)
+        prefetch_globals(batch, module)
         signatures.module = number
-        describe_symbols(signatures, batch.modules[number])
-        describe_bodies(bodies, batch.modules[number], number)
-        describe_layouts(layouts, batch.modules[number], number)
-        describe_settings(settings, batch.modules[number], number)
+        describe_symbols(signatures, module)
+        describe_bodies(bodies, module, number)
+        describe_layouts(layouts, module, number)
+        describe_settings(settings, module, number)

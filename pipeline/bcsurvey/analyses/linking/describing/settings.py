@@ -60,7 +60,8 @@ def describe_settings(found: Settings, module: Module, number: int) -> None:
         write_string(out, batch, module.data_layout)
         _add(found, number, SettingKind.DATA_LAYOUT).value = commit(out)
     for global_id in range(module.globals_begin, module.globals_end):
-        if starts_with(batch, batch.globals[global_id].name, _TYPE_INTRINSIC):
+        symbol = batch.globals[global_id]
+        if symbol.is_intrinsic and starts_with(batch, symbol.name, _TYPE_INTRINSIC):
             _add(found, number, SettingKind.TYPE_TESTS)
             break
 

@@ -2,13 +2,16 @@
 
 from enum import IntEnum, auto
 
+import numpy as np
+
 from bcsurvey.analyses.linking.describing.dictionary import Strings, starts_with, text_of, word
 from bcsurvey.analyses.linking.describing.ir_text import (
     IrText,
     function_signature,
+    sifted,
     variable_signature,
 )
-from bcsurvey.bitcode.access import file_of, kind_of, reference, scalar, string_hash, sub_type_count
+from bcsurvey.bitcode.access import file_of, kind_of, reference, scalar, sub_type_count
 from bcsurvey.bitcode.batch import Batch, Global, Instruction, Module
 from bcsurvey.bitcode.ir_access import constant_part, global_of, operand_of, value_kind
 from bcsurvey.bitcode.kinds import (
@@ -21,15 +24,17 @@ from bcsurvey.bitcode.kinds import (
     ValueKind,
 )
 from bcsurvey.bitcode.properties import Linkage
-from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
 from bcsurvey.models.symbols import is_defined, is_symbol
 
 _MOST_USERS = 8
-_VALUES_PER_CACHE_LINE = 4
+_AHEAD = 64  # Instructions.
 _MANGLED, _TYPE_INFO, _TYPE_NAME, _RUNTIME_VTABLE = map(word, ("_Z", "_ZTI", "_ZTS", "_ZTVN10_"))
 _INTERPOSABLE = (Linkage.WEAK, Linkage.LINKONCE)
 _ACCESSES = (Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR, Opcode.ATOMICRMW, Opcode.CMPXCHG)
+_MAY_ACCESS_GLOBAL = np.zeros((len(Opcode), 32), bool)  # By opcode and kind of its first operand.
+_MAY_ACCESS_GLOBAL[np.ix_(_ACCESSES, (ValueKind.GLOBAL, ValueKind.EXPRESSION))] = True
 
 
 class Role(IntEnum):
@@ -56,11 +61,22 @@ class Signature(Row):
 
 class Use(Row):
     signature: I32  # A row.
+    rank: I32  # Among its users.
     user: I32  # A text of `user_names`.
+
+
+class _LastUse(Row):
+    """Of a global. Most uses are like the one before, and share its row."""
+
+    manner: I64  # A call's attributes, convention and lack of a location.
+    type: I32  # A call's, or NONE for an access.
+    row: I32
+    is_set: bool
 
 
 class Signatures(Struct):
     batch: Batch
+    name_hashes: Vector[I64]  # By global.
     text: IrText
     files: Strings
     user_names: Strings
@@ -69,7 +85,9 @@ class Signatures(Struct):
 
     module: int
     row_of: IntMap  # By global, signature and lack of a location.
-    is_used: Vector[U8]  # By global.
+    globals_begin: int
+    last_uses: Vector[_LastUse]  # By global of the module.
+    sites: Vector[I32]  # The instructions of a function that may use a global.
 
 
 @kernel
@@ -77,27 +95,40 @@ def describe_symbols(found: Signatures, module: Module) -> None:
     batch = found.batch
     map_clear(found.row_of)
     map_clear(found.text.known)
-    _prefetch(batch, module)
+    found.globals_begin = module.globals_begin
+    found.last_uses.clear()
+    for _ in range(module.globals_begin, module.globals_end):
+        found.last_uses.push()
     for function in range(module.globals_begin, module.globals_end):
-        user = batch.globals[function]
-        for instruction in range(user.instructions_begin, user.instructions_end):
-            if batch.instructions[instruction].callee >= 0:
-                _describe_call(found, function, instruction)
-            elif batch.instructions[instruction].opcode in _ACCESSES:
-                _describe_access(found, function, instruction)
+        for site in range(_find_sites(found, batch.globals[function])):
+            if batch.instructions[found.sites[site]].callee >= 0:
+                _describe_call(found, function, found.sites[site])
+            else:
+                _describe_access(found, function, found.sites[site])
     for global_id in range(module.globals_begin, module.globals_end):
-        if is_symbol(batch.globals[global_id]) and not found.is_used[global_id]:
+        if is_symbol(batch.globals[global_id]) and not _last_use(found, global_id).is_set:
             _describe_global(found, global_id)
 
 
+@inlined
+def _last_use(found: Signatures, global_id: int) -> _LastUse:
+    return found.last_uses[global_id - found.globals_begin]
+
+
 @kernel
-def _prefetch(batch: Batch, module: Module) -> None:
-    """What is read out of order comes far sooner if all of it is asked for at once."""
-    for global_id in range(module.globals_begin, module.globals_end):
-        if batch.globals[global_id].subprogram != NONE:
-            batch.operands.prefetch(batch.metadata[batch.globals[global_id].subprogram].first)
-    for value in range(module.values_begin, module.values_end, _VALUES_PER_CACHE_LINE):
-        batch.values.prefetch(value)
+def _find_sites(found: Signatures, function: Global) -> int:
+    """Gives their number. A branch for them would often be mispredicted."""
+    batch, count, last = found.batch, 0, len(found.batch.uses) - 1
+    end = function.instructions_end if last >= 0 else 0
+    found.sites.resize(function.instructions_end - function.instructions_begin)
+    for index in range(function.instructions_begin, end):
+        batch.instructions.prefetch(index + _AHEAD)
+        batch.operations.prefetch(index + _AHEAD)
+        row = batch.instructions[index]
+        first = batch.values[batch.uses[min(batch.operations[index].operands_begin, last)]]
+        found.sites[count] = index
+        count += (row.callee >= 0) | _MAY_ACCESS_GLOBAL[row.opcode, first.kind]
+    return count
 
 
 @kernel
@@ -116,7 +147,7 @@ def _describe_global(found: Signatures, global_id: int) -> None:
     else:
         return  # Only a function has the attributes, and an ifunc or an odd alias names none.
     if not _is_placeholder(batch, symbol, role):
-        row = _add(found, symbol, signature, role)
+        row = _add(found, global_id, signature, role)
         _locate(found, row, _debug_node(batch, target))
         is_inlinable = is_defined(symbol) and symbol.linkage not in _INTERPOSABLE
         row.has_subprogram = is_inlinable and symbol.subprogram != NONE
@@ -135,23 +166,27 @@ def _is_placeholder(batch: Batch, symbol: Global, role: int) -> bool:
     )
 
 
-@kernel
+@inlined
 def _describe_call(found: Signatures, function: int, instruction: int) -> None:
     batch, call = found.batch, found.batch.instructions[instruction]
     callee, operation = batch.globals[call.callee], batch.operations[instruction]
     if is_defined(callee) or not is_symbol(callee) or call.operand_type == NONE:
         return
-    is_as_declared = call.operand_type == callee.value_type
-    lists = (operation.attributes, callee.attributes if is_as_declared else NONE)
-    signature = function_signature(
-        found.text, call.operand_type, lists, operation.calling_convention
-    )
     lacks_location = call.scope == NONE and batch.globals[function].subprogram != NONE
-    row = _use(found, function, call, (call.callee, signature, lacks_location))
-    if batch.types[callee.value_type].is_vararg and sub_type_count(batch, callee.value_type) == 1:
-        row.role = Role.CALLED
-    elif not is_as_declared:
-        row.role = Role.CAST
+    own, convention = sifted(found.text, operation.attributes), operation.calling_convention
+    last, manner = _last_use(found, call.callee), own << 32 | convention << 1 | lacks_location
+    if not (last.is_set and last.manner == manner and last.type == call.operand_type):
+        is_as_declared = call.operand_type == callee.value_type
+        lists = (own, callee.attributes if is_as_declared else NONE)
+        signature = function_signature(found.text, call.operand_type, lists, convention)
+        row = _find_row(found, function, call, (call.callee, signature, lacks_location))
+        last.manner, last.type = manner, call.operand_type
+        is_vararg = batch.types[callee.value_type].is_vararg
+        if is_vararg and sub_type_count(batch, callee.value_type) == 1:
+            row.role = Role.CALLED
+        elif not is_as_declared:
+            row.role = Role.CAST
+    _add_user(found, function, call.callee)
 
 
 @kernel
@@ -165,13 +200,18 @@ def _describe_access(found: Signatures, function: int, instruction: int) -> None
         is_declared = (
             symbol.kind == GlobalKind.VARIABLE and not is_defined(symbol) and is_symbol(symbol)
         )
-        if is_declared and not _is_placeholder(batch, symbol, Role.DECLARED):
+        if not is_declared or _is_placeholder(batch, symbol, Role.DECLARED):
+            return
+        last, site = _last_use(found, global_id), batch.instructions[instruction]
+        if not (last.is_set and last.type == NONE):
             signature = variable_signature(found.text, symbol.value_type, symbol.thread_local != 0)
-            _use(found, function, batch.instructions[instruction], (global_id, signature, False))
+            _find_row(found, function, site, (global_id, signature, False))
+            last.type = NONE
+        _add_user(found, function, global_id)
 
 
 @kernel
-def _use(
+def _find_row(
     found: Signatures, function: int, site: Instruction, what: tuple[int, int, bool]
 ) -> Signature:
     batch, (global_id, signature, lacks_location) = found.batch, what
@@ -179,8 +219,7 @@ def _use(
     key = global_id << 32 | signature << 1 | lacks_location
     number = map_setdefault(found.row_of, key, len(found.rows))
     if number == len(found.rows):
-        found.is_used[global_id] = True
-        row = _add(found, symbol, signature, Role.DECLARED)
+        row = _add(found, global_id, signature, Role.DECLARED)
         row.lacks_location = lacks_location
         if lacks_location:
             _locate(found, row, batch.globals[function].subprogram)
@@ -189,22 +228,30 @@ def _use(
         elif site.scope != NONE:
             _locate(found, row, site.scope)
             row.line = site.line if site.line else NONE
+    _last_use(found, global_id).row, _last_use(found, global_id).is_set = number, True
+    return found.rows[number]
+
+
+@inlined
+def _add_user(found: Signatures, function: int, global_id: int) -> None:
+    """To the row of the global's last use."""
+    batch, number = found.batch, _last_use(found, global_id).row
     row, name = found.rows[number], batch.globals[function].name
     if row.last_user != function and name != NONE:
         row.last_user = function
         # A mangled name holds its parameters, so few differ, and their callers' names are long.
-        if row.users < (1 if starts_with(batch, symbol.name, _MANGLED) else _MOST_USERS):
-            row.users += 1
+        is_mangled = starts_with(batch, batch.globals[global_id].name, _MANGLED)
+        if row.users < (1 if is_mangled else _MOST_USERS):
             use = found.uses.push()
-            use.signature = number
+            use.signature, use.rank = number, row.users
             use.user = text_of(found.user_names, batch, name)
-    return row
+            row.users += 1
 
 
 @kernel
-def _add(found: Signatures, symbol: Global, signature: int, role: int) -> Signature:
+def _add(found: Signatures, global_id: int, signature: int, role: int) -> Signature:
     row = found.rows.push()
-    row.name_hash = string_hash(found.batch, symbol.name)
+    row.name_hash = found.name_hashes[global_id]
     row.module = found.module
     row.signature = signature
     row.role = role

@@ -36,15 +36,16 @@ def find_type_traits(visit: Visit) -> None:
 
 
 @inlined
-def has_rule(visit: Visit, index: int) -> bool:
+def concerns_of(visit: Visit, index: int) -> int:
+    """0 unless one of these rules may apply."""
     row, traits = visit.batch.instructions[index], visit.type_traits
     concerns = int(_CONCERNS[row.opcode, visit.batch.operations[index].subcode])
-    return (traits[row.type + 1] | traits[row.operand_type + 1]) & concerns != 0
+    return (traits[row.type + 1] | traits[row.operand_type + 1]) & concerns
 
 
 @kernel
 def judge_instruction(visit: Visit, index: int, instruction: Instruction) -> None:
-    """For one that `has_rule`."""
+    """For one that has concerns."""
     batch, opcode = visit.batch, instruction.opcode
     if opcode in _MERGES:
         if _kind(batch, instruction.type) in _AGGREGATES:

@@ -4,30 +4,30 @@ import numpy as np
 
 from bcsurvey.analyses.spirv.code.calls import visit_call
 from bcsurvey.analyses.spirv.code.constants import judge_initializer, judge_operand
-from bcsurvey.analyses.spirv.code.instructions import has_rule, judge_instruction, judge_result
+from bcsurvey.analyses.spirv.code.instructions import concerns_of, judge_instruction, judge_result
 from bcsurvey.analyses.spirv.code.state import Visit, block, symbol_of
 from bcsurvey.analyses.spirv.lowering.pointer_rules import GENERIC_SPACE
 from bcsurvey.analyses.spirv.names import word_of
 from bcsurvey.analyses.spirv.problems import Problem
-from bcsurvey.analyses.spirv.usage.ledger import begin_user, is_new, use
+from bcsurvey.analyses.spirv.usage.ledger import begin_user, newness, use
 from bcsurvey.analyses.spirv.usage.types import use_instruction, use_signature, use_variable
 from bcsurvey.bitcode.batch import Global
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, ValueKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import NONE, inlined, kernel
 
-# The marks of an operand: it may hold an address, or its type is still to be used.
-_ADDRESS, _NEW_TYPE = 1, 2
-_MARK_OF_KIND = np.zeros(256, np.int8)
-_MARK_OF_KIND[[ValueKind.GLOBAL, *range(ValueKind.AGGREGATE, ValueKind.PTRAUTH + 1)]] = _ADDRESS
+# The marks of an operand: its type is still to be used, it may hold an address, it is there.
+_NEW_TYPE, _ADDRESS, _PRESENT = 1, 2, 4
+_MARKS = np.full(256, _PRESENT, np.int8)  # By ValueKind.
+_MARKS[[ValueKind.GLOBAL, *range(ValueKind.AGGREGATE, ValueKind.PTRAUTH + 1)]] |= _ADDRESS
 
-# By opcode and count of operands: the marks that matter in a word of eight, which are
-# addresses other than a callee, and new types among the indices of a GEP.
+# By opcode and count of operands: the marks that matter, in a word that holds eight operands'.
 _WORD = 8
-_masks = np.full((len(Opcode), _WORD), _ADDRESS, np.int8)
-_masks[Opcode.GETELEMENTPTR, 1:] |= _NEW_TYPE
-_MASKS = (_masks[:, None] * np.tri(_WORD + 1, _WORD, -1, np.int8)).view(np.int64)[..., 0].copy()
-_AHEAD = 64  # Instructions.
+_bytes = np.full((len(Opcode), _WORD + 2, _WORD), _ADDRESS, np.int8)
+_bytes[[Opcode.CALL, Opcode.INVOKE, Opcode.CALLBR], :, 0] = 0  # The callee.
+_bytes[Opcode.GETELEMENTPTR, :, 1:] |= _NEW_TYPE
+_bytes[:, _WORD + 1] = _PRESENT  # There are more than the word shows.
+_MASKS = (_bytes * np.tri(_WORD + 2, _WORD, -1, np.int8)).view("<i8")[..., 0].copy()
 
 
 @kernel
@@ -58,10 +58,10 @@ def _visit_function(visit: Visit, function: Global) -> None:
     use_signature(visit.uses, function)
     if function.linkage == Linkage.AVAILABLE_EXTERNALLY:
         block(visit, Problem.AVAILABLE_EXTERNALLY, NONE)
-    _find_reached(visit, function)
     if function.instructions_begin == function.instructions_end:
         return
     first_use, begin = _mark_operands(visit, function), function.instructions_begin
+    _find_reached(visit, function)
     for number in range(function.blocks_end - function.blocks_begin):
         if not visit.is_reached[number]:
             row = visit.batch.blocks[function.blocks_begin + number]
@@ -85,7 +85,6 @@ def _find_reached(visit: Visit, function: Global) -> None:
         while is_reached[source - first]:
             begin, end = graph.offsets[source], graph.offsets[source + 1]
             last = batch.blocks[source].instructions_end - 1
-            batch.instructions.prefetch(last + _AHEAD)
             if end > begin:
                 end -= batch.instructions[last].opcode == Opcode.INVOKE
             for edge in range(begin, end):
@@ -103,38 +102,38 @@ def _mark_operands(visit: Visit, function: Global) -> int:
     """Gives the function's first use, from which `marks` counts."""
     batch = visit.batch
     first = batch.operations[function.instructions_begin].operands_begin
-    end = batch.operations[function.instructions_end - 1].operands_end
-    visit.marks.resize(end - first + _WORD + 1)
-    for place in range(first, end):
-        value = batch.values[batch.uses[place]]
-        batch.values.prefetch(batch.uses[place] + _AHEAD)
-        is_new_type = is_new(visit.uses, value.type)
-        visit.marks[place - first] = _MARK_OF_KIND[value.kind] + is_new_type * _NEW_TYPE
+    count = batch.operations[function.instructions_end - 1].operands_end - first
+    visit.marks.resize(count + _WORD)
+    for number in range(count):
+        coming = function.instructions_begin + (number >> 1)  # Most have two operands.
+        batch.instructions.prefetch(coming)
+        batch.operations.prefetch(coming)
+        value = batch.values[batch.uses[first + number]]
+        visit.marks[number] = _MARKS[value.kind] | newness(visit.uses, value.type) * _NEW_TYPE
     return first
 
 
 @kernel
 def _visit_run(visit: Visit, begin: int, end: int, first_use: int) -> None:
-    """Most instructions add nothing, and one branch sets them apart."""
+    """Most instructions add nothing. The tests for that are numbers, so as to take one branch."""
     batch, uses = visit.batch, visit.uses
     for index in range(begin, end):
-        batch.instructions.prefetch(index + _AHEAD)
-        batch.operations.prefetch(index + _AHEAD)
         row, operation = batch.instructions[index], batch.operations[index]
-        first = operation.operands_begin + (row.callee != NONE)
-        count = max(operation.operands_end - first, 0)
-        marks = visit.marks.word_at(first - first_use) & _MASKS[row.opcode, min(count, _WORD)]
-        is_marked, is_ruled = (marks != 0) | (count > _WORD), has_rule(visit, index)
-        has_new_type = is_new(uses, row.type) | is_new(uses, row.operand_type)
-        if is_marked | is_ruled | has_new_type | (row.callee != NONE):
+        count = min(operation.operands_end - operation.operands_begin, _WORD + 1)
+        marks = visit.marks.word_at(operation.operands_begin - first_use)
+        marks &= _MASKS[row.opcode, count]
+        new_types = newness(uses, row.type) | newness(uses, row.operand_type)
+        concerns = concerns_of(visit, index)
+        if marks | new_types | concerns | row.callee - NONE:
             uses.instruction = index
             if row.callee != NONE:
                 visit_call(visit, row)
-            elif has_new_type:
+            elif new_types:
                 use_instruction(uses, row)
-            if is_ruled:
+            if concerns:
                 judge_instruction(visit, index, row)
-            if is_marked:
+            if marks:
+                first = operation.operands_begin + (row.callee != NONE)
                 _visit_operands(visit, row.opcode, first, operation.operands_end)
 
 
@@ -147,5 +146,5 @@ def _visit_operands(visit: Visit, opcode: int, first: int, end: int) -> None:
     elif opcode == Opcode.RET:
         judge_result(visit, batch.uses[first])
     for place in range(first, end):
-        if _MARK_OF_KIND[batch.values[batch.uses[place]].kind]:
+        if _MARKS[batch.values[batch.uses[place]].kind] & _ADDRESS:
             judge_operand(visit, batch.uses[place], opcode)

@@ -20,6 +20,12 @@ from bcsurvey.bitcode.ir_access import attribute_group
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.graph import walk
 from bcsurvey.kernels import NONE, entry, inlined, kernel
+from bcsurvey.models.prefetching import (
+    prefetch_globals,
+    prefetch_text,
+    prefetch_types,
+    prefetch_values,
+)
 
 _KERNEL_CONVENTIONS = (71, 76, 91)  # ptx_kernel, spir_kernel and amdgpu_kernel.
 
@@ -34,6 +40,10 @@ def survey_batch(results: Results) -> None:
     for index in range(len(uses.batch.modules)):
         module, totals = uses.batch.modules[index], results.modules.push()
         first_function = len(results.functions)
+        prefetch_types(uses.batch, module)
+        prefetch_globals(uses.batch, module)
+        prefetch_text(uses.batch, module)
+        prefetch_values(uses.batch, module)
         clear(pool)
         lower_module(uses.plain, module)
         begin_module(uses.legalized, module)

@@ -152,14 +152,14 @@ def pointer_key(pointee: int, address_space: int) -> int:
 
 
 @inlined
-def is_new(uses: Uses, type_id: int) -> bool:
-    """Whether a use of the type by the current global can add anything."""
-    return uses.last_users[type_id + 1] < uses.user
+def newness(uses: Uses, type_id: int) -> int:
+    """1 if a use of the type by the current global can add anything, and else 0."""
+    return uses.last_users[type_id + 1] - uses.user >> 63 & 1
 
 
 @inlined
 def use(uses: Uses, type_id: int) -> None:
-    if is_new(uses, type_id):
+    if newness(uses, type_id):
         use_new(uses, type_id)
 
 

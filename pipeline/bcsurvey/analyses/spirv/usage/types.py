@@ -10,7 +10,7 @@ from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.usage.ledger import (
     Uses,
     blame_use,
-    is_new,
+    newness,
     pointer_key,
     use,
     use_legalized,
@@ -77,7 +77,7 @@ def use_variable(uses: Uses, variable: Global) -> None:
 
 @inlined
 def _use_value(uses: Uses, type_id: int, opcode: int) -> None:
-    if not is_new(uses, type_id):
+    if not newness(uses, type_id):
         return
     lowerer, row = uses.plain, uses.batch.types[type_id]
     is_indexed = opcode == Opcode.GETELEMENTPTR

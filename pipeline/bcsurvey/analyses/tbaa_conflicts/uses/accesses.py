@@ -9,10 +9,12 @@ from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, kernel
 from bcsurvey.kernels.hashing import IntMap, map_setdefault, mix
 from bcsurvey.models.layout.ir_layout import IrLayout, size_of
+from bcsurvey.models.prefetching import prefetch_values
 from bcsurvey.models.tbaa.model import Declared, Model, Summary, Tag, TypeClass, Use, field_at
 from bcsurvey.models.tbaa.sizes.names import is_typed_pointer
 from bcsurvey.models.tbaa.sizes.traits import is_untyped_pointer
 
+_AHEAD = 16  # Uses.
 _LONGEST_PATH = 16
 _MOST_DIMENSIONS = 8
 _POINTERS = (TypeKind.POINTER, TypeKind.TYPED_POINTER)
@@ -79,9 +81,12 @@ def _collect(accesses: Accesses) -> None:
         pointers.untyped = pointers.typed = NONE
         if summary.invalid_tags > 0:  # LLVM drops them all.
             continue
+        if summary.uses_end > summary.uses_begin:
+            prefetch_values(model.batch, model.batch.modules[module])
         _find_pointers(model, summary, pointers)
         for index in range(summary.uses_begin, summary.uses_end):
-            use = model.uses[index]
+            use, coming = model.uses[index], model.uses[min(index + _AHEAD, len(model.uses) - 1)]
+            model.batch.operations.prefetch(coming.instruction)
             _add_use(accesses, use)
             if index + 1 == summary.uses_end or model.uses[index + 1].function != use.function:
                 _end_function(accesses, module, use.function)

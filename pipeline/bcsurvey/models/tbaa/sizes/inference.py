@@ -8,11 +8,11 @@ import numpy as np
 
 from bcsurvey.bitcode.access import string_hash
 from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.kinds import Opcode, TypeKind
-from bcsurvey.bitcode.strings import string_column
+from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.kernels import I32, NONE, U8, Struct, Vector, entry, kernel
 from bcsurvey.kernels.hashing import IntMap, hash_bytes, map_clear, map_get, map_put
-from bcsurvey.models.layout.ir_layout import LARGEST, IrLayout, round_up, size_of
+from bcsurvey.models.layout.ir_layout import LARGEST, IrLayout, distinct_texts, round_up, size_of
+from bcsurvey.models.prefetching import prefetch_metadata, prefetch_text
 from bcsurvey.models.tbaa.formats import Format
 from bcsurvey.models.tbaa.model import (
     Basis,
@@ -71,13 +71,11 @@ class Sizer(Struct):
 def infer_sizes(model: Model, layout: IrLayout) -> None:
     """Also settles each type's `kind`, and what debug info shows of it."""
     batch = model.batch
-    names = ("triple", "data_layout")
-    texts = [string_column(batch, batch.modules.array[name]).to_pylist() for name in names]
-    targets: dict[tuple[str, str], int] = {}
-    chosen = [
-        targets.setdefault((triple or "", data_layout or ""), len(targets))
-        for triple, data_layout in zip(*texts, strict=True)
-    ]
+    triples, triple_of = distinct_texts(batch, "triple")
+    layouts, layout_of = distinct_texts(batch, "data_layout")
+    pairs = triple_of.astype(np.int64) * len(layouts) + layout_of
+    distinct, chosen = np.unique(pairs, return_inverse=True)
+    targets = [(triples[pair // len(layouts)], layouts[pair % len(layouts)]) for pair in distinct]
     records = Records(batch=batch, layout=layout)
     sizer = Sizer(
         batch=batch,
@@ -100,7 +98,7 @@ def _size_modules(sizer: Sizer) -> None:
     for module in range(len(sizer.model.summaries)):
         summary = sizer.model.summaries[module]
         for index in range(summary.uses_begin, summary.uses_end):
-            _measure_use(sizer, sizer.model.uses[index])
+            sizer.model.uses[index].size = size_of(sizer.layout, sizer.model.uses[index].type)
         if summary.types_end > summary.types_begin and summary.formats != 1 << Format.SIZE_AWARE:
             _size_module(sizer, module)
         note_traits(sizer.model, summary)
@@ -124,6 +122,8 @@ def needs_size(row: Type) -> bool:
 @kernel
 def _size_module(sizer: Sizer, module: int) -> None:
     model, matcher, summary = sizer.model, sizer.matcher, sizer.model.summaries[module]
+    prefetch_metadata(sizer.batch, sizer.batch.modules[module])
+    prefetch_text(sizer.batch, sizer.batch.modules[module])
     _start(sizer, module, summary)
     for index in range(summary.uses_begin, summary.uses_end):
         _vote_on_width(sizer, model.uses[index])
@@ -159,21 +159,10 @@ def _start(sizer: Sizer, module: int, summary: Summary) -> None:
 
 
 @kernel
-def _measure_use(sizer: Sizer, use: Use) -> None:
-    use.size = size_of(sizer.layout, _accessed_type(sizer.batch, use))
-
-
-@kernel
-def _accessed_type(batch: Batch, use: Use) -> int:
-    instruction = batch.instructions[use.instruction]
-    return instruction.type if instruction.opcode == Opcode.VA_ARG else instruction.operand_type
-
-
-@kernel
 def _vote_on_width(sizer: Sizer, use: Use) -> None:
     """The optimiser widens and narrows accesses, so a type's width is put to a vote."""
-    access, accessed = sizer.model.tags[use.tag].access, _accessed_type(sizer.batch, use)
-    if use.size <= 0 or access == NONE or sizer.batch.types[accessed].kind == TypeKind.VECTOR:
+    access = sizer.model.tags[use.tag].access
+    if use.size <= 0 or access == NONE or sizer.batch.types[use.type].kind == TypeKind.VECTOR:
         return
     clues = clues_of(sizer.matcher, access)
     clues.is_unanimous &= clues.width in (0, use.size)

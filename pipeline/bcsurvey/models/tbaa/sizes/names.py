@@ -13,7 +13,7 @@ from bcsurvey.kernels.hashing import hash_bytes
 UNNAMED = 0
 """The key of a class without a name."""
 
-# Kernels have no strings, so each word is a row of a table of bytes.
+# Kernels have no strings, so each word is a row of a table.
 _WORDS: list[str] = []
 
 
@@ -27,7 +27,9 @@ _BOOL, _OLD_BOOL = map(_word, ("bool", "_Bool"))
 _ANY_POINTER, _VTABLE_POINTER = map(_word, ("any p", "vtable p"))
 _STRUCT, _CLASS, _BASE = map(_word, ("struct.", "class.", ".base"))
 _COMPLEX, _BIT_INT, _UNSIGNED_BIT_INT = map(_word, ("complex", "_BitInt", "unsigned _BitInt"))
-_LETTERS = np.array(_WORDS, np.bytes_).view(np.int8).reshape(len(_WORDS), -1)
+_PIECE = 7  # Letters that are compared at once.
+_PIECES = np.array(_WORDS, f"S{3 * _PIECE}").view(f"S{_PIECE}").astype("S8").view("<i8")
+_PIECES = _PIECES.reshape(len(_WORDS), -1)
 _LENGTHS = np.array([len(word) for word in _WORDS])
 
 _ZERO, _NINE, _SPACE, _DOT, _COLON, _LESS, _UNDERSCORE, _DOLLAR, _SMALL_A, _SMALL_P = b"09 .:<_$ap"
@@ -35,7 +37,7 @@ _A, _B, _D, _E, _F, _I, _J, _L, _N, _S, _T, _U, _X, _Z = b"ABDEFIJLNSTUXZ"
 _SMALL_L, _SMALL_V = b"lv"
 
 
-@kernel
+@inlined
 def has_prefix(batch: Batch, string: int, word: int) -> bool:
     if string == NONE:
         return False
@@ -172,14 +174,15 @@ def _key(text: Vector[U8], begin: int, end: int) -> int:
     return UNNAMED if begin >= end or is_made_up else hash_bytes(text, begin, end)
 
 
-@kernel
+@inlined
 def _has_word(text: Vector[U8], begin: int, end: int, word: int) -> bool:
     if end - begin < _LENGTHS[word]:
         return False
-    matched = 0
-    while matched < _LENGTHS[word] and text[begin + matched] == _LETTERS[word, matched]:
-        matched += 1
-    return bool(matched == _LENGTHS[word])
+    differences = 0
+    for piece in range((_LENGTHS[word] + _PIECE - 1) // _PIECE):
+        found = text.bytes_at(begin + _PIECE * piece, min(_LENGTHS[word] - _PIECE * piece, _PIECE))
+        differences |= found ^ _PIECES[word, piece]
+    return differences == 0
 
 
 @kernel
