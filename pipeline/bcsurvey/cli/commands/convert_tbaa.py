@@ -50,7 +50,7 @@ def command(
     counts = Counter(result.status for result in results)
     skipped = Counter(result.message for result in results if result.status == "skipped")
     for reason, count in sorted(skipped.items()):
-        click.echo(f"{count} left out: {reason}", err=True)
+        click.echo(f"{count:,} left out: {reason}", err=True)
     click.echo(
         f"{counts['converted']} converted to {to}, {counts['copied']} copied with nothing to"
         f" convert, {counts['failed']} failed. Written to {printable(output)}"
