@@ -138,6 +138,7 @@ def test_tables_give_signed_words_and_have_their_bounds_checked():
 @entry
 def copy_run(target: Vector[U8], source: Vector[U8], begin: int, end: int) -> None:
     source.prefetch(end + 1000)
+    source.prefetch_range(begin - 1000, end + 1000)
     target.extend(source, begin, end)
 
 

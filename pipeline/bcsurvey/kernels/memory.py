@@ -279,6 +279,9 @@ class Vector(Generic[T]):
     def prefetch(self, index: int) -> None:
         """Hints that an element is needed soon. Any index will do."""
 
+    def prefetch_range(self, begin: int, end: int) -> None:
+        """The same for all the elements between."""
+
     def word_at(self, index: int) -> int:
         """The eight bytes from `index` of a vector of bytes, as a little-endian integer."""
         return self.bytes_at(index, 8)

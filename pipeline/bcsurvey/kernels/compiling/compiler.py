@@ -30,6 +30,7 @@ from bcsurvey.kernels.compiling.tables import Table
 from bcsurvey.kernels.functions import Kernel
 from bcsurvey.kernels.target import target_machine
 
+_KERNEL_PREFIX = "_ZN8bcsurvey"  # As numba mangles names.
 _RUNTIME = ("llvm.", "PyMem_RawRealloc")
 
 
@@ -97,7 +98,9 @@ class _Unlinked(CodeLibrary):
         self.callees: dict[Any, None] = {}
 
     def add_ir_module(self, module: Any) -> None:
-        _let_integers_wrap(module)
+        for function in module.functions:
+            _let_integers_wrap(function)
+            _leave_results_unset(function)
         self.modules.append(llvm.parse_assembly(normalize_ir_text(str(module))))
 
     def add_linking_library(self, library: Any) -> None:
@@ -109,13 +112,29 @@ class _Unlinked(CodeLibrary):
     get_function = get_llvm_str = get_asm_str = None  # Abstract, and never asked for.
 
 
-def _let_integers_wrap(module: Any) -> None:
+def _let_integers_wrap(function: Any) -> None:
     """numba promises LLVM that signed arithmetic never overflows, but hashes rely on it."""
-    for function in module.functions:
-        for block in function.blocks:
-            for instruction in block.instructions:
-                if "nsw" in instruction.flags:
-                    instruction.flags.remove("nsw")
+    for block in function.blocks:
+        for instruction in block.instructions:
+            if "nsw" in instruction.flags:
+                instruction.flags.remove("nsw")
+
+
+def _leave_results_unset(function: Any) -> None:
+    """numba zeroes the places for each call's result and exception, even for a call not made."""
+    places = {
+        id(place)
+        for block in function.blocks
+        for call in block.instructions
+        if call.opname == "call" and call.callee.name.startswith(_KERNEL_PREFIX)
+        for place in call.args[:2]
+    }
+    for block in function.blocks if places else ():
+        block.instructions[:] = [
+            each
+            for each in block.instructions
+            if each.opname != "store" or id(each.operands[1]) not in places
+        ]
 
 
 def _linked(root: _Unlinked) -> llvm.ModuleRef:

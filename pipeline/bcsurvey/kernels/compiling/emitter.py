@@ -13,6 +13,7 @@ from bcsurvey.kernels.target import CHECKS_BOUNDS
 _BIT, _BYTE, _WORD = ir.IntType(1), ir.IntType(8), ir.IntType(64)
 _ADDRESS = _BYTE.as_pointer()
 _READ_DATA_AND_KEEP_IT = (0, 3, 1)  # The arguments of `llvm.prefetch`.
+_CACHE_LINE = 64
 _BYTES = ctypes.c_uint8.__name__  # As a place in memory.
 _UNSIGNED = (ctypes.c_uint8, ctypes.c_uint16, ctypes.c_uint32)
 
@@ -115,6 +116,13 @@ class Emitter:
         address = builder.gep(self._load(*self._header(vector, "data")), [offset])
         builder.call(hint, [address, *map(number, _READ_DATA_AND_KEEP_IT)])
 
+    def prefetch_range(
+        self, element: Any, vector: ir.Value, begin: ir.Value, end: ir.Value
+    ) -> None:
+        step = _WORD(max(1, _CACHE_LINE // ctypes.sizeof(c_type(element))))
+        with cgutils.for_range_slice(self._builder, begin, end, step) as (index, _):
+            self.prefetch(element, vector, index)
+
     def word_at(self, element: Any, vector: ir.Value, index: ir.Value) -> ir.Value:
         self._check_index(vector, self._builder.add(index, _WORD(7)))
         address, _, place = self._element(element, vector, index)
@@ -165,6 +173,7 @@ class Emitter:
         function = cgutils.get_or_insert_function(module, signature, "bcsurvey_grow")
         if function.is_declaration:
             function.linkage = "linkonce_odr"
+            function.calling_convention = "coldcc"  # Or each `append` would spill registers.
             function.attributes.add("noinline")
             function.attributes.add("cold")
             Emitter(self._context, ir.IRBuilder(function.append_basic_block()))._grow(

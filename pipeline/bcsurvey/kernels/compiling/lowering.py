@@ -110,6 +110,7 @@ _OPERATIONS: dict[Any, tuple[Callable[..., Any], tuple[Any, ...], Any]] = {
     "assign": (Emitter.assign, (int, _ELEMENT), _NOTHING),
     "extend": (Emitter.extend, (_SAME_VECTOR, int, int), _NOTHING),
     "prefetch": (Emitter.prefetch, (int,), _NOTHING),
+    "prefetch_range": (Emitter.prefetch_range, (int, int), _NOTHING),
     "word_at": (Emitter.word_at, (int,), int),
     "bytes_at": (Emitter.bytes_at, (int, int), int),
     "append_bytes": (Emitter.append_bytes, (int, int), _NOTHING),
