@@ -136,6 +136,14 @@ def test_an_unbound_self_reference_is_an_error():
     assert exporter.unbound == self_reference
 
 
+def test_what_only_a_cleared_list_held_is_not_printed():
+    result = forecast_of(build_case("unsupported_member.ll"), MLIR_22)
+    translation = translation_of(result)
+    assert len(translation.attributes) + 1 < len(result.replay.importer.attributes.rows)
+    assert result.totals["references"][0] == len(translation.attribute_edges)
+    assert set(translation.attribute_edges["dst"]) <= set(translation.attributes["attribute_id"])
+
+
 def test_an_unknown_profile_is_refused():
     with pytest.raises(SurveyError, match="no profile '21'"):
         translate(CASES / "variant_cycle.ll", "21")

@@ -55,7 +55,7 @@ def translation_of(result: Forecast) -> Translation:
     """The tables of a forecast for one module."""
     exporter = result.replay.exporter
     rows, reached = exporter.attributes.rows.array, exporter.reach.nodes.array
-    printed = np.flatnonzero(rows["is_printed"])
+    printed = np.flatnonzero(rows["uses"])
     recursion = rows["recursion"][printed]
     made_from = reached["metadata"][rows["node"][printed]]
     attributes = {

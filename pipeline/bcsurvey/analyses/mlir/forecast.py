@@ -32,7 +32,7 @@ from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import Kind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.graph.walk import Walker
-from bcsurvey.kernels import NONE, U8, Vector
+from bcsurvey.kernels import NONE, U8, U32, Vector
 from bcsurvey.models.soundness.model import Soundness, common_soundness
 from bcsurvey.models.tbaa.build import read_model
 from bcsurvey.models.tbaa.model import Model
@@ -177,14 +177,14 @@ def forecast(
     subject: Subject, modules: Array, profile: Profile, settings: MlirSettings
 ) -> Forecast:
     batch, book = subject.batch, rule_book(profile)
-    reach, attributes = Reach(batch=batch, rules=book.rules), Attributes()
+    filled = Vector.of(U32, np.zeros(len(book.rules.defaults), np.uint32))
+    reach, attributes = Reach(batch=batch, rules=book.rules, filled=filled), Attributes()
     blocks = Blocks(walker=Walker(graph=batch.control_flow), function=NONE)
     code = Code(
         batch=batch,
         reach=reach,
         blocks=blocks,
         intrinsics=Vector.of(U8, intrinsics(batch, profile)),
-        fates=Vector.of(U8, np.zeros(len(batch.attribute_lists.offsets), np.uint8)),
     )
     replay = Replay(
         reach=reach,

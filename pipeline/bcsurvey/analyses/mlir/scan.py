@@ -70,10 +70,9 @@ def _constant(label: str, count: int) -> pa.Array:
 def _summary(result: Forecast, ids: Array) -> Rows:
     totals, kinds = result.totals, result.kinds
     composites = kinds[:, Kind.COMPOSITE_TYPE]
-    nodes = {
-        name: kinds[name].sum(axis=1, where=IS_DEBUG_KIND)
-        for name in ("input_nodes", "reached_nodes", "exported_nodes")
-    }
+    reached, exported = (
+        kinds[name][:, IS_DEBUG_KIND].sum(axis=1) for name in ("reached_nodes", "exported_nodes")
+    )
     return spec.MLIR.rows(
         **_keys(result, ids),
         verdict=labels(result.verdicts, spec.VERDICTS),
@@ -87,9 +86,9 @@ def _summary(result: Forecast, ids: Array) -> Rows:
         string_bytes=totals["string_bytes"],
         steps=totals["steps"],
         depth=totals["depth"],
-        input_nodes=nodes["input_nodes"],
-        reached_nodes=nodes["reached_nodes"],
-        exported_nodes=_where(result.exact, nodes["exported_nodes"]),
+        input_nodes=totals["debug_nodes"],
+        reached_nodes=reached,
+        exported_nodes=_where(result.exact, exported),
         exported_composites=_where(result.exact, composites["exported_nodes"]),
         dropped_records=result.dropped_records,
         losses=result.losses,
@@ -117,8 +116,9 @@ def _costs(result: Forecast, ids: Array, summary: pa.Table) -> Rows:
 
 def _kinds(result: Forecast, ids: Array) -> Rows:
     counts = result.kinds
-    modules, kinds = np.nonzero((counts["input_nodes"] * IS_DEBUG_KIND) | counts["attributes"])
-    rows = counts[modules, kinds]
+    is_met = ((counts["input_nodes"] != 0) & IS_DEBUG_KIND) | (counts["attributes"] != 0)
+    places = np.flatnonzero(is_met)
+    rows, (modules, kinds) = counts.take(places), np.divmod(places, len(KIND_NAMES))
     is_debug = IS_DEBUG_KIND[kinds]
     return spec.MLIR_KINDS.rows(
         **_keys(result, ids[modules]),
@@ -134,7 +134,7 @@ def _losses(result: Forecast, ids: Array) -> Rows:
     book, entries = result.book, result.entries
     effects = book.effects[entries["loss"]]
     ranked = np.lexsort((-entries["count"], effects, entries["module"]))
-    rows = entries[ranked]
+    rows = entries.take(ranked)
     return spec.MLIR_LOSSES.rows(
         **_keys(result, ids[rows["module"]]),
         effect=labels(effects[ranked], spec.EFFECTS),

@@ -15,6 +15,8 @@ from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_clear, map_get, map_put
 from bcsurvey.models.tbaa.formats import operand
 
+_AHEAD = 8  # In attachments.
+
 
 @kernel
 def check_attachments(code: Code, module: Module) -> None:
@@ -24,6 +26,8 @@ def check_attachments(code: Code, module: Module) -> None:
         attachment = code.batch.attachments[index]
         if attachment.kind in (AttachmentKind.DBG, AttachmentKind.TBAA):
             continue
+        coming = code.batch.attachments[min(index + _AHEAD, module.attachments_end - 1)]
+        code.batch.instructions.prefetch(coming.instruction)
         if attachment.name != name:
             name = attachment.name
             use, number = meaning(code.reach.rules, code.reach.words, code.batch, name)

@@ -44,23 +44,24 @@ def has_later_attribute(code: Code, module: Module) -> bool:
 
 @inlined
 def _fates(code: Code, attribute_list: int) -> int:
-    if attribute_list == NONE:
-        return 0
-    if code.fates[attribute_list] == 0:
-        code.fates[attribute_list] = _find_fates(code, attribute_list)
-    return code.fates[attribute_list]
+    return code.list_fates[attribute_list + 1]
 
 
 @kernel
-def _find_fates(code: Code, attribute_list: int) -> int:
+def find_fates(code: Code) -> None:
+    """Those of every group of the batch, and then those of every list."""
     batch, rules, lists = code.batch, code.reach.rules, code.batch.attribute_lists
-    fates: int = Fate.KNOWN
-    for edge in range(lists.offsets[attribute_list], lists.offsets[attribute_list + 1]):
-        group = batch.attribute_groups[lists.targets[edge]]
+    for row in range(len(batch.attribute_groups)):
+        group, fates = batch.attribute_groups[row], 0
+        fate_of = rules.function_fates if group.slot == FUNCTION_SLOT else rules.parameter_fates
         for index in range(group.attributes_begin, group.attributes_end):
-            kind: int = batch.attributes[index].kind
-            if kind == AttributeKind.CAPTURES and batch.attributes[index].value == 0:
-                kind = AttributeKind.NO_CAPTURE
-            is_whole = group.slot == FUNCTION_SLOT
-            fates |= rules.function_fates[kind] if is_whole else rules.parameter_fates[kind]
-    return fates
+            kind, value = batch.attributes[index].kind, batch.attributes[index].value
+            is_uncaptured = (kind == AttributeKind.CAPTURES) & (value == 0)
+            fates |= fate_of[AttributeKind.NO_CAPTURE if is_uncaptured else kind]
+        code.group_fates.append(fates)
+    code.list_fates.append(0)
+    for row in range(len(lists.offsets) - 1):
+        fates = 0
+        for edge in range(lists.offsets[row], lists.offsets[row + 1]):
+            fates |= code.group_fates[lists.targets[edge]]
+        code.list_fates.append(fates)

@@ -25,6 +25,12 @@ _PROBLEM_OF[ValueKind.BLOCK_ADDRESS] = Problem.BLOCK_ADDRESS
 _PROBLEM_OF[ValueKind.DSO_LOCAL_EQUIVALENT] = Problem.DSO_LOCAL_EQUIVALENT
 _PROBLEM_OF[ValueKind.NO_CFI] = Problem.NO_CFI
 _PROBLEM_OF[ValueKind.PTRAUTH] = Problem.PTRAUTH
+# Sets of kinds: all constants, and those that can be bad whatever their type.
+_CONSTANTS = (1 << ValueKind.INLINE_ASM) - 1
+_SUSPECTS = sum(
+    1 << kind
+    for kind in (ValueKind.GLOBAL, ValueKind.EXPRESSION, *_PROBLEM_OF.nonzero()[0].tolist())
+)
 
 
 @kernel
@@ -33,9 +39,14 @@ def survey_constants(code: Code, module: Module) -> None:
     code.base = module.values_begin
     code.has_bad_constants = False
     map_clear(code.addressed_blocks)
+    odd_types = 0
+    for index in range(module.types_begin, module.types_end):
+        row = code.batch.types[index]
+        odd_types += (row.kind == TypeKind.PPC_FP128) | row.is_scalable
+    suspects = _CONSTANTS if odd_types else _SUSPECTS
     for value in range(module.values_begin, module.values_end):
         kind = code.batch.values[value].kind
-        if kind < ValueKind.INLINE_ASM:
+        if suspects >> kind & 1:
             code.has_bad_constants |= _own_problem(code, value) != Problem.NONE
             if kind == ValueKind.BLOCK_ADDRESS:
                 _note_block(code, value)

@@ -18,7 +18,8 @@ class Code(Struct):
     reach: Reach  # For its rules and its ledger.
     blocks: Blocks
     intrinsics: Vector[U8]  # An Intrinsic for each global of the batch.
-    fates: Vector[U8]  # A set of Fate for each attribute list of the batch; 0 until it is known.
+    group_fates: Vector[U8]  # A set of Fate for each attribute group of the batch.
+    list_fates: Vector[U8]  # The same for NONE, and then for each attribute list.
     symbol: int  # The global in hand.
     constructor_lists: int  # How many have been met.
     bundle: int  # The next one.

@@ -1,7 +1,7 @@
 """Replays each module's trip through MLIR: roots, import, printing, export."""
 
 from bcsurvey.analyses.mlir.checks.alias_types import AliasTypes, check_tbaa
-from bcsurvey.analyses.mlir.checks.attributes import has_later_attribute
+from bcsurvey.analyses.mlir.checks.attributes import find_fates, has_later_attribute
 from bcsurvey.analyses.mlir.checks.state import Code, applies
 from bcsurvey.analyses.mlir.checks.symbols import check_code
 from bcsurvey.analyses.mlir.ledger import (
@@ -13,14 +13,14 @@ from bcsurvey.analyses.mlir.ledger import (
     open_ledger,
 )
 from bcsurvey.analyses.mlir.replay.blame import Blamer, add_cycle, rank_copies
-from bcsurvey.analyses.mlir.replay.tally import KINDS, Tally, count_input, count_output, counts_of
+from bcsurvey.analyses.mlir.replay.tally import Tally, count_input, count_output
 from bcsurvey.analyses.mlir.roots.order import add_root, is_kept
 from bcsurvey.analyses.mlir.roots.search import Roots, find_roots
 from bcsurvey.analyses.mlir.roots.unit_globals import take_unit_globals
 from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.analyses.mlir.rules.problems import Problem
 from bcsurvey.analyses.mlir.rules.recipes import index_words, is_among
-from bcsurvey.analyses.mlir.trip.attributes import spread_printed
+from bcsurvey.analyses.mlir.trip.attributes import count_uses
 from bcsurvey.analyses.mlir.trip.exporter import (
     Exporter,
     export_root,
@@ -78,11 +78,12 @@ def replay_modules(replay: Replay, modules: Vector[Loading]) -> None:
     """Afterwards the reach, the attributes and the exported nodes are those of the last module."""
     reach = replay.reach
     index_words(reach.rules, reach.words)
+    find_fates(replay.code)
     reset(replay.roots.blocks.walker)
     for index in range(len(modules)):
         loading = modules[index]
         module = reach.batch.modules[loading.module]
-        count_input(replay.tally, reach.batch, module)
+        count_input(replay.tally, reach, module)
         _load_and_import(replay, index, module, loading.problem)
         if not reach.rules.is_lossless:
             _check_loading(replay, module, loading)
@@ -130,13 +131,9 @@ def _check_loading(replay: Replay, module: Module, loading: Loading) -> None:
         blame_code(ledger, batch, problem, NONE, NONE, module.producer)
 
 
-@kernel
+@inlined
 def _debug_nodes(replay: Replay) -> int:
-    count = 0
-    for kind in range(KINDS):
-        if is_among(replay.reach.rules.debug_kinds, kind):
-            count += counts_of(replay.tally, kind).input_nodes
-    return count
+    return replay.tally.totals.last().debug_nodes
 
 
 @kernel
@@ -189,7 +186,7 @@ def _print_and_export(replay: Replay) -> None:
     for index in range(len(roots)):
         attribute = result_of(importer, roots[index])
         if attribute != NONE:
-            importer.attributes.rows[attribute].is_printed = True
+            importer.attributes.rows[attribute].uses = 1
             if importer.stopped_by == Problem.NONE:
                 node = export_root(replay.exporter, attribute)
                 if node != NONE and is_kept(replay.roots.exported, roots[index]):
@@ -197,8 +194,8 @@ def _print_and_export(replay: Replay) -> None:
     spread_used(replay.exporter)
     for index in range(len(importer.pending)):  # What an import that was cut short had in hand.
         if importer.pending[index] != NONE:
-            importer.attributes.rows[importer.pending[index]].is_printed = True
-    replay.tally.totals.last().references = spread_printed(importer.attributes)
+            importer.attributes.rows[importer.pending[index]].uses = 1
+    replay.tally.totals.last().references = count_uses(importer.attributes)
 
 
 @kernel
@@ -254,12 +251,12 @@ def _blame_flaws(replay: Replay) -> None:
     rows = importer.attributes.rows
     flaws.assign(len(replay.reach.nodes), Problem.NONE)
     for index in range(len(rows)):
-        if rows[index].flaw != Problem.NONE and rows[index].is_printed:
+        if rows[index].flaw != Problem.NONE and rows[index].uses > 0:
             flaws[rows[index].node] = rows[index].flaw
     for node in range(len(importer.translations)):
         # Nodes that differ only in what is lost share an attribute, and each is to blame.
         attribute = importer.translations[node].attribute
-        if flaws[node] == Problem.NONE and attribute != NONE and rows[attribute].is_printed:
+        if flaws[node] == Problem.NONE and attribute != NONE and rows[attribute].uses > 0:
             flaws[node] = rows[attribute].flaw
         if flaws[node] != Problem.NONE:
             _blame(replay, flaws[node], node)

@@ -11,8 +11,9 @@ class Blocks(Struct):
     walker: Walker
     function: int  # The global that the rest is about. Begin with NONE.
     post_order: Vector[I32]  # MLIR takes them from the last.
-    base: int  # The function's first instruction.
-    block_of: Vector[I32]  # By instruction, from `base`; NONE where the entry does not lead.
+    begin: int  # The function's instructions.
+    end: int
+    is_all_live: bool
 
 
 @kernel
@@ -22,8 +23,9 @@ def order_blocks(blocks: Blocks, batch: Batch, symbol: int) -> None:
         blocks.walker.marks[index] = Mark.UNSEEN
     blocks.function = symbol
     blocks.post_order.clear()
-    blocks.base = function.instructions_begin
-    blocks.block_of.assign(function.instructions_end - blocks.base, NONE)
+    blocks.begin, blocks.end = function.instructions_begin, function.instructions_end
+    dead = blocks.end - blocks.begin
+    blocks.is_all_live = False
     if function.blocks_begin == function.blocks_end:
         return
     start(blocks.walker, function.blocks_begin)
@@ -33,15 +35,31 @@ def order_blocks(blocks: Blocks, batch: Batch, symbol: int) -> None:
         if event == Event.LEAVE:
             blocks.post_order.append(blocks.walker.node)
             block = batch.blocks[blocks.walker.node]
-            for instruction in range(block.instructions_begin, block.instructions_end):
-                blocks.block_of[instruction - blocks.base] = blocks.walker.node
+            dead -= block.instructions_end - block.instructions_begin
+    blocks.is_all_live = dead == 0
+
+
+@kernel
+def block_of(blocks: Blocks, batch: Batch, instruction: int) -> int:
+    """For one of the function's instructions; NONE if no block holds it."""
+    function = batch.globals[blocks.function]
+    low, high = function.blocks_begin, function.blocks_end
+    while low < high:
+        middle = (low + high) >> 1
+        is_later = batch.blocks[middle].instructions_end <= instruction
+        low, high = (middle + 1, high) if is_later else (low, middle)
+    return low if low < function.blocks_end else NONE
 
 
 @inlined
-def is_live(blocks: Blocks, instruction: int) -> bool:
+def is_live(blocks: Blocks, batch: Batch, instruction: int) -> bool:
     """Whether an instruction is in the function and can be reached from its entry."""
-    index = instruction - blocks.base
-    return 0 <= index < len(blocks.block_of) and blocks.block_of[index] != NONE
+    if not blocks.begin <= instruction < blocks.end:
+        return False
+    if blocks.is_all_live:
+        return True
+    block = block_of(blocks, batch, instruction)
+    return block != NONE and blocks.walker.marks[block] == Mark.SEEN
 
 
 @inlined
@@ -49,4 +67,4 @@ def is_reached(blocks: Blocks, batch: Batch, function: int, instruction: int) ->
     """As `is_live`, in a function that may not be ordered yet."""
     if blocks.function != function:
         order_blocks(blocks, batch, function)
-    return is_live(blocks, instruction)
+    return is_live(blocks, batch, instruction)

@@ -1,7 +1,7 @@
 """Which debug records MLIR keeps, and where it moves them: to just after their value."""
 
 from bcsurvey.analyses.mlir.ledger import blame_code, lose
-from bcsurvey.analyses.mlir.roots.blocks import Blocks, is_live
+from bcsurvey.analyses.mlir.roots.blocks import Blocks, block_of, is_live
 from bcsurvey.analyses.mlir.roots.order import Order, add_location, add_root
 from bcsurvey.analyses.mlir.rules.losses import Lost
 from bcsurvey.analyses.mlir.rules.problems import Problem
@@ -41,21 +41,22 @@ def start_function(records: Records, function: Global) -> None:
     records.postponed.clear()
     records.placed.clear()
     map_clear(records.constants)
-    records.first_at.assign(_INSTRUCTIONS + len(records.blocks.block_of), NONE)
-    records.tops.assign(len(records.blocks.block_of), NONE)
-    records.met_at.assign(len(records.blocks.block_of), NONE)
+    count = function.instructions_end - function.instructions_begin
+    records.first_at.assign(_INSTRUCTIONS + count, NONE)
+    records.tops.assign(count, NONE)
+    records.met_at.assign(count, NONE)
     for record in range(function.records_end - 1, function.records_begin - 1, -1):
         batch.values.prefetch(batch.records[record].value)
         instruction = batch.records[record].instruction
         if function.instructions_begin <= instruction < function.instructions_end:
-            records.met_at[instruction - records.blocks.base] = record
+            records.met_at[instruction - records.blocks.begin] = record
 
 
 @inlined
 def meet_records(records: Records, order: Order, instruction: int) -> None:
     """Takes those that stand before an instruction."""
     batch = records.reach.batch
-    record = records.met_at[instruction - records.blocks.base]
+    record = records.met_at[instruction - records.blocks.begin]
     while NONE < record < len(batch.records) and batch.records[record].instruction == instruction:
         _meet_record(records, order, record, batch.instructions[instruction])
         record += 1
@@ -63,7 +64,7 @@ def meet_records(records: Records, order: Order, instruction: int) -> None:
 
 @inlined
 def place_after(records: Records, instruction: int) -> int:
-    return _INSTRUCTIONS + instruction - records.blocks.base
+    return _INSTRUCTIONS + instruction - records.blocks.begin
 
 
 @inlined
@@ -83,7 +84,7 @@ def _meet_record(records: Records, order: Order, index: int, instruction: Instru
     elif record.kind == DebugRecordKind.LABEL:
         add_location(order, batch, record.scope, record.inlined_at)
         add_root(order, batch, record.variable)
-        is_placed = is_live(records.blocks, record.instruction)
+        is_placed = is_live(records.blocks, batch, record.instruction)
         _keep(records, index, place_after(records, record.instruction) if is_placed else _UNDEFINED)
     else:
         records.postponed.append(index)
@@ -114,7 +115,7 @@ def export_entry_records(records: Records, order: Order) -> None:
     the first record stands in. This is the one guess in the replay; only the export feels it.
     """
     export_records(records, order, _ARGUMENTS)
-    for place in range(_INSTRUCTIONS + len(records.blocks.block_of), len(records.first_at)):
+    for place in range(place_after(records, records.blocks.end), len(records.first_at)):
         export_records(records, order, place)
     export_records(records, order, _UNDEFINED)
 
@@ -141,7 +142,9 @@ def _loss_of(records: Records, record: DebugRecord) -> int:
     if kind_of(batch, record.value_metadata) == Kind.ARG_LIST:
         return Lost.ARGUMENT_LIST
     definition = _definition(batch, record)
-    if record.value == NONE or (definition != NONE and not is_live(records.blocks, definition)):
+    if record.value == NONE or (
+        definition != NONE and not is_live(records.blocks, batch, definition)
+    ):
         return Lost.NO_VALUE
     return Lost.DECLARE_VALUE if record.kind == DebugRecordKind.DECLARE_VALUE else NONE
 
@@ -159,24 +162,25 @@ def _place_of(records: Records, record: DebugRecord) -> int:
     """As `setDebugIntrinsicBuilderInsertionPoint`."""
     batch, blocks = records.reach.batch, records.blocks
     after = _definition(batch, record)
-    if not is_live(blocks, after):
+    if not is_live(blocks, batch, after):
         return _place_in_entry(records, record.value)
-    block, flow = blocks.block_of[after - blocks.base], batch.control_flow
-    has_successor = flow.offsets[block] < flow.offsets[block + 1]
-    if batch.instructions[after].opcode == Opcode.PHI:
-        after = max(after, _top_of(records, block))
+    opcode, flow = batch.instructions[after].opcode, batch.control_flow
+    if opcode == Opcode.PHI:
+        after = max(after, _top_of(records, block_of(blocks, batch, after)))
         if batch.instructions[after].opcode != Opcode.PHI:
             _blame(records, Problem.DISPLACED_LANDING_PAD, record)
-    elif batch.instructions[after].opcode == Opcode.INVOKE and has_successor:
-        after = batch.blocks[flow.targets[flow.offsets[block]]].instructions_end - 1
-    return place_after(records, after) if is_live(blocks, after) else _UNDEFINED
+    elif opcode == Opcode.INVOKE:
+        block = block_of(blocks, batch, after)
+        if flow.offsets[block] < flow.offsets[block + 1]:
+            after = batch.blocks[flow.targets[flow.offsets[block]]].instructions_end - 1
+    return place_after(records, after) if is_live(blocks, batch, after) else _UNDEFINED
 
 
 @inlined
 def _top_of(records: Records, index: int) -> int:
     """A block's last phi, or its landing pad."""
     batch, block = records.reach.batch, records.reach.batch.blocks[index]
-    first = block.instructions_begin - records.blocks.base
+    first = block.instructions_begin - records.blocks.begin
     top = max(records.tops[first], block.instructions_begin - 1)
     while top + 1 < block.instructions_end and batch.instructions[top + 1].opcode in _AT_THE_TOP:
         top += 1

@@ -108,6 +108,7 @@ class RuleBook:
             weights=Vector.of(I64, weights),
             triggers=Vector.of(I64, triggers),
             slot_losses=Vector.of(I16, slot_losses),
+            lossy_slots=Vector.of(I32, np.flatnonzero(slot_losses)),
             steps=_vector(Step, self._steps),
             words=_vector(Word, words),
             text=Vector.of(U8, np.frombuffer(text, np.uint8)),

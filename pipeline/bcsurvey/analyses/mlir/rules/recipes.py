@@ -82,11 +82,10 @@ class Use(IntEnum):
 class Fate(IntEnum):
     """What happens to an attribute, or to some in a list. These are bits."""
 
-    KNOWN = 1
-    LOST_FROM_FUNCTION = 2
-    LOST_FROM_CALL = 4
-    BREAKS_FUNCTION = 8  # It is lost, and an argument is then passed in another way.
-    BREAKS_CALL = 16
+    LOST_FROM_FUNCTION = 1
+    LOST_FROM_CALL = 2
+    BREAKS_FUNCTION = 4  # It is lost, and an argument is then passed in another way.
+    BREAKS_CALL = 8
 
 
 class Word(Row):
@@ -105,6 +104,7 @@ class Rules(Struct):
     weights: Vector[I64]  # In the hash of what is kept; 0 unless it is kept just as it is.
     triggers: Vector[I64]  # The steps that are due unless it has its default.
     slot_losses: Vector[I16]  # What is lost unless it has its default; or `Lost.NOTHING`.
+    lossy_slots: Vector[I32]  # Those that can lose something.
     steps: Vector[Step]
     words: Vector[Word]
     text: Vector[U8]

@@ -6,7 +6,7 @@ tiny and have just been used, where one large hash table would miss the processo
 
 from enum import IntEnum
 
-from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach, ReachedNode
+from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, FollowedEdge, Reach, ReachedNode
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
 
@@ -24,9 +24,9 @@ class Attribute(Row):
     node: I32  # The first that gave it. That is also its recursion id, if it has one.
     operands_begin: I32
     operands_end: I32
+    uses: I32  # It is printed if it has any.
     recursion: U8
     flaw: U8  # A Problem.
-    is_printed: bool
     # Copied from its node, which the export then seldom has to fetch.
     kind: U8
     last_round: U8
@@ -59,23 +59,8 @@ def clear_attributes(attributes: Attributes) -> None:
 
 
 @inlined
-def intern(
-    attributes: Attributes, reach: Reach, row: int, recursion: int, operands: Vector[I32]
-) -> int:
-    """The attribute of a node whose edges gave the last of `operands`."""
-    node = reach.nodes[row]
-    begin = len(operands) - (node.edges_end - node.edges_begin)
-    content, newest = content_of(reach, node, operands, begin)
-    if recursion != Recursion.NONE:
-        content = mix(content, ~row)
-    found = first_with(attributes, content, newest, len(attributes.rows))
-    if found == len(attributes.rows):
-        attribute = _add(attributes, reach, row, recursion)
-        attribute.flaw = node.flaw
-        attribute.operands_begin = len(attributes.operands)
-        attributes.operands.extend(operands, begin, len(operands))
-        attribute.operands_end = len(attributes.operands)
-    return found
+def operand_hash(edge: FollowedEdge, operand: int) -> int:
+    return mix(edge.position << 39 | edge.field << 31, operand)
 
 
 @inlined
@@ -85,9 +70,9 @@ def content_of(
     """The hash of a node that has these operands, and the newest of them."""
     content, newest = node.shape, NULL_TYPE
     for index in range(node.edges_end - node.edges_begin):
-        operand, edge = operands[begin + index], reach.edges[node.edges_begin + index]
+        operand = operands[begin + index]
         if operand != NONE:
-            content += mix(edge.position << 39 | edge.field << 31, operand)
+            content += operand_hash(reach.edges[node.edges_begin + index], operand)
             newest = max(newest, operand)
     return content, newest
 
@@ -116,7 +101,7 @@ def first_with(attributes: Attributes, content: int, newest: int, candidate: int
 
 
 @inlined
-def _add(attributes: Attributes, reach: Reach, row: int, recursion: int) -> Attribute:
+def add_attribute(attributes: Attributes, reach: Reach, row: int, recursion: int) -> Attribute:
     attribute, node = attributes.rows.push(), reach.nodes[row]
     attribute.node = row
     attribute.recursion = recursion
@@ -128,24 +113,24 @@ def _add(attributes: Attributes, reach: Reach, row: int, recursion: int) -> Attr
 
 
 @kernel
-def new_self_reference(attributes: Attributes, reach: Reach, row: int) -> int:
-    _add(attributes, reach, row, Recursion.SELF_REFERENCE)
-    return len(attributes.rows) - 1
+def count_uses(attributes: Attributes) -> int:
+    """Adds to `uses` those by printed attributes, and gives their number.
 
-
-@kernel
-def spread_printed(attributes: Attributes) -> int:
-    """Marks all that the marked attributes refer to, and counts those references.
-
-    One sweep does, as operands are older.
+    Nearly all are printed, so it counts every use and takes back the rest, the newest first.
     """
-    references = 0
-    for index in range(len(attributes.rows) - 1, -1, -1):
-        attribute = attributes.rows[index]
-        if attribute.is_printed:
-            for place in range(attribute.operands_begin, attribute.operands_end):
-                operand = attributes.operands[place]
-                if operand != NONE:
-                    attributes.rows[operand].is_printed = True
-                    references += 1
+    rows, operands, references = attributes.rows, attributes.operands, 0
+    for place in range(len(operands)):
+        references += _add_use(rows, operands[place], 1)
+    for index in range(len(rows) - 1, -1, -1):
+        if rows[index].uses == 0:
+            for place in range(rows[index].operands_begin, rows[index].operands_end):
+                references += _add_use(rows, operands[place], -1)
     return references
+
+
+@inlined
+def _add_use(rows: Vector[Attribute], operand: int, count: int) -> int:
+    if operand == NONE:
+        return 0
+    rows[operand].uses += count
+    return count

@@ -13,12 +13,15 @@ from bcsurvey.analyses.mlir.rules.profiles import OnNull
 from bcsurvey.analyses.mlir.trip.attributes import (
     Attributes,
     Recursion,
+    add_attribute,
     clear_attributes,
-    intern,
-    new_self_reference,
+    content_of,
+    first_with,
+    operand_hash,
 )
 from bcsurvey.analyses.mlir.trip.reach import NULL_TYPE, Reach, index_of, prefetch_node, read_node
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.hashing import mix
 
 _EDGES_PER_STEP = 8
 """A step may look at this many edges on average, so that long lists cannot outrun the budget."""
@@ -42,6 +45,8 @@ class Translation(Row):
 class _Frame(Row):
     began: I64  # In steps.
     referred_to: I64  # The step at which a result last came to depend on it.
+    content: I64  # This and the next: what `content_of` gives for its operands so far.
+    newest: I32
     node: I32
     edge: I32
     end: I32
@@ -140,7 +145,8 @@ def _dependent_result(importer: Importer, frame: _Frame, node: int) -> int:
     if known.open_frames == 0 or not importer.reach.nodes[node].is_recursive:
         return _NO_RESULT
     if known.self_reference == 0:
-        known.self_reference = new_self_reference(importer.attributes, importer.reach, node)
+        known.self_reference = len(importer.attributes.rows)
+        add_attribute(importer.attributes, importer.reach, node, Recursion.SELF_REFERENCE)
     _depend(importer, frame, known.open_frames - 1)
     return known.self_reference
 
@@ -156,7 +162,10 @@ def _depend(importer: Importer, frame: _Frame, outer: int) -> None:
 def _accept(importer: Importer, frame: _Frame, attribute: int) -> None:
     importer.pending.append(attribute)
     frame.edge += 1
-    if attribute == NONE:
+    if attribute != NONE:
+        frame.content += operand_hash(importer.reach.edges[frame.edge - 1], attribute)
+        frame.newest = max(frame.newest, attribute)
+    else:
         frame.has_null = True
         reach = importer.reach
         on_null = reach.rules.steps[reach.edges[frame.edge - 1].step].on_null
@@ -186,6 +195,7 @@ def _begin(importer: Importer, metadata: int) -> bool:
     importer.edges += node.edges_end - node.edges_begin
     frame = stack.push()
     frame.began = importer.steps
+    frame.content = node.shape
     frame.node = target
     frame.edge = node.edges_begin
     frame.end = node.edges_end
@@ -221,7 +231,7 @@ def _finish(importer: Importer) -> None:
     attribute = NONE
     if not frame.has_failed:
         recursion = Recursion.DEFINITION if frame.innermost == top else Recursion.NONE
-        attribute = intern(importer.attributes, reach, frame.node, recursion, importer.pending)
+        attribute = _intern(importer, frame, recursion)
         if flaw != Problem.NONE:
             importer.attributes.rows[attribute].flaw = flaw
     elif known.count == 1:
@@ -246,6 +256,20 @@ def _finish(importer: Importer) -> None:
             caller.outermost = min(caller.outermost, frame.outermost)
         _accept(importer, caller, attribute)
     stack.drop()
+
+
+@inlined
+def _intern(importer: Importer, frame: _Frame, recursion: int) -> int:
+    attributes = importer.attributes
+    content = frame.content if recursion == Recursion.NONE else mix(frame.content, ~frame.node)
+    found = first_with(attributes, content, frame.newest, len(attributes.rows))
+    if found == len(attributes.rows):
+        attribute = add_attribute(attributes, importer.reach, frame.node, recursion)
+        attribute.flaw = importer.reach.nodes[frame.node].flaw
+        attribute.operands_begin = len(attributes.operands)
+        attributes.operands.extend(importer.pending, frame.pending_begin, len(importer.pending))
+        attribute.operands_end = len(attributes.operands)
+    return found
 
 
 @inlined
@@ -284,4 +308,5 @@ def _spread_nulls(importer: Importer, frame: _Frame) -> int:
             for other in range(node.edges_begin, node.edges_end):
                 if reach.edges[other].field == edge.field:
                     pending[shift + other] = NONE
+    frame.content, frame.newest = content_of(reach, node, pending, frame.pending_begin)
     return flaw

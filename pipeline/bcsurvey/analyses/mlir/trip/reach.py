@@ -28,6 +28,7 @@ NULL_TYPE = 0
 """The node, the kind and the attribute that stand for `void` in a signature."""
 
 _CACHE_LINE = 16  # In operands.
+_HAS_WIDE_NUMBER = -1 << 63  # No step has this bit, and no other operand is below its default.
 _KNOWN_FLAGS = (1 << 30) - 1 - (1 << 17) - (1 << 21)  # MLIR's `DIFlags`.
 _DISTINCT_TAGS = (Tag.CLASS_TYPE, Tag.ENUMERATION_TYPE, Tag.STRUCTURE_TYPE, Tag.UNION_TYPE)
 _LAST_ENCODING, _FIRST_HP_ENCODING, _LAST_HP_ENCODING = 0x12, 0x81, 0x86  # Those with a name.
@@ -79,10 +80,10 @@ class Reach(Struct):
     nodes: Vector[ReachedNode]
     edges: Vector[FollowedEdge]
     texts: Vector[Text]
-    operands: Vector[I32]  # Those of the node in hand, and whatever follows, up to `SLOTS`.
+    padded: Vector[I32]  # `SLOTS` operands, for a node near the end of the batch's.
     base: int  # The module's first metadata.
     node_of: Vector[I32]  # By `index_of`; NONE until it is read.
-    filled: Vector[U32]  # By slot: the nodes in which it does not have its default.
+    filled: Vector[U32]  # By slot, from zeros: the nodes in which it lacks its default.
     invalid: int  # Metadata for which LLVM would strip all debug info, or NONE.
     local_imports: Vector[_LocalImport]
     first_local_import: IntMap  # By subprogram.
@@ -94,7 +95,6 @@ def start_reach(reach: Reach, begin: int, end: int) -> None:
     reach.base = begin
     reach.invalid = NONE
     reach.node_of.assign(1 + end - begin, NONE)
-    reach.filled.assign(len(reach.rules.defaults), 0)
     reach.edges.clear()
     reach.texts.clear()
     reach.local_imports.clear()
@@ -106,10 +106,11 @@ def start_reach(reach: Reach, begin: int, end: int) -> None:
 
 @kernel
 def finish_reach(reach: Reach) -> None:
-    """Enters what the slots lost in the ledger."""
-    for slot in range(len(reach.filled)):
-        if reach.filled[slot] != 0:
-            reach.ledger.counts[reach.rules.slot_losses[slot]] += reach.filled[slot]
+    """Moves what the slots lost to the ledger."""
+    for index in range(len(reach.rules.lossy_slots)):
+        slot = reach.rules.lossy_slots[index]
+        reach.ledger.counts[reach.rules.slot_losses[slot]] += reach.filled[slot]
+        reach.filled[slot] = 0
 
 
 @inlined
@@ -213,33 +214,36 @@ def _take_slots(reach: Reach, node: ReachedNode, recipe: Recipe) -> tuple[int, i
     record = batch.metadata[node.metadata]
     first, slots, count = record.first, recipe.slots_begin, min(record.count, recipe.slot_count)
     batch.operands.prefetch(first - _CACHE_LINE)  # Its lists are written just before it.
-    operands = reach.operands
-    operands.clear()
-    operands.extend(batch.operands, first, min(first + SLOTS, len(batch.operands)))
-    operands.resize(SLOTS)
-    shape = present = negative = due = 0
+    operands = batch.operands
+    if first + SLOTS > len(operands):
+        reach.padded.clear()
+        reach.padded.extend(operands, first, len(operands))
+        reach.padded.resize(SLOTS)
+        operands, first = reach.padded, 0
+    shape = present = due = 0
     for position in range(SLOTS):  # With no branch and a fixed length, LLVM vectorises it.
-        default = rules.defaults[slots + position]
-        change = (operands[position] - default) * (position < count)
+        slot = slots + position
+        change = (operands[first + position] - rules.defaults[slot]) * (position < count)
         differs = int(change != 0)
-        shape += rules.weights[slots + position] * change
-        due |= rules.triggers[slots + position] & -differs
-        reach.filled[slots + position] += differs
+        shape += rules.weights[slot] * change
+        due |= rules.triggers[slot] & -differs | change & _HAS_WIDE_NUMBER
+        reach.filled[slot] += differs
         present |= differs << position
-        negative |= int(default + change < 0) << position
-    wide = negative & recipe.numbers
-    while wide != 0:  # These were indices, where equal numbers must hash alike.
-        position = trailing_zeros(wide)
-        operand = operands[position]
-        shape += rules.weights[slots + position] * (mix(0, batch.wide_scalars[~operand]) - operand)
-        wide &= wide - 1
+    numbers = present & recipe.numbers if due & _HAS_WIDE_NUMBER else 0
+    while numbers != 0:  # A wide one is an index, where equal numbers must hash alike.
+        position = trailing_zeros(numbers)
+        operand = operands[first + position]
+        if operand < 0:
+            wide = mix(0, batch.wide_scalars[~operand])
+            shape += rules.weights[slots + position] * (wide - operand)
+        numbers &= numbers - 1
     texts = present & recipe.texts
     while texts != 0:
         text = reach.texts.push()  # Measured later, in a loop that need not wait for each.
         text.node = len(reach.nodes) - 1
-        text.metadata = operands[trailing_zeros(texts)]
+        text.metadata = operands[first + trailing_zeros(texts)]
         texts &= texts - 1
-    return shape, present, due | recipe.always_due
+    return shape, present, due & ~_HAS_WIDE_NUMBER | recipe.always_due
 
 
 @inlined
