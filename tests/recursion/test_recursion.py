@@ -70,6 +70,7 @@ def test_cycles_without_types():
         ("compile-unit", 4, "total"),
         ("self-reference", 1, None),
     }
+    assert components.filter(size=1)["cycle"].item() == "(unnamed) -> (unnamed)"
 
 
 def test_a_vtable_holder_is_a_kind_of_the_component():
@@ -124,7 +125,8 @@ def test_a_long_ring_stays_within_the_budget():
     tables = tables_of(assemble(text + "@g = external global %s0", version=14), only=["recursion"])
     assert tables["recursion"]["recursive_structs"].item() == size
     assert 0 < tables["recursive_types"]["cycle_id"].count() < size
-    assert tables["components"]["cycle"].item().count("->") == 33
+    *names, gap, last = tables["components"]["cycle"].item().split(" -> ")
+    assert (len(set(names)), gap, last) == (32, "...", names[0])
 
 
 def test_a_long_name_that_many_nodes_share_is_cut():

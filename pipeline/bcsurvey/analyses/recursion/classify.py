@@ -13,9 +13,8 @@ from bcsurvey.analyses.recursion.state import (
     is_type,
     name_in,
 )
-from bcsurvey.analyses.recursion.witnesses import describe_component, describe_types, prefetch_names
-from bcsurvey.bitcode.kinds import Field
-from bcsurvey.bitcode.texts import end_text
+from bcsurvey.analyses.recursion.witnesses import describe_component, describe_types, write_cycles
+from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.graph import components, cycles
 from bcsurvey.graph.components import admit, explore
 from bcsurvey.kernels import NONE, entry, inlined, kernel
@@ -33,7 +32,6 @@ def find_recursion(search: Recursion) -> None:
     search.levels.resize(nodes)
     search.causes.resize(nodes)
     search.paths.regions.assign(nodes, NONE)
-    end_text(search.cycle_texts)
     components.reset(search.components)
     cycles.reset(search.paths)
     for index in range(len(search.batch.modules)):
@@ -47,6 +45,7 @@ def find_recursion(search: Recursion) -> None:
         else:
             rank_type_edges(search.batch, layers.levels, module.types_begin, module.types_end)
             _search_module(search, module.types_begin, module.types_end)
+    write_cycles(search)
 
 
 @kernel
@@ -59,14 +58,14 @@ def _search_module(search: Recursion, begin: int, end: int) -> None:
     for node in range(begin, end):
         types += is_type(search, node)
         admit(found, node)
+        if search.is_metadata:  # For the names, which are read out of order.
+            search.batch.operands.prefetch(search.batch.metadata[node].first)
     search.totals[search.module].types = types
     # Every cycle has a forward edge, to a node that comes no earlier, and writers make few.
     for edge in range(graph.offsets[begin], graph.offsets[end]):
         if graph.targets[edge] >= search.edge_sources[edge]:
             explore(found, graph.targets[edge], Level.COMPILE_UNIT)
     for index in range(len(found.components)):
-        if search.is_metadata:
-            prefetch_names(search, index)
         _classify(search, index)
 
 
@@ -84,17 +83,26 @@ def _classify(search: Recursion, index: int) -> None:
 
     # The parts that it falls into are appended, and dropped again once they are dealt with.
     whole_components, whole_members = len(found.components), len(found.members)
-    _take_apart(search, row, begin, end, Level.COMPILE_UNIT)
+    _take_apart(search, row, begin, end, _highest_level(search, begin, end))
     part = whole_components
     while part < len(found.components):
         first, last = found.components[part].begin, found.components[part].end
         _take_apart(search, row, first, last, search.levels[found.members[first]] - 1)
         part += 1
-    found.components.resize(whole_components)
-    found.members.resize(whole_members)
-
-    _mark_region(search, begin, end)
+    if part > whole_components:
+        found.components.resize(whole_components)
+        found.members.resize(whole_members)
+        _mark_region(search, begin, end)
     describe_component(search, row, describe_types(search, row, begin, end))
+
+
+@inlined
+def _highest_level(search: Recursion, begin: int, end: int) -> int:
+    """That the edges of `members[begin:end]` can have."""
+    units = 0
+    for index in range(begin, end if search.is_metadata else begin):
+        units += search.batch.metadata[search.components.members[index]].kind == Kind.COMPILE_UNIT
+    return Level.COMPILE_UNIT if units else Level.MEMBERSHIP
 
 
 @kernel
@@ -102,7 +110,7 @@ def _take_apart(search: Recursion, row: FoundComponent, begin: int, end: int, li
     """Takes the cause of `members[begin:end]`, which edges up to `limit` hold together."""
     found = search.components
     _mark_region(search, begin, end)
-    source, edge, lowest_forward = _survey_edges(search, begin, end, limit)
+    source, edge, may_hold_parts = _survey_edges(search, begin, end, limit)
     level = found.layers.levels[edge]
     cause = _cause(search, begin, end, edge)
     if cause < row.cause or row.kinds == 0:
@@ -112,7 +120,7 @@ def _take_apart(search: Recursion, row: FoundComponent, begin: int, end: int, li
     for index in range(begin, end):
         search.levels[found.members[index]] = level
         search.causes[found.members[index]] = cause
-    if lowest_forward < level:
+    if may_hold_parts:
         for index in range(begin, end):
             admit(found, found.members[index])
         for index in range(begin, end):
@@ -127,11 +135,11 @@ def _mark_region(search: Recursion, begin: int, end: int) -> None:
 
 
 @inlined
-def _survey_edges(search: Recursion, begin: int, end: int, limit: int) -> tuple[int, int, int]:
+def _survey_edges(search: Recursion, begin: int, end: int, limit: int) -> tuple[int, int, bool]:
     """Looks at the marked region's edges up to `limit`.
 
-    Gives the source of one of the highest level, preferably a `scope`; that edge; and the lowest
-    level of a forward edge, below which there can be no cycle.
+    Gives the source of the first of the highest level, preferably a `scope`; that edge; and
+    whether a forward edge has a lower level, without which no cycle is left below it.
     """
     layers = search.components.layers
     best = source = best_rank = NONE
@@ -145,7 +153,9 @@ def _survey_edges(search: Recursion, begin: int, end: int, limit: int) -> tuple[
             if rank > best_rank:
                 best, source, best_rank = edge, node, rank
             lowest_forward = min(lowest_forward, level if is_inside & (target >= node) else limit)
-    return source, best, lowest_forward
+        if (best_rank > 2 * limit) & (lowest_forward < limit):  # The rest can change nothing.
+            break
+    return source, best, lowest_forward < layers.levels[best]
 
 
 @inlined

@@ -18,7 +18,7 @@ from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column, text_colum
 from bcsurvey.graph.adjacency import LayeredGraph
 from bcsurvey.graph.components import ComponentSearch
 from bcsurvey.graph.cycles import PathSearch
-from bcsurvey.kernels import Vector
+from bcsurvey.kernels import NONE, Vector
 from bcsurvey.schema import Rows, labels, nullable
 
 KEEPS = Keep.GRAPH
@@ -35,16 +35,16 @@ def analyse(context: Context) -> Iterator[Rows]:
     of_both = totals.array
 
     def composites(counts: npt.NDArray[Any]) -> Any:
-        return np.ma.masked_array(counts, context.lost_debug_info)
+        return nullable(np.where(context.lost_debug_info, NONE, counts))
 
+    structs = of_both["on_cycles"] - of_metadata["on_cycles"]
     yield spec.RECURSION.rows(
         module_id=context.module_ids,
         composites=composites(of_metadata["types"]),
         composites_on_cycles=composites(of_metadata["on_cycles"]),
         data_recursive_composites=composites(of_metadata["data_recursive"]),
-        recursive_structs=np.ma.masked_array(
-            of_both["on_cycles"] - of_metadata["on_cycles"],
-            context.batch.modules.array["from_text"],
+        recursive_structs=nullable(
+            np.where(context.batch.modules.array["from_text"], NONE, structs)
         ),
         components=of_both["components"],
         largest_component=of_both["largest"],

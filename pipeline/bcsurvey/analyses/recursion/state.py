@@ -91,6 +91,7 @@ class Recursion(Struct):
     found: Vector[FoundComponent]
     types: Vector[FoundType]
     steps: Vector[Step]
+    cycle_names: Vector[I32]  # What `cycle_texts` is written from.
     cycle_texts: Texts  # One for each component.
     longest_name: int  # In those, in bytes.
 

@@ -12,34 +12,20 @@ from bcsurvey.analyses.recursion.state import (
 )
 from bcsurvey.bitcode.access import scalar
 from bcsurvey.bitcode.kinds import Field
-from bcsurvey.bitcode.texts import Texts, end_text
+from bcsurvey.bitcode.texts import end_text
 from bcsurvey.graph.cycles import Hop, shortest_path
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _MOST_NAMES = 32  # In the text of a component's cycle.
-_MOST_PREFETCHED = 8
+_AHEAD = 8  # In names.
+_GAP, _END = -2, -3  # Among names: the rest is left out, and the cycle ends.
 _NAMELESS = 1 << 40  # Ranks a cycle from a nameless type after all others.
 # Nearly every struct, function and loop has such a cycle, and its steps would tell nothing.
 _COMMONPLACE = (Cause.MEMBERSHIP, Cause.SELF_REFERENCE)
-_ARROW, _ELLIPSIS, _UNNAMED = (tuple(text) for text in (b" -> ", b"...", b"(unnamed)"))
-
-
-@kernel
-def prefetch_names(search: Recursion, current: int) -> None:
-    """Most components are tiny, and waiting for their names would take longer than all else.
-
-    A name is two reads from memory away, so this looks two components ahead.
-    """
-    batch, found = search.batch, search.components
-    if current + 2 >= len(found.components):
-        return
-    later, coming = found.components[current + 2], found.components[current + 1]
-    for index in range(later.begin, min(later.end, later.begin + _MOST_PREFETCHED)):
-        batch.operands.prefetch(batch.metadata[found.members[index]].first)
-    for index in range(coming.begin, min(coming.end, coming.begin + _MOST_PREFETCHED)):
-        name = name_in(search, found.members[index])
-        if name != NONE:
-            batch.text.prefetch(batch.string_offsets[name])
+_ARROW, _ELLIPSIS, _UNNAMED = (
+    int.from_bytes(text, "little") for text in (b" -> ", b"...", b"unnamed)")
+)
+_PARENTHESIS = ord("(")
 
 
 @kernel
@@ -82,43 +68,41 @@ def describe_component(search: Recursion, component: FoundComponent, best_type: 
         shortest_path(search.paths, row.node, row.node, search.levels[row.node])
         component.cycle = row.cycle
     component.name, component.file, component.line = locate(search, _hop(search, start).node)
-    _write_cycle(search, start, component.name)
+    _list_names(search, start, component.name)
 
 
 @inlined
-def _write_cycle(search: Recursion, start: int, first_name: int) -> None:
-    texts, names = search.cycle_texts, 1
-    _write_name(search, first_name)
+def _list_names(search: Recursion, start: int, first_name: int) -> None:
+    names, last = search.cycle_names, len(search.cycle_names) + _MOST_NAMES
+    names.append(first_name)
     for index in range(start + 1, start + len(search.paths.path)):
         name = name_in(search, _hop(search, index).node)
-        if name != NONE and names <= _MOST_NAMES:
-            _write_arrow(texts)
-            if names < _MOST_NAMES:
-                _write_name(search, name)
-            else:
-                for character in _ELLIPSIS:
-                    texts.characters.append(character)
-            names += 1
-    _write_arrow(texts)
-    _write_name(search, first_name)
-    end_text(texts)
+        if name != NONE and len(names) <= last:
+            names.append(name if len(names) < last else _GAP)
+    names.append(first_name)
+    names.append(_END)
 
 
 @kernel
-def _write_arrow(texts: Texts) -> None:
-    for character in _ARROW:
-        texts.characters.append(character)
-
-
-@kernel
-def _write_name(search: Recursion, name: int) -> None:
-    if name == NONE:
-        for character in _UNNAMED:
-            search.cycle_texts.characters.append(character)
-    else:
-        begin, end = search.batch.string_offsets[name], search.batch.string_offsets[name + 1]
-        end = min(end, begin + search.longest_name)
-        search.cycle_texts.characters.extend(search.batch.text, begin, end)
+def write_cycles(search: Recursion) -> None:
+    """All at once, since each name would otherwise be a wait for memory."""
+    batch, names, text = search.batch, search.cycle_names, search.cycle_texts.characters
+    end_text(search.cycle_texts)
+    for index in range(len(names)):
+        name, coming = names[index], names[min(index + _AHEAD, len(names) - 1)]
+        batch.text.prefetch(batch.string_offsets[max(coming, 0)])
+        if name == _END:
+            end_text(search.cycle_texts)
+            continue
+        if name == NONE:
+            text.append(_PARENTHESIS)
+            text.append_bytes(_UNNAMED, 8)
+        elif name == _GAP:
+            text.append_bytes(_ELLIPSIS, 3)
+        else:
+            begin, end = batch.string_offsets[name], batch.string_offsets[name + 1]
+            text.extend(batch.text, begin, min(end, begin + search.longest_name))
+        text.append_bytes(_ARROW, 4 * (names[index + 1] != _END))
 
 
 @inlined
