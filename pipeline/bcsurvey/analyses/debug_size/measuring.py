@@ -3,7 +3,7 @@
 import numpy as np
 
 from bcsurvey.analyses.debug_size.owners import Owners, Use, find_owners, share_of
-from bcsurvey.bitcode.access import file_of, reference, scalar, string_of, value_of
+from bcsurvey.bitcode.access import file_of, name_of, reference, scalar, string_of, value_of
 from bcsurvey.bitcode.batch import Module
 from bcsurvey.bitcode.codes import BlockId
 from bcsurvey.bitcode.kinds import Field, Kind, ValueKind
@@ -64,12 +64,22 @@ class Sizes(Struct):
 def measure(sizes: Sizes) -> None:
     batch = sizes.owners.batch
     sizes.bits.assign(PART_COUNT * len(batch.modules), 0)
+    end_text(sizes.names)
     for index in range(len(batch.modules)):
         find_owners(sizes.owners, index)
         _split_blocks(sizes, batch.modules[index], PART_COUNT * index)
         _split_metadata(sizes, batch.modules[index], PART_COUNT * index)
-    end_text(sizes.names)
-    for index in range(len(sizes.owners.types)):
+        _describe_types(sizes)
+
+
+@kernel
+def _describe_types(sizes: Sizes) -> None:
+    """Those of the module in hand, which is still in the cache."""
+    batch = sizes.owners.batch
+    for index in range(len(sizes.descriptions), len(sizes.owners.types)):
+        name = name_of(batch, sizes.owners.types[index].namer)
+        batch.text.prefetch(batch.string_offsets[max(name, 0)])
+    for index in range(len(sizes.descriptions), len(sizes.owners.types)):
         node, row = sizes.owners.types[index].node, sizes.descriptions.push()
         row.identifier = string_of(batch, reference(batch, node, Field.IDENTIFIER))
         row.file, row.line = file_of(batch, node), scalar(batch, node, Field.LINE)

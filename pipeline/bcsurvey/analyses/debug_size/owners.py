@@ -15,6 +15,7 @@ from bcsurvey.bitcode.dwarf import Tag
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import LAYOUTS, WIDTH, Role
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
+from bcsurvey.models.prefetching import prefetch_metadata
 
 
 class Use(IntEnum):
@@ -84,6 +85,7 @@ def share_of(owners: Owners, item: int) -> Share:
 def find_owners(owners: Owners, module: int) -> None:
     batch, row = owners.batch, owners.batch.modules[module]
     owners.module, owners.first = module, row.metadata_begin
+    prefetch_metadata(batch, row)
     _start(owners, row)
     for is_distinct in (False, True):
         for node in range(row.metadata_begin, row.metadata_end):
@@ -129,9 +131,11 @@ def _take_operands(owners: Owners, node: int) -> int:
     row, index, bits = owners.batch.metadata[node], 0, 0
     while _FOLLOWED[row.layout, index] < min(row.count, WIDTH):
         position = int(_FOLLOWED[row.layout, index])
-        share = share_of(owners, element(owners.batch, node, position))
-        share.use = max(share.use, _USE_AT[row.layout, position])
-        bits += _take(share)
+        item = element(owners.batch, node, position)
+        if item != NONE:
+            share = share_of(owners, item)
+            share.use = max(share.use, _USE_AT[row.layout, position])
+            bits += _take(share)
         index += 1
     return bits
 

@@ -29,13 +29,14 @@ def analyse(context: Context) -> Iterator[Rows]:
     bits = sizes.bits.array.reshape(-1, PART_COUNT)
     types, files, described = sizes.owners.types.array, sizes.owners.files.array, sizes.descriptions
 
-    modules, parts = bits.nonzero()
+    places = np.flatnonzero(bits != 0)
+    modules, parts = np.divmod(places, PART_COUNT)
     yield BITCODE_SIZES.rows(
         module_id=ids[modules],
         block=labels(_BLOCK_OF[parts], _BLOCKS.tolist()),
         content=labels(_CONTENT_OF[parts], _CONTENTS.tolist()),
         is_debug=_IS_DEBUG[parts],
-        bits=bits[modules, parts],
+        bits=bits.take(places),
     )
     yield DEBUG_TYPES.rows(
         module_id=ids[types["module"]],

@@ -29,6 +29,7 @@ from bcsurvey.kernels.hashing import mix
 from bcsurvey.models.hashes.names import LONGEST_NAME, enclosing_scope
 from bcsurvey.models.hashes.shapes import Shapes, add_edge, add_vertex, hash_shapes
 from bcsurvey.models.hashes.texts import text_hash
+from bcsurvey.models.prefetching import prefetch_metadata, prefetch_text
 
 
 class _View(IntEnum):
@@ -80,9 +81,8 @@ def hash_debug_types(hashes: DebugHashes) -> None:
     for index in range(len(batch.modules)):
         module = batch.modules[index]
         hashes.has_simple_names.append(False)
-        for node in range(module.metadata_begin, module.metadata_end):
-            # The descriptions jump about in the operands, which is quicker once they are cached.
-            batch.operands.prefetch(batch.metadata[node].first)
+        prefetch_metadata(batch, module)
+        prefetch_text(batch, module)
         for node in range(module.metadata_begin, module.metadata_end):
             if is_record(batch, node) and not is_declaration(batch, node):
                 _add_definition(hashes, node)
