@@ -64,14 +64,15 @@ def step(walker: Walker) -> int:
     if walker.root != NONE:
         root = walker.root
         walker.root = NONE
-        return Event.ENTER if _enter(walker, root) else Event.DONE
+        return Event.DONE if walker.marks[root] == Mark.SEEN else _enter(walker, root)
     if len(walker.stack) == 0:
         return Event.DONE
     frame = walker.stack.last()
-    while frame.edge < frame.end:
-        frame.edge += 1
-        if _enter(walker, walker.graph.targets[frame.edge - 1]):
-            return Event.ENTER
+    for edge in range(frame.edge, frame.end):
+        target = walker.graph.targets[edge]
+        if walker.marks[target] != Mark.SEEN:
+            frame.edge = edge + 1
+            return _enter(walker, target)
     walker.node = frame.node
     walker.stack.drop()
     return Event.DONE if walker.mutable_only and len(walker.stack) == 0 else Event.LEAVE
@@ -84,14 +85,11 @@ def skip(walker: Walker) -> None:
 
 
 @inlined
-def _enter(walker: Walker, node: int) -> bool:
-    if walker.marks[node] == Mark.SEEN:
-        return False
-    if walker.marks[node] == Mark.UNSEEN:
-        walker.marks[node] = Mark.SEEN
+def _enter(walker: Walker, node: int) -> int:
+    walker.marks[node] = max(walker.marks[node], Mark.SEEN)  # NEVER stays.
     walker.node = node
     _push(walker, node)
-    return True
+    return Event.ENTER
 
 
 @inlined

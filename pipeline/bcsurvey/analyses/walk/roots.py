@@ -56,6 +56,7 @@ def count_visits(walks: Walks) -> None:
 @inlined
 def _type_roots(walks: Walks, module: Module) -> int:
     """Lists the roots, and gives the size of the graph."""
+    _prefetch_edges(walks.walker.graph, module.types_begin, module.types_end)
     for type_id in range(module.types_begin, module.types_end):
         if walks.batch.types[type_id].kind in _NAMED_STRUCTS:
             walks.roots.append(type_id)
@@ -89,15 +90,16 @@ def _add_root(walks: Walks, node: int) -> None:
 
 @kernel
 def _count(walks: Walks, count: Count, budget: int) -> None:
-    walker = walks.walker
+    walker, visits, depth = walks.walker, 0, 0
     for index in range(len(walks.roots)):
         start(walker, walks.roots[index])
         event = int(Event.ENTER)
         while event != Event.DONE:
-            count.depth = max(count.depth, len(walker.stack))
+            depth = max(depth, len(walker.stack))
             event = step(walker)
             if event == Event.ENTER:
-                if count.visits == budget and walker.mutable_only:
+                if visits == budget and walker.mutable_only:
+                    count.visits, count.depth = visits, depth
                     return
-                count.visits += 1
-    count.is_exact = True
+                visits += 1
+    count.visits, count.depth, count.is_exact = visits, depth, True
