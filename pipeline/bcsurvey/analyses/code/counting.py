@@ -1,26 +1,36 @@
 """Counts what each function holds, and finds the cycles of direct calls."""
 
 from bcsurvey.analyses.code.opcodes import NAMES, exact_opcode
-from bcsurvey.bitcode.access import file_of, scalar
 from bcsurvey.bitcode.batch import Batch, Global
-from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Opcode
+from bcsurvey.bitcode.kinds import AttachmentKind, GlobalKind, Opcode
 from bcsurvey.graph.components import ComponentSearch, admit, explore, reset
-from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, kernel
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, inlined, kernel
 from bcsurvey.models.hashes.bodies import BodyHashes, begin_bodies, hash_bodies
-from bcsurvey.models.prefetching import prefetch_globals, prefetch_metadata, prefetch_text
+from bcsurvey.models.prefetching import prefetch_globals, prefetch_text
 
 OPCODE_COUNT = len(NAMES)
+_LOAD, _STORE = NAMES.index("load"), NAMES.index("store")
 
 
 class Function(Row):
     module: I32
     row: I32  # Of `batch.globals`.
-    file: I32  # String.
-    line: I64
+    name: I32  # String.
+    linkage: U8
+    blocks: I64
+    instructions: I64
     loads: I64
     stores: I64
     calls: I64
     tagged_accesses: I64
+
+
+class Calls(Row):
+    """Those from one function to one global."""
+
+    count: I64
+    definition: I32  # The global, if it is a function with a body;
+    name: I32  # or else its name.
 
 
 class Code(Struct):
@@ -29,7 +39,7 @@ class Code(Struct):
     opcodes: Vector[I64]  # OPCODE_COUNT for each module.
     # Its graph leads from each global to the distinct ones that it calls; its members recurse.
     search: ComponentSearch
-    call_counts: Vector[I64]  # For each edge.
+    calls: Vector[Calls]  # For each edge.
     hashes: BodyHashes
 
     callees: Vector[I32]  # Of each call in the current function.
@@ -47,15 +57,15 @@ def count_code(code: Code) -> None:
         module = batch.modules[number]
         prefetch_globals(batch, module)
         prefetch_text(batch, module)
-        prefetch_metadata(batch, module)
         hash_bodies(code.hashes, module)  # It leaves the module in the cache.
         for place in range(module.globals_begin, module.globals_end):
             row = batch.globals[place]
-            if row.kind == GlobalKind.FUNCTION and row.is_definition:
+            if _has_body(row):
                 function = code.functions.push()
                 function.module, function.row = number, place
-                function.file = file_of(batch, row.subprogram)
-                function.line = scalar(batch, row.subprogram, Field.LINE)
+                function.name, function.linkage = row.name, row.linkage
+                function.blocks = row.blocks_end - row.blocks_begin
+                function.instructions = row.instructions_end - row.instructions_begin
                 function.tagged_accesses = _tagged_accesses(batch, row)
                 _count_instructions(code, function, row)
             graph.offsets.append(len(graph.targets))
@@ -65,16 +75,15 @@ def count_code(code: Code) -> None:
 @kernel
 def _count_instructions(code: Code, function: Function, row: Global) -> None:
     """Gathers the calls first, since a branch for them would often be mispredicted."""
-    batch, first, loads, stores, calls = code.batch, OPCODE_COUNT * function.module, 0, 0, 0
-    code.callees.resize(row.instructions_end - row.instructions_begin)
+    batch, first, calls = code.batch, OPCODE_COUNT * function.module, 0
+    loads, stores = code.opcodes[first + _LOAD], code.opcodes[first + _STORE]
+    code.callees.resize(function.instructions)
     for index in range(row.instructions_begin, row.instructions_end):
-        instruction = batch.instructions[index]
         code.opcodes[first + exact_opcode(batch, index)] += 1
-        loads += instruction.opcode == Opcode.LOAD
-        stores += instruction.opcode == Opcode.STORE
-        code.callees[calls] = instruction.callee
-        calls += instruction.callee != NONE
-    function.loads, function.stores, function.calls = loads, stores, calls
+        code.callees[calls] = batch.instructions[index].callee
+        calls += batch.instructions[index].callee != NONE
+    function.loads = code.opcodes[first + _LOAD] - loads
+    function.stores, function.calls = code.opcodes[first + _STORE] - stores, calls
     for index in range(calls):
         if code.callees[index] >= 0 and not batch.globals[code.callees[index]].is_intrinsic:
             _count_call(code, code.callees[index])
@@ -86,8 +95,14 @@ def _count_call(code: Code, callee: int) -> None:
     if code.last_edges[callee] < graph.offsets.last():
         code.last_edges[callee] = len(graph.targets)
         graph.targets.append(callee)
-        code.call_counts.append(0)
-    code.call_counts[code.last_edges[callee]] += 1
+        calls, row = code.calls.push(), code.batch.globals[callee]
+        calls.definition, calls.name = (callee, NONE) if _has_body(row) else (NONE, row.name)
+    code.calls[code.last_edges[callee]].count += 1
+
+
+@inlined
+def _has_body(row: Global) -> bool:
+    return row.kind == GlobalKind.FUNCTION and row.is_definition
 
 
 @kernel
@@ -104,7 +119,7 @@ def _tagged_accesses(batch: Batch, row: Global) -> int:
 @kernel
 def _find_cycles(code: Code) -> None:
     search = code.search
-    search.layers.levels.assign(len(code.call_counts), 0)
+    search.layers.levels.assign(len(code.calls), 0)
     reset(search)
     for index in range(len(code.functions)):
         admit(search, code.functions[index].row)

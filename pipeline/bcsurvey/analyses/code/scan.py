@@ -12,16 +12,17 @@ from bcsurvey.analyses.code.spec import CALLS, CODE, FUNCTIONS, OPCODES
 from bcsurvey.analyses.context import Context
 from bcsurvey.analyses.programs.scan import symbols_of
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.bitcode.strings import LONGEST_REPEATED, string_column
 from bcsurvey.kernels import NONE
 from bcsurvey.models.hashes.bodies import BodyHashes
 from bcsurvey.models.hashes.values import ValueHashes
+from bcsurvey.models.places import places_of
 from bcsurvey.schema import Rows, labels, nullable
 
 KEEPS = Keep.OPERANDS | Keep.CONSTANTS | Keep.DATA | Keep.ATTRIBUTES
 
+_COUNTS = ("instructions", "loads", "stores", "calls", "tagged_accesses")
 _LINKAGES = tuple(linkage.name.lower() for linkage in Linkage)
 _LINKAGE_PLACES = np.zeros(max(Linkage) + 1, np.int8)
 _LINKAGE_PLACES[list(Linkage)] = range(len(Linkage))
@@ -44,28 +45,25 @@ def analyse(context: Context) -> Iterator[Rows]:
 
 def _functions_and_modules(context: Context, code: Code) -> Iterator[Rows]:
     batch, functions, hashes = context.batch, code.functions.array, code.hashes
-    rows, modules, globals_ = functions["row"], functions["module"], batch.globals.array
+    rows, modules = functions["row"], functions["module"]
+    places = context.shared(places_of).array.take(rows)
     is_unsure = batch.modules.array["unknown_records"] > 0
-    is_recursive = np.zeros(len(globals_), bool)
+    is_recursive = np.zeros(len(batch.globals), bool)
     is_recursive[code.search.members.array] = True
-
-    def size(name: str) -> Any:
-        return (globals_[f"{name}_end"][rows] - globals_[f"{name}_begin"][rows]).astype(np.int64)
 
     def by_module(figure: npt.NDArray[Any]) -> Any:
         return np.bincount(modules, figure, len(is_unsure)).astype(np.int64)
 
-    blocks, recursive = size("blocks"), is_recursive[rows]
+    blocks, recursive = functions["blocks"], is_recursive[rows]
     yield FUNCTIONS.rows(
         module_id=context.module_ids[modules],
         function_id=context.local_ids(rows, modules, "globals_begin"),
-        name=string_column(batch, globals_["name"][rows]),
-        linkage=labels(_LINKAGE_PLACES[globals_["linkage"][rows]], _LINKAGES),
-        file=string_column(batch, functions["file"], LONGEST_REPEATED),
-        line=nullable(np.where(functions["file"] == NONE, NONE, functions["line"])),
+        name=string_column(batch, functions["name"]),
+        linkage=labels(_LINKAGE_PLACES[functions["linkage"]], _LINKAGES),
+        file=string_column(batch, places["file"], LONGEST_REPEATED),
+        line=nullable(np.where(places["file"] == NONE, NONE, places["line"])),
         blocks=blocks,
-        instructions=size("instructions"),
-        **{name: functions[name] for name in ("loads", "stores", "calls", "tagged_accesses")},
+        **{name: functions[name] for name in _COUNTS},
         body_hash=np.ma.masked_array(hashes.of_global.array[rows], is_unsure[modules]),
         recursive=recursive,
     )
@@ -82,16 +80,13 @@ def _functions_and_modules(context: Context, code: Code) -> Iterator[Rows]:
 
 def _calls(context: Context, code: Code) -> Rows:
     graph, functions = code.search.layers.graph, code.functions.array
-    globals_, callees = context.batch.globals.array, graph.targets.array
+    calls = code.calls.array
     counts = np.diff(graph.offsets.array)[functions["row"]]
     modules = functions["module"].repeat(counts)
-    has_body = (globals_["is_definition"] & (globals_["kind"] == GlobalKind.FUNCTION))[callees]
     return CALLS.rows(
         module_id=context.module_ids[modules],
         src=context.local_ids(functions["row"].repeat(counts), modules, "globals_begin"),
-        dst=context.local_ids(np.where(has_body, callees, NONE), modules, "globals_begin"),
-        callee=string_column(
-            context.batch, np.where(has_body, NONE, globals_["name"][callees]), LONGEST_REPEATED
-        ),
-        count=code.call_counts.array,
+        dst=context.local_ids(calls["definition"], modules, "globals_begin"),
+        callee=string_column(context.batch, calls["name"], LONGEST_REPEATED),
+        count=calls["count"],
     )

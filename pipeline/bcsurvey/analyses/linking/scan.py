@@ -21,6 +21,7 @@ from bcsurvey.analyses.programs.scan import symbols_of
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.strings import text_column
 from bcsurvey.models.layout.ir_layout import ir_layout
+from bcsurvey.models.places import places_of
 from bcsurvey.schema import Rows, labels, nullable
 
 KEEPS = Keep.OPERANDS | Keep.ATTRIBUTES | Keep.CONSTANTS
@@ -33,12 +34,17 @@ _EVIDENCE = ("debug info", "IR")
 def analyse(context: Context) -> Iterator[Rows]:
     batch, files = context.batch, Strings()
     text = IrText(batch=batch, layout=context.shared(ir_layout))
-    name_hashes = context.shared(symbols_of).name_hashes
-    signatures = Signatures(batch=batch, name_hashes=name_hashes, text=text, files=files)
+    name_hashes, places = context.shared(symbols_of).name_hashes, context.shared(places_of)
+    signatures = Signatures(
+        batch=batch, name_hashes=name_hashes, places=places, text=text, files=files
+    )
     layouts = Layouts(batch=batch, text=text, files=files)
     if has_cxx_types(batch):
         layouts.hashes = context.shared(debug_hashes)
-    bodies, settings = Bodies(batch=batch, name_hashes=name_hashes), Settings(batch=batch)
+    bodies, settings = (
+        Bodies(batch=batch, name_hashes=name_hashes, places=places),
+        Settings(batch=batch),
+    )
     describe_modules(signatures, bodies, layouts, settings)
     yield _signatures(context, signatures)
     yield _bodies(context, bodies.rows.array)

@@ -35,7 +35,6 @@ class TagReader(Struct):
     model: Model
     types: TypeReader
     verifier: Verifier
-    first_node: int  # The module's.
     tags: Vector[I32]  # Rows, by node of the module.
     copies: IntMap  # The `!tbaa.struct` nodes that have been read.
 
@@ -56,7 +55,6 @@ def read_module(reader: TagReader, module: int, salt: int) -> None:
     summary.uses_begin = len(model.uses)
 
     row = batch.modules[module]
-    reader.first_node = row.metadata_begin
     reader.tags.assign(row.metadata_end - row.metadata_begin, NONE)
     if _has_tags(batch, row):
         prefetch_metadata(batch, row)
@@ -146,14 +144,14 @@ def _read_copy(reader: TagReader, node: int, function: int) -> None:
 @inlined
 def _read_tag(reader: TagReader, node: int) -> int:
     """The row of a tag, or NONE if it is no node."""
-    index = NONE if node == NONE else reader.tags[node - reader.first_node]
+    index = NONE if node == NONE else reader.tags[node - reader.types.first_node]
     return _add_tag(reader, node) if index == NONE and is_node(reader.batch, node) else index
 
 
 @kernel
 def _add_tag(reader: TagReader, node: int) -> int:
     batch, model = reader.batch, reader.model
-    reader.tags[node - reader.first_node] = len(model.tags)
+    reader.tags[node - reader.types.first_node] = len(model.tags)
     tag = model.tags.push()
     tag.module, tag.node, tag.operands = reader.types.module, node, length(batch, node)
     tag.first_function = NONE

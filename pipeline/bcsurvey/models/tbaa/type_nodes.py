@@ -12,8 +12,8 @@ from bcsurvey.bitcode.access import (
 )
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Kind
-from bcsurvey.kernels import I32, NONE, Row, Struct, Vector, kernel
-from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put, map_setdefault, mix
+from bcsurvey.kernels import I32, NONE, Row, Struct, Vector, inlined, kernel
+from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault, mix
 from bcsurvey.models.tbaa.formats import (
     Format,
     field_width,
@@ -38,7 +38,8 @@ class TypeReader(Struct):
     model: Model
     module: int
     salt: int  # Sets apart the fingerprints of nodes that no link would merge.
-    rows: IntMap  # By node.
+    first_node: int
+    rows: Vector[I32]  # By node of the module.
     interned: IntMap  # By fingerprint.
     stack: Vector[_Frame]
 
@@ -46,7 +47,8 @@ class TypeReader(Struct):
 @kernel
 def start_types(reader: TypeReader, module: int, salt: int) -> None:
     reader.module, reader.salt = module, salt
-    map_clear(reader.rows)
+    reader.first_node = reader.batch.modules[module].metadata_begin
+    reader.rows.assign(reader.batch.modules[module].metadata_end - reader.first_node, NONE)
     map_clear(reader.interned)
 
 
@@ -55,10 +57,10 @@ def read_type(reader: TypeReader, node: int) -> int:
     """The row of a type node, or NONE if it is no node."""
     if not is_node(reader.batch, node):
         return NONE
-    if map_get(reader.rows, node) == NONE:
+    if _row_of(reader, node) == NONE:
         _open(reader, node, length(reader.batch, node))
         _read_open_nodes(reader)
-    return map_get(reader.rows, node)
+    return _row_of(reader, node)
 
 
 @kernel
@@ -78,11 +80,16 @@ def close_cycles(reader: TypeReader, types_begin: int) -> None:
             _link(reader, reader.model.types[index])
 
 
+@inlined
+def _row_of(reader: TypeReader, node: int) -> int:
+    return NONE if node == NONE else reader.rows[node - reader.first_node]
+
+
 @kernel
 def _open(reader: TypeReader, node: int, count: int) -> None:
     frame = reader.stack.push()
     frame.node, frame.count = node, count
-    map_put(reader.rows, node, _OPEN)
+    reader.rows[node - reader.first_node] = _OPEN
 
 
 @kernel
@@ -92,12 +99,12 @@ def _read_open_nodes(reader: TypeReader) -> None:
         frame = reader.stack.last()
         node, position = frame.node, frame.position
         if position == frame.count:
-            map_put(reader.rows, node, _add(reader, node, frame.count))
+            reader.rows[node - reader.first_node] = _add(reader, node, frame.count)
             reader.stack.drop()
             continue
         frame.position += 1
         child = element(batch, node, position)
-        if _refers_to_type(batch, node, position) and map_get(reader.rows, child) == NONE:
+        if _refers_to_type(batch, node, position) and _row_of(reader, child) == NONE:
             _open(reader, child, length(batch, child))
 
 
@@ -158,7 +165,7 @@ def _link(reader: TypeReader, row: Type) -> None:
 
 @kernel
 def _link_to(reader: TypeReader, row: Type, position: int) -> int:
-    index = map_get(reader.rows, element(reader.batch, row.node, position))
+    index = _row_of(reader, element(reader.batch, row.node, position))
     if index < 0:
         row.is_damaged = True
         return NONE
@@ -173,7 +180,7 @@ def _link_to(reader: TypeReader, row: Type, position: int) -> int:
 def _fingerprint(reader: TypeReader, node: int, count: int) -> int:
     """A hash of the whole structure, which is what LLVM merges nodes by."""
     batch = reader.batch
-    unique = mix(reader.salt, node - batch.modules[reader.module].metadata_begin)
+    unique = mix(reader.salt, node - reader.first_node)
     if batch.metadata[node].is_distinct or kind_of(batch, node) != Kind.TUPLE:
         return unique
     state = mix(0, count)
@@ -183,8 +190,8 @@ def _fingerprint(reader: TypeReader, node: int, count: int) -> int:
             state = mix(state, string_hash(batch, string_of(batch, item)))
         elif is_integer(batch, item):
             state = mix(mix(state, bit_width(batch, item)), integer(batch, item))
-        elif _refers_to_type(batch, node, position) and map_get(reader.rows, item) >= 0:
-            state = mix(state, reader.model.types[map_get(reader.rows, item)].fingerprint)
+        elif _refers_to_type(batch, node, position) and _row_of(reader, item) >= 0:
+            state = mix(state, reader.model.types[_row_of(reader, item)].fingerprint)
         else:
             return unique
     return state

@@ -99,7 +99,6 @@ _MIXED_WIDTHS = 1 << 30
 class Verifier(Struct):
     """What is known of the nodes of one module."""
 
-    tags: IntMap  # The Rule that a tag breaks.
     bases: IntMap  # The Rule that a type node breaks, by `2 * node + is_sized`.
     # For a valid scalar, the one width of all offsets from it to the root, 0 if there are none,
     # or _MIXED_WIDTHS; plus _IS_SCALAR. For anything else _NOT_SCALAR.
@@ -112,7 +111,6 @@ class Verifier(Struct):
 
 @kernel
 def start_module(verifier: Verifier) -> None:
-    map_clear(verifier.tags)
     map_clear(verifier.bases)
     map_clear(verifier.scalars)
     map_clear(verifier.first_fields)
@@ -134,16 +132,11 @@ def may_have_tag(opcode: int) -> bool:
 @kernel
 def verify_tag(verifier: Verifier, batch: Batch, tag: int) -> int:
     """The first Rule that a tag breaks, whatever instruction it is on."""
-    rule = map_get(verifier.tags, tag)
-    if rule == NONE:
-        if length(batch, tag) == 0:
-            rule = Rule.EMPTY
-        elif tag_format(batch, tag) == Format.SCALAR:
-            rule = _verify_scalar_tag(verifier, batch, tag)
-        else:
-            rule = _verify_path_tag(verifier, batch, tag)
-        map_put(verifier.tags, tag, rule)
-    return rule
+    if length(batch, tag) == 0:
+        return Rule.EMPTY
+    if tag_format(batch, tag) == Format.SCALAR:
+        return _verify_scalar_tag(verifier, batch, tag)
+    return _verify_path_tag(verifier, batch, tag)
 
 
 @kernel
@@ -221,9 +214,9 @@ def _verify_path(verifier: Verifier, batch: Batch, tag: int, is_sized: bool) -> 
     width = bit_width(batch, element(batch, tag, 2))
     map_clear(verifier.path)
     while length(batch, node) >= 2:
-        if map_get(verifier.path, node) != NONE:
+        steps = verifier.path.count
+        if map_setdefault(verifier.path, node, steps) != steps:
             return Rule.CYCLE
-        map_put(verifier.path, node, 0)
         rule = _verify_base(verifier, batch, node, is_sized)
         if rule != Rule.VALID:
             return rule
@@ -325,7 +318,9 @@ def _looks_scalar(batch: Batch, node: int) -> bool:
 @kernel
 def _scalar_state(verifier: Verifier, batch: Batch, start: int) -> int:
     """`isValidScalarTBAANode`, remembered for every ancestor so that long chains stay linear."""
-    node = start
+    node, known = start, map_get(verifier.scalars, start)
+    if known != NONE:
+        return known
     while map_get(verifier.scalars, node) == NONE and _looks_scalar(batch, node):
         map_put(verifier.scalars, node, _NOT_SCALAR)  # What a cycle will find.
         verifier.chain.append(node)

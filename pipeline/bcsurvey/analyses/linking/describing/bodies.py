@@ -8,15 +8,14 @@ none on the paths of exceptions.
 import numpy as np
 
 from bcsurvey.analyses.linking.describing.dictionary import starts_with, word
-from bcsurvey.bitcode.access import file_of, scalar
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT, AttributeKind
 from bcsurvey.bitcode.batch import Batch, Global, Module
-from bcsurvey.bitcode.dwarf import Flag
 from bcsurvey.bitcode.ir_access import constant_part, find_attribute, global_of, part_count
-from bcsurvey.bitcode.kinds import Field, GlobalKind, Opcode, ValueKind
+from bcsurvey.bitcode.kinds import GlobalKind, Opcode, ValueKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 from bcsurvey.kernels.hashing import hash_bytes, mix
+from bcsurvey.models.places import Place
 from bcsurvey.models.symbols import is_symbol
 
 _COUNTS = np.zeros(256, bool)
@@ -43,6 +42,7 @@ class Body(Row):
 class Bodies(Struct):
     batch: Batch
     name_hashes: Vector[I64]  # By global.
+    places: Vector[Place]
     rows: Vector[Body]
 
     is_reached: Vector[U8]  # By block.
@@ -59,7 +59,7 @@ def describe_bodies(found: Bodies, module: Module, number: int) -> None:
         is_inline = symbol.linkage in (Linkage.LINKONCE_ODR, Linkage.WEAK_ODR)
         if is_inline and symbol.blocks_end > symbol.blocks_begin:
             body = _add(found, global_id, number)
-            body.place_hash = _place_hash(batch, symbol.subprogram)
+            body.place_hash = _place_hash(batch, found.places[global_id])
             body.has_branches = symbol.blocks_end > symbol.blocks_begin + 1
             optnone = AttributeKind.OPTIMIZE_NONE
             body.is_optnone = (
@@ -102,10 +102,10 @@ def _is_method(batch: Batch, symbol: Global) -> bool:
 
 
 @kernel
-def _place_hash(batch: Batch, subprogram: int) -> int:
+def _place_hash(batch: Batch, place: Place) -> int:
     """Folders do not count, since each unit has its own way to a header."""
-    file, line = file_of(batch, subprogram), scalar(batch, subprogram, Field.LINE)
-    if file == NONE or line == 0 or scalar(batch, subprogram, Field.FLAGS) & Flag.ARTIFICIAL:
+    file, line = place.file, place.line
+    if file == NONE or line == 0 or place.is_artificial:
         return NONE
     begin = end = batch.string_offsets[file + 1]
     first = max(batch.string_offsets[file], end - 256)

@@ -24,7 +24,8 @@ def describe_modules(
     bodies.is_reached.assign(len(batch.blocks), 0)
     for number in range(len(batch.modules)):
         module = batch.modules[number]
-        prefetch_metadata(batch, module)
+        if len(layouts.hashes.definitions):
+            prefetch_metadata(batch, module)
         prefetch_text(batch, module)
         prefetch_values(batch, module)
         prefetch_types(batch, module)

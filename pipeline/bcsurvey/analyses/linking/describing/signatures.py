@@ -11,14 +11,11 @@ from bcsurvey.analyses.linking.describing.ir_text import (
     sifted,
     variable_signature,
 )
-from bcsurvey.bitcode.access import file_of, kind_of, reference, scalar, sub_type_count
+from bcsurvey.bitcode.access import file_of, sub_type_count
 from bcsurvey.bitcode.batch import Batch, Global, Instruction, Module
 from bcsurvey.bitcode.ir_access import constant_part, global_of, operand_of, value_kind
 from bcsurvey.bitcode.kinds import (
-    AttachmentKind,
-    Field,
     GlobalKind,
-    Kind,
     Opcode,
     TypeKind,
     ValueKind,
@@ -26,6 +23,7 @@ from bcsurvey.bitcode.kinds import (
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_setdefault
+from bcsurvey.models.places import Place
 from bcsurvey.models.symbols import is_defined, is_symbol
 
 _MOST_USERS = 8
@@ -77,6 +75,7 @@ class _LastUse(Row):
 class Signatures(Struct):
     batch: Batch
     name_hashes: Vector[I64]  # By global.
+    places: Vector[Place]
     text: IrText
     files: Strings
     user_names: Strings
@@ -148,7 +147,8 @@ def _describe_global(found: Signatures, global_id: int) -> None:
         return  # Only a function has the attributes, and an ifunc or an odd alias names none.
     if not _is_placeholder(batch, symbol, role):
         row = _add(found, global_id, signature, role)
-        _locate(found, row, _debug_node(batch, target))
+        place = found.places[global_id if aliasee == NONE else aliasee]
+        _locate(found, row, place.file, place.line)
         is_inlinable = is_defined(symbol) and symbol.linkage not in _INTERPOSABLE
         row.has_subprogram = is_inlinable and symbol.subprogram != NONE
 
@@ -215,19 +215,16 @@ def _find_row(
     found: Signatures, function: int, site: Instruction, what: tuple[int, int, bool]
 ) -> Signature:
     batch, (global_id, signature, lacks_location) = found.batch, what
-    symbol = batch.globals[global_id]
     key = global_id << 32 | signature << 1 | lacks_location
     number = map_setdefault(found.row_of, key, len(found.rows))
     if number == len(found.rows):
         row = _add(found, global_id, signature, Role.DECLARED)
         row.lacks_location = lacks_location
-        if lacks_location:
-            _locate(found, row, batch.globals[function].subprogram)
-        elif _debug_node(batch, symbol) != NONE:
-            _locate(found, row, _debug_node(batch, symbol))
+        place = found.places[function if lacks_location else global_id]
+        if place.node != NONE:
+            _locate(found, row, place.file, place.line)
         elif site.scope != NONE:
-            _locate(found, row, site.scope)
-            row.line = site.line if site.line else NONE
+            _locate(found, row, file_of(batch, site.scope), site.line)
     _last_use(found, global_id).row, _last_use(found, global_id).is_set = number, True
     return found.rows[number]
 
@@ -260,20 +257,5 @@ def _add(found: Signatures, global_id: int, signature: int, role: int) -> Signat
 
 
 @kernel
-def _locate(found: Signatures, row: Signature, node: int) -> None:
-    row.file = text_of(found.files, found.batch, file_of(found.batch, node))
-    line = scalar(found.batch, node, Field.LINE)
-    row.line = line if line else NONE
-
-
-@kernel
-def _debug_node(batch: Batch, symbol: Global) -> int:
-    """Its DISubprogram or DIGlobalVariable, or NONE."""
-    if symbol.subprogram != NONE or (symbol.kind == GlobalKind.FUNCTION and symbol.is_definition):
-        return symbol.subprogram
-    for row in range(symbol.attachments_begin, symbol.attachments_end):
-        if batch.attachments[row].kind == AttachmentKind.DBG:
-            node = batch.attachments[row].node
-            is_wrapped = kind_of(batch, node) == Kind.GLOBAL_VARIABLE_EXPRESSION
-            return reference(batch, node, Field.VAR) if is_wrapped else node
-    return NONE
+def _locate(found: Signatures, row: Signature, file: int, line: int) -> None:
+    row.file, row.line = text_of(found.files, found.batch, file), line if line else NONE

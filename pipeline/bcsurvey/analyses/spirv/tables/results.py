@@ -22,6 +22,7 @@ from bcsurvey.graph import walk
 from bcsurvey.kernels import NONE, entry, inlined, kernel
 from bcsurvey.models.prefetching import (
     prefetch_globals,
+    prefetch_metadata,
     prefetch_text,
     prefetch_types,
     prefetch_values,
@@ -44,6 +45,7 @@ def survey_batch(results: Results) -> None:
         prefetch_globals(uses.batch, module)
         prefetch_text(uses.batch, module)
         prefetch_values(uses.batch, module)
+        prefetch_metadata(uses.batch, module)
         clear(pool)
         lower_module(uses.plain, module)
         begin_module(uses.legalized, module)

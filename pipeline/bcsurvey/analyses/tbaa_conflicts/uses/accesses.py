@@ -6,7 +6,7 @@ from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.ir_access import operand_of, value_kind
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, TypeKind, ValueKind
 from bcsurvey.bitcode.properties import Linkage
-from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, kernel
+from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_setdefault, mix
 from bcsurvey.models.layout.ir_layout import IrLayout, size_of
 from bcsurvey.models.prefetching import prefetch_values
@@ -14,7 +14,7 @@ from bcsurvey.models.tbaa.model import Declared, Model, Summary, Tag, TypeClass,
 from bcsurvey.models.tbaa.sizes.names import is_typed_pointer
 from bcsurvey.models.tbaa.sizes.traits import is_untyped_pointer
 
-_AHEAD = 16  # Uses.
+_AHEAD = 12  # Uses.
 _LONGEST_PATH = 16
 _MOST_DIMENSIONS = 8
 _POINTERS = (TypeKind.POINTER, TypeKind.TYPED_POINTER)
@@ -85,11 +85,23 @@ def _collect(accesses: Accesses) -> None:
             prefetch_values(model.batch, model.batch.modules[module])
         _find_pointers(model, summary, pointers)
         for index in range(summary.uses_begin, summary.uses_end):
-            use, coming = model.uses[index], model.uses[min(index + _AHEAD, len(model.uses) - 1)]
-            model.batch.operations.prefetch(coming.instruction)
+            use = model.uses[index]
+            _prefetch(model, index)
             _add_use(accesses, use)
             if index + 1 == summary.uses_end or model.uses[index + 1].function != use.function:
                 _end_function(accesses, module, use.function)
+
+
+@inlined
+def _prefetch(model: Model, index: int) -> None:
+    """For the uses to come. An address is mostly computed just before its use."""
+    batch, last = model.batch, len(model.uses) - 1
+    near = model.uses[min(index + _AHEAD, last)].instruction
+    far = model.uses[min(index + 2 * _AHEAD, last)].instruction
+    batch.operations.prefetch(far)
+    batch.operations.prefetch(far - 2)
+    batch.instructions.prefetch(far - 1)
+    batch.uses.prefetch(batch.operations[near].operands_begin)
 
 
 @kernel

@@ -178,7 +178,8 @@ def _read_name(sizer: Sizer, index: int) -> None:
     clues.shape, clues.is_sure = Shape.NUMBER, True
     if row.root == NONE or not has_prefix(batch, model.types[row.root].name, CLANG_ROOT):
         return
-    builtin = map_get(sizer.builtins, string_hash(batch, row.name))
+    is_mangled = has_prefix(batch, row.name, MANGLED)
+    builtin = NONE if is_mangled else map_get(sizer.builtins, string_hash(batch, row.name))
     if is_pointer_name(batch, row.name):
         builtin, clues.shape = _POINTER, Shape.POINTER
     if builtin != NONE and row.kind == TypeClass.SCALAR:
@@ -187,7 +188,6 @@ def _read_name(sizer: Sizer, index: int) -> None:
         if has_prefix(batch, row.name, CHAR):
             clues.shape = Shape.OTHER
         return
-    is_mangled = has_prefix(batch, row.name, MANGLED)
     key = mangled_key(batch, row.name) if is_mangled else plain_key(batch, row.name)
     claim_key(matcher, index, key)
     if row.kind == TypeClass.SCALAR and not row.is_accessed:
