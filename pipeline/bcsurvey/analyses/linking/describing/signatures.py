@@ -31,7 +31,7 @@ _AHEAD = 64  # Instructions.
 _MANGLED, _TYPE_INFO, _TYPE_NAME, _RUNTIME_VTABLE = map(word, ("_Z", "_ZTI", "_ZTS", "_ZTVN10_"))
 _INTERPOSABLE = (Linkage.WEAK, Linkage.LINKONCE)
 _ACCESSES = (Opcode.LOAD, Opcode.STORE, Opcode.GETELEMENTPTR, Opcode.ATOMICRMW, Opcode.CMPXCHG)
-_MAY_ACCESS_GLOBAL = np.zeros((len(Opcode), 32), bool)  # By opcode and kind of its first operand.
+_MAY_ACCESS_GLOBAL = np.zeros((len(Opcode), len(ValueKind)), bool)  # By its first operand.
 _MAY_ACCESS_GLOBAL[np.ix_(_ACCESSES, (ValueKind.GLOBAL, ValueKind.EXPRESSION))] = True
 
 

@@ -17,11 +17,11 @@ _MERGES = (Opcode.PHI, Opcode.SELECT, Opcode.FREEZE)
 _AGGREGATES = (*STRUCTS, TypeKind.ARRAY)
 _ATOMICS = (Opcode.ATOMICRMW, Opcode.CMPXCHG)
 
-# What a type can be. By opcode and subcode: what one of its two types must be for a rule to apply.
 _ANY, _AGGREGATE, _VECTOR = 1, 2, 4
-_TRAITS = np.full(256, _ANY, np.int8)
+_TRAITS = np.full(256, _ANY, np.int8)  # By TypeKind.
 _TRAITS[list(_AGGREGATES)] |= _AGGREGATE
 _TRAITS[TypeKind.VECTOR] |= _VECTOR
+# By opcode and subcode: a trait that one of an instruction's types must have for a rule to apply.
 _CONCERNS = np.zeros((len(Opcode), 256), np.int8)
 _CONCERNS[[*_ATOMICS, Opcode.UNKNOWN, Opcode.ALLOCA, Opcode.VA_ARG]] = _ANY
 _CONCERNS[list(_MERGES)] = _AGGREGATE

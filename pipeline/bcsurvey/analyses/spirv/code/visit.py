@@ -67,9 +67,8 @@ def _visit_function(visit: Visit, function: Global) -> None:
             row = visit.batch.blocks[function.blocks_begin + number]
             _visit_run(visit, begin, row.instructions_begin, first_use)
             begin = row.instructions_end
-    _visit_run(
-        visit, begin, visit.batch.blocks[function.blocks_end - 1].instructions_end, first_use
-    )
+    end = visit.batch.blocks[function.blocks_end - 1].instructions_end
+    _visit_run(visit, begin, end, first_use)
 
 
 @kernel
@@ -105,7 +104,8 @@ def _mark_operands(visit: Visit, function: Global) -> int:
     count = batch.operations[function.instructions_end - 1].operands_end - first
     visit.marks.resize(count + _WORD)
     for number in range(count):
-        coming = function.instructions_begin + (number >> 1)  # Most have two operands.
+        # Instructions, which have two operands on average, can arrive during this loop.
+        coming = function.instructions_begin + (number >> 1)
         batch.instructions.prefetch(coming)
         batch.operations.prefetch(coming)
         value = batch.values[batch.uses[first + number]]
