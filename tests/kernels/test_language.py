@@ -191,14 +191,21 @@ def test_bit_operations_agree_with_their_plain_forms(has_instruction, monkeypatc
             gather_bits(word, 0x7DF7DF7DF7DF) << 16 | trailing_zeros(word) << 8 | bit_length(word)
         )
 
+    @entry
+    def gather(word: int, mask: int) -> int:
+        return gather_bits(word, mask)
+
     if not has_instruction:
         monkeypatch.setattr(
             "bcsurvey.kernels.compiling.intrinsics.processor", lambda: ("generic", "")
         )
         probe.fingerprint += b"generic"
+        gather.fingerprint += b"generic"
     rng = random.Random(3)
     for word in (rng.randrange(1, 1 << 40) << rng.randrange(23) for _ in range(500)):
         assert probe(word) == probe.function(word)
+        for mask in (0, -1, rng.getrandbits(64) - (1 << 63)):
+            assert gather(-word, mask) % 2**64 == gather_bits(-word, mask)
 
 
 BYTES = np.array([200, 255, 7], np.uint8)

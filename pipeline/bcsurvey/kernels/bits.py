@@ -7,7 +7,7 @@ def trailing_zeros(word: int) -> int:
 
 
 def gather_bits(word: int, mask: int) -> int:
-    """The bits of `word` that a constant `mask` selects, moved together at the low end."""
+    """The bits of `word` that `mask` selects, moved together at the low end."""
     places = [place for place in range(64) if mask >> place & 1]
     return sum((word >> place & 1) << index for index, place in enumerate(places))
 

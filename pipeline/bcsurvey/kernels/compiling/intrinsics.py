@@ -38,19 +38,38 @@ def _lower_byte_swap(_context: Any, builder: Any, _signature: Any, arguments: An
 
 @type_callable(gather_bits)
 def _type_gather_bits(_context: Any) -> Callable[[Any, Any], Any]:
-    return lambda word, mask: (
-        types.int64 if word == types.int64 and isinstance(mask, types.IntegerLiteral) else None
-    )
+    return lambda word, mask: types.int64 if word == types.unliteral(mask) == types.int64 else None
 
 
-@lower_builtin(gather_bits, types.int64, types.IntegerLiteral)
+@lower_builtin(gather_bits, types.int64, types.Integer)
 def _lower_gather_bits(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    word, mask = arguments[0], signature.args[1].literal_value
     name, features = processor()
     if "+bmi2" in features and name not in _SLOW_AT_PEXT:
         binary = ir.FunctionType(_WORD, [_WORD, _WORD])
         pext = cgutils.get_or_insert_function(builder.module, binary, "llvm.x86.bmi.pext.64")
-        return builder.call(pext, [word, _WORD(mask)])
+        return builder.call(pext, arguments)
+    if isinstance(signature.args[1], types.IntegerLiteral):
+        return _gather_by_constant(builder, arguments[0], signature.args[1].literal_value)
+    return _gather_gap_by_gap(builder, *arguments)
+
+
+def _gather_gap_by_gap(builder: Any, word: ir.Value, mask: ir.Value) -> Any:
+    """Closes the lowest gap in the mask, until no bit is set above it."""
+    kept = cgutils.alloca_once_value(builder, builder.and_(word, mask))
+    gaps = cgutils.alloca_once_value(builder, builder.not_(mask))
+    loop, done = builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(loop)
+    builder.position_at_end(loop)
+    word, left = builder.load(kept), builder.load(gaps)
+    above = builder.and_(word, builder.or_(left, builder.neg(left)))
+    builder.store(builder.sub(word, builder.lshr(above, _WORD(1))), kept)
+    builder.store(builder.lshr(builder.and_(left, builder.sub(left, _WORD(1))), _WORD(1)), gaps)
+    builder.cbranch(cgutils.is_null(builder, above), done, loop)
+    builder.position_at_end(done)
+    return word
+
+
+def _gather_by_constant(builder: Any, word: ir.Value, mask: int) -> Any:
     # Each bit moves down by the number of gaps below it, one binary digit of that at a time.
     places = [place for place in range(64) if mask >> place & 1]
     word = builder.and_(word, _WORD(mask))
