@@ -16,7 +16,7 @@ from support.bitwriter import I32, ONE_BLOCK, RETURN, BitWriter, write_module
 from support.surveys import batch_of, tables_of
 from support.tools import assemble
 
-FIXED, VBR, ARRAY, BLOB = 1, 2, 3, 5
+FIXED, VBR, ARRAY, CHAR6, BLOB = range(1, 6)
 
 
 def string(text):
@@ -32,6 +32,50 @@ def test_integers_of_every_length():
     numbers = [rng.getrandbits(bits) | 1 << bits >> 1 for bits in range(65) for _ in range(5)]
     batch = batch_of(write_module(metadata=[(Kind.LEXICAL_BLOCK, 0, 0, 0, n, 0) for n in numbers]))
     assert [scalar(batch, node, Field.LINE) % 2**64 for node in range(len(numbers))] == numbers
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_abbreviated_operands_of_every_encoding_and_length(seed):
+    rng = random.Random(seed)
+    hows = [
+        rng.choice([(VBR, 6), (VBR, rng.randint(2, 32)), (FIXED, rng.randint(0, 32)), (CHAR6,), 77])
+        for _ in range(30)
+    ]
+    expected = [0]
+
+    def write(writer):
+        writer.abbreviation(Kind.EXPRESSION, 0, *hows)
+        use_abbreviation(writer)
+        for how in hows:
+            if how == 77:
+                expected.append(77)
+            elif how == (CHAR6,):
+                writer.fixed(2, 6)
+                expected.append(ord("c"))
+            elif how[0] == FIXED:
+                expected.append(rng.getrandbits(how[1]))
+                writer.fixed(expected[-1], how[1])
+            else:
+                expected.append(rng.getrandbits(rng.choice([3, 9, 20, 63])))
+                writer.vbr(expected[-1], how[1])
+
+    batch = batch_of(write_module(metadata=[write]))
+    operands = batch.operands.array.tolist()
+    assert [each if each >= 0 else batch.wide_scalars[~each] for each in operands] == expected
+
+
+def test_a_relative_id_reaches_no_further_back_than_its_module():
+    def returning(distance):
+        return write_module(body=[ONE_BLOCK, (FunctionCode.RET, distance, I32)])
+
+    reader = Reader()
+    reader.add(returning(1))
+    reader.add(returning(2))
+    kinds = [value_kind(reader.batch, operand_of(reader.batch, row, 0)) for row in (0, 1)]
+    assert kinds == [ValueKind.ARGUMENT, ValueKind.GLOBAL]
+    for distance in (0, 3):
+        with pytest.raises(DamagedBitcodeError, match="value that does not exist"):
+            reader.add(returning(distance))
 
 
 def test_types_named_by_their_identifier_close_cycles():

@@ -16,6 +16,11 @@ PADDING = 64
 WIDEST_FIELD = 32
 _PEEKED = 57
 
+CONTINUATIONS = np.zeros(WIDEST_FIELD + 1, np.int64)
+"""By the width of a VBR: the bits of a word that say that it goes on."""
+for _width in range(2, WIDEST_FIELD + 1):
+    CONTINUATIONS[_width] = sum(1 << bit for bit in range(_width - 1, _PEEKED, _width))
+
 # A load is taken as eight VBR6 chunks. These bits say that a value goes on, and these hold it.
 _CHUNKS = 8
 _CONTINUATION_BITS = 0x820820820820
@@ -37,6 +42,12 @@ for _set in range(1 << _CHUNKS):
 def _peek(data: Vector[U8], position: int) -> int:
     """At least _PEEKED bits, from `position` on."""
     return data.word_at(position >> 3) >> (position & 7)
+
+
+@inlined
+def peek_word(data: Vector[U8], position: int) -> int:
+    """_PEEKED bits and then ones, in which no VBR seems to end, however far they are shifted."""
+    return _peek(data, position) | -1 << _PEEKED
 
 
 @inlined
@@ -102,15 +113,19 @@ def _first_vbr6(word: int, last_chunks: int) -> int:
 
 @inlined
 def read_vbr(data: Vector[U8], position: int, width: int) -> tuple[int, int]:
-    """Lines and ids take one to three chunks, unpredictably, so those take no branch."""
-    word, more = _peek(data, position), 1 << (width - 1)
-    last_chunks = ~word & (more | more << width | more << 2 * width) if 3 * width <= _PEEKED else 0
-    if last_chunks == 0:
+    word, continuations = _peek(data, position), int(CONTINUATIONS[width])
+    if word & continuations == continuations:
         return _read_long_vbr(data, position, width)
-    word &= last_chunks ^ (last_chunks - 1)
-    first, second, third = more - 1, (more - 1) << width, (more - 1) << 2 * width
-    value = word & first | (word & second) >> 1 | (word & third) >> 2
-    return value, position + trailing_zeros(last_chunks) + 1
+    value, length = first_vbr(word, continuations)
+    return value, position + length
+
+
+@inlined
+def first_vbr(word: int, continuations: int) -> tuple[int, int]:
+    """The value and the length of one that ends within the word."""
+    last_chunks = ~word & continuations
+    value = gather_bits(word & (last_chunks ^ (last_chunks - 1)), ~continuations)
+    return value, trailing_zeros(last_chunks) + 1
 
 
 @kernel
@@ -133,3 +148,8 @@ def unrotate_sign(encoded: int) -> int:
     if encoded & 1 == 0:
         return magnitude
     return -magnitude if magnitude else -0x8000000000000000
+
+
+@inlined
+def aligned(position: int) -> int:
+    return (position + 31) & ~31

@@ -7,37 +7,30 @@ while (code := next_entry(cursor, ALL)) != END:
 
 from enum import IntEnum
 
-import numpy as np
-
 from bcsurvey.bitcode.abbreviations import define_abbreviation
 from bcsurvey.bitcode.bits import (
     WIDEST_FIELD,
+    aligned,
     read_fixed,
     read_vbr,
-    read_vbr6,
-    read_vbr6_pair,
-    read_vbr6_run,
 )
 from bcsurvey.bitcode.cursor import (
     DEPTHS,
     KNOWN_BLOCKS,
     OUTSIDE,
-    Abbreviation,
     Cursor,
-    Encoding,
-    Operand,
-    check_inside,
+    move_to,
     spend,
 )
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.kernels import NONE, U8, Vector, inlined, kernel
+from bcsurvey.bitcode.records import read_abbreviated, read_unabbreviated
+from bcsurvey.kernels import NONE, inlined, kernel
 
 BLOCK = -1
 ALL = 1 << 62
 
 TOP_LEVEL_WIDTH = 2
 _SETBID = 1
-CHAR6 = np.frombuffer(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._", np.int8)
 
 
 class AbbreviationId(IntEnum):
@@ -86,7 +79,12 @@ def skip_block(cursor: Cursor) -> None:
 @kernel
 def next_record(cursor: Cursor, wanted: int) -> bool:
     """As `next_entry`, but skips blocks."""
-    while next_entry(cursor, wanted):
+    return next_record_inlined(cursor, wanted)
+
+
+@inlined
+def next_record_inlined(cursor: Cursor, wanted: int) -> bool:
+    while next_entry_inlined(cursor, wanted):
         if cursor.code != BLOCK:
             return True
         skip_block(cursor)
@@ -97,15 +95,7 @@ def next_record(cursor: Cursor, wanted: int) -> bool:
 def next_record_start(cursor: Cursor) -> bool:
     """As `next_record`, but leaves an array of fixed width to `read_rest`."""
     cursor.unread = 0
-    return next_record(cursor, 0)
-
-
-@inlined
-def read_rest(cursor: Cursor) -> None:
-    if cursor.unread:
-        how = cursor.operands[cursor.unread_operand]
-        _read_fixed_array(cursor, how, cursor.position - cursor.unread * how.value, cursor.unread)
-        cursor.unread = 0
+    return next_record_inlined(cursor, 0)
 
 
 @inlined
@@ -124,32 +114,37 @@ def next_entry(cursor: Cursor, wanted: int) -> bool:
 
 @inlined
 def next_entry_inlined(cursor: Cursor, wanted: int) -> bool:
-    """For the two loops that read most records, where the call would take a tenth of the time."""
+    """For the loops that read most records, where the call would take a tenth of the time."""
     while True:
-        check_inside(cursor.position + cursor.width, cursor.end)
-        cursor.record_begin = cursor.position
-        entry, cursor.position = read_fixed(cursor.data, cursor.position, cursor.width)
+        begin = cursor.record_begin = cursor.position
+        entry, position = read_fixed(cursor.data, begin, cursor.width)
         if entry == AbbreviationId.UNABBREV_RECORD:
-            _accept(cursor, _read_unabbreviated(cursor))
+            _accept(cursor, read_unabbreviated(cursor, position))
             return True
         if entry >= AbbreviationId.FIRST_APPLICATION_ABBREV:
             index = cursor.first_visible + entry - AbbreviationId.FIRST_APPLICATION_ABBREV
             if index >= len(cursor.visible):
                 raise DamagedBitcodeError("an abbreviation that was never defined")
-            _accept(cursor, _read_abbreviated(cursor, cursor.visible[index], wanted))
+            _accept(cursor, read_abbreviated(cursor, cursor.visible[index], position, wanted))
             return True
-        if entry == AbbreviationId.ENTER_SUBBLOCK:
-            _read_block_header(cursor)
-            cursor.code = BLOCK
-            return True
-        if entry == AbbreviationId.END_BLOCK:
-            if len(cursor.outer) == 0 or _aligned(cursor.position) != cursor.end:
-                raise DamagedBitcodeError("a block that does not end where it says")
-            leave_block(cursor)
-            return False
+        move_to(cursor, position)
+        if entry != AbbreviationId.DEFINE_ABBREV:
+            return _begin_or_end_block(cursor, entry)
         define_abbreviation(cursor)
         if cursor.described != NONE:
             _share_last_abbreviation(cursor)
+
+
+@kernel
+def _begin_or_end_block(cursor: Cursor, entry: int) -> bool:
+    if entry == AbbreviationId.ENTER_SUBBLOCK:
+        _read_block_header(cursor)
+        cursor.code = BLOCK
+        return True
+    if len(cursor.outer) == 0 or aligned(cursor.position) != cursor.end:
+        raise DamagedBitcodeError("a block that does not end where it says")
+    leave_block(cursor)
+    return False
 
 
 @kernel
@@ -177,110 +172,10 @@ def optional_operand(cursor: Cursor, index: int, otherwise: int) -> int:
 
 @inlined
 def _accept(cursor: Cursor, code: int) -> None:
-    check_inside(cursor.position, cursor.end)
     spend(cursor, len(cursor.record) + 1)
     if code < 0:
         raise DamagedBitcodeError("a record code out of range")
     cursor.code = code
-
-
-@inlined
-def _aligned(position: int) -> int:
-    return (position + 31) & ~31
-
-
-@inlined
-def _read_count(cursor: Cursor, bits_each: int) -> int:
-    count, cursor.position = read_vbr6(cursor.data, cursor.position)
-    _check_count(cursor, count, bits_each)
-    return count
-
-
-@inlined
-def _check_count(cursor: Cursor, count: int, bits_each: int) -> None:
-    room = cursor.end - cursor.position
-    if not 0 <= count <= room or count * bits_each > room:
-        raise DamagedBitcodeError("a record that claims more operands than its block can hold")
-
-
-@inlined
-def _read_unabbreviated(cursor: Cursor) -> int:
-    code, count, cursor.position = read_vbr6_pair(cursor.data, cursor.position)
-    _check_count(cursor, count, 6)
-    cursor.record.clear()
-    cursor.position = read_vbr6_run(cursor.data, cursor.position, cursor.end, cursor.record, count)
-    return code
-
-
-@inlined
-def _read_abbreviated(cursor: Cursor, abbreviation: Abbreviation, wanted: int) -> int:
-    end, first, count = cursor.end, abbreviation.first, abbreviation.scalars
-    code, position = abbreviation.code, cursor.position
-    if code == NONE:
-        code, position = _read_scalar(cursor.data, position, cursor.operands[first])
-    cursor.record.resize(count)
-    for index in range(count):
-        check_inside(position, end)
-        how = cursor.operands[first + 1 + index]
-        cursor.record[index], position = _read_scalar(cursor.data, position, how)
-    cursor.position = position
-    if abbreviation.tail == Encoding.ARRAY:
-        _read_array(cursor, first + 1 + count, wanted)
-    elif abbreviation.tail == Encoding.BLOB:
-        _read_blob(cursor)
-    elif abbreviation.tail == Encoding.MALFORMED:
-        raise DamagedBitcodeError("a record whose abbreviation is malformed")
-    return code
-
-
-@inlined
-def _read_scalar(data: Vector[U8], position: int, how: Operand) -> tuple[int, int]:
-    if how.encoding == Encoding.VBR6:
-        return read_vbr6(data, position)
-    if how.encoding == Encoding.FIXED:
-        return read_fixed(data, position, how.value)
-    if how.encoding == Encoding.LITERAL:
-        return how.value, position
-    if how.encoding == Encoding.VBR:
-        return read_vbr(data, position, how.value)
-    letter, position = read_fixed(data, position, how.value)
-    return int(CHAR6[letter]), position
-
-
-@kernel
-def _read_array(cursor: Cursor, element: int, wanted: int) -> None:
-    how = cursor.operands[element]
-    count = _read_count(cursor, how.value)
-    position, end = cursor.position, cursor.end
-    if how.encoding == Encoding.VBR6:
-        cursor.position = read_vbr6_run(cursor.data, position, end, cursor.record, count)
-        return
-    if how.encoding == Encoding.VBR:
-        for _ in range(count):
-            check_inside(cursor.position, end)
-            value, cursor.position = read_vbr(cursor.data, cursor.position, how.value)
-            cursor.record.append(value)
-        return
-    _read_fixed_array(cursor, how, position, min(wanted, count))
-    cursor.unread, cursor.unread_operand = max(count - wanted, 0), element
-    cursor.position = position + count * how.value
-
-
-@kernel
-def _read_fixed_array(cursor: Cursor, how: Operand, position: int, count: int) -> None:
-    first, width, is_char6 = len(cursor.record), how.value, how.encoding == Encoding.CHAR6
-    cursor.record.resize(first + count)
-    for index in range(count):  # The count has been checked, and no load waits for the last.
-        value, _ = read_fixed(cursor.data, position + index * width, width)
-        cursor.record[first + index] = CHAR6[value] if is_char6 else value
-
-
-@kernel
-def _read_blob(cursor: Cursor) -> None:
-    size = _read_count(cursor, 8)
-    cursor.blob_begin = _aligned(cursor.position) // 8
-    cursor.blob_end = cursor.blob_begin + size
-    cursor.position = _aligned(cursor.blob_end * 8)
 
 
 @kernel
@@ -288,7 +183,7 @@ def _read_block_header(cursor: Cursor) -> None:
     end = cursor.end
     cursor.block, begin = read_vbr(cursor.data, cursor.position, 8)
     cursor.block_width, position = read_vbr(cursor.data, begin, 4)
-    words, cursor.position = read_fixed(cursor.data, _aligned(position), 32)
+    words, cursor.position = read_fixed(cursor.data, aligned(position), 32)
     cursor.block_end = cursor.position + 32 * words
     if cursor.block_end > end:
         raise DamagedBitcodeError("a block that is cut short")

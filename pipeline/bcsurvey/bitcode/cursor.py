@@ -17,14 +17,15 @@ class Encoding(IntEnum):
     ARRAY = 3
     CHAR6 = 4
     BLOB = 5
-    VBR6 = 6  # Ours, to single out the commonest.
-    MALFORMED = 7  # Ours: LLVM objects only when such an abbreviation is used.
+    MALFORMED = 6  # Ours: LLVM objects only when such an abbreviation is used.
 
 
 class Operand(Row):
     """How one operand of an abbreviated record is written."""
 
-    value: I64  # A literal, or a width.
+    literal: I64  # Or else 0.
+    continuations: I64  # Of a VBR: the bits of a word that say that it goes on.
+    width: U8
     encoding: U8
 
 
@@ -92,3 +93,9 @@ def spend(cursor: Cursor, work: int) -> None:
 def check_inside(position: int, end: int) -> None:
     if position > end:
         raise DamagedBitcodeError("a record that runs past the end of its block")
+
+
+@inlined
+def move_to(cursor: Cursor, position: int) -> None:
+    cursor.position = position
+    check_inside(position, cursor.end)

@@ -11,8 +11,9 @@ What stays is never encoded again: runs of it are copied as bits, abbreviations 
 import numpy as np
 
 from bcsurvey.bitcode.bits import read_fixed
-from bcsurvey.bitcode.bitstream import CHAR6, AbbreviationId, enter_block, skip_block
+from bcsurvey.bitcode.bitstream import AbbreviationId, enter_block, skip_block
 from bcsurvey.bitcode.cursor import Abbreviation, Cursor, Encoding, Operand
+from bcsurvey.bitcode.records import CHAR6
 from bcsurvey.kernels import I64, NONE, Row, Struct, Vector, inlined, kernel
 from bcsurvey.rewriting.bits import Sink, align, patch_word, put_bits, put_fixed, put_vbr, put_vbr6
 from bcsurvey.rewriting.errors import RefusedError
@@ -184,9 +185,9 @@ def _fits(cursor: Cursor, abbreviation: Abbreviation) -> bool:
 @kernel
 def _holds(how: Operand, value: int) -> bool:
     if how.encoding == Encoding.LITERAL:
-        return value == how.value
+        return value == how.literal
     if how.encoding == Encoding.FIXED:
-        return value >> how.value == 0
+        return value >> how.width == 0
     if how.encoding == Encoding.CHAR6:
         return bool(0 <= value < len(_CHAR6_OF) and _CHAR6_OF[value] != NONE)
     return True
@@ -206,9 +207,9 @@ def _write_abbreviated(sink: Sink, cursor: Cursor, abbreviation: Abbreviation) -
 
 @kernel
 def _put_scalar(sink: Sink, how: Operand, value: int) -> None:
-    if how.encoding in (Encoding.VBR6, Encoding.VBR):
-        put_vbr(sink, value, how.value)
+    if how.encoding == Encoding.VBR:
+        put_vbr(sink, value, how.width)
     elif how.encoding == Encoding.FIXED:
-        put_fixed(sink, value, how.value)
+        put_fixed(sink, value, how.width)
     elif how.encoding == Encoding.CHAR6:
-        put_fixed(sink, _CHAR6_OF[value], how.value)
+        put_fixed(sink, _CHAR6_OF[value], how.width)

@@ -1,6 +1,6 @@
 """Reads attachments and the names of their kinds."""
 
-from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
+from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, next_record_inlined, operand
 from bcsurvey.bitcode.codes import MetadataCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import AttachmentKind, GlobalKind
@@ -11,7 +11,7 @@ from bcsurvey.bitcode.reading.state import (
     current_module,
     metadata_id,
 )
-from bcsurvey.kernels import NONE, kernel
+from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_get, map_put
 
 
@@ -36,7 +36,7 @@ def read_attachment_block(state: State) -> None:
     """A record of odd length starts with an instruction; the others are the function's own."""
     record = state.cursor.record
     enter_block(state.cursor)
-    while next_record(state.cursor, ALL):
+    while next_record_inlined(state.cursor, ALL):
         if state.cursor.code != MetadataCode.ATTACHMENT:
             continue
         if len(record) % 2 == 0:
@@ -47,7 +47,7 @@ def read_attachment_block(state: State) -> None:
             read_attachments(state, state.function, state.instruction_rows[record[0]], 1)
 
 
-@kernel
+@inlined
 def read_attachments(state: State, owner: int, instruction: int, first: int) -> None:
     """Takes the (kind, node) pairs from operand `first` on. `name_attachments` completes them."""
     for index in range(first, len(state.cursor.record), 2):

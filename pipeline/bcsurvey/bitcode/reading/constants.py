@@ -2,7 +2,7 @@
 
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.bits import unrotate_sign
-from bcsurvey.bitcode.bitstream import enter_block, next_record_start, operand, read_rest
+from bcsurvey.bitcode.bitstream import enter_block, next_record_start, operand
 from bcsurvey.bitcode.codes import ConstantCode
 from bcsurvey.bitcode.forms import CONSTANT_KINDS, CONSTANT_OPCODES, CONSTANT_STEPS, Role
 from bcsurvey.bitcode.keep import Keep
@@ -12,6 +12,7 @@ from bcsurvey.bitcode.reading.operands import forget_operands, take_operands
 from bcsurvey.bitcode.reading.state import State, add_packed_string, count_unknown, keeps, type_at
 from bcsurvey.bitcode.reading.type_table import type_kind
 from bcsurvey.bitcode.reading.values import add_value
+from bcsurvey.bitcode.records import read_rest
 from bcsurvey.kernels import NONE, inlined, kernel
 
 _DATA = (ConstantCode.STRING, ConstantCode.CSTRING, ConstantCode.DATA)

@@ -4,7 +4,7 @@ from bcsurvey.bitcode.access import element, kind_of, length, reference
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import Field, Kind
 from bcsurvey.bitcode.layouts import FIELD_AT, POSITION_OF, WIDTH
-from bcsurvey.bitcode.reading.state import Reference, State, current_module
+from bcsurvey.bitcode.reading.state import State, current_module
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.kernels.hashing import map_clear, map_get, map_put
 
@@ -36,9 +36,9 @@ def add_edges(state: State) -> None:
 
 
 @inlined
-def _add_edge(batch: Batch, operand: Reference, edge: int) -> int:
+def _add_edge(batch: Batch, operand: int, edge: int) -> int:
     """Writes an edge, and keeps it if it leads to a node: a branch would be mispredicted."""
-    node, position = operand.node, operand.position
+    node, position = operand >> 32, operand & 0xFFFFFFFF
     target = element(batch, node, position)
     batch.metadata_graph.targets[edge] = target
     batch.edge_sources[edge] = node

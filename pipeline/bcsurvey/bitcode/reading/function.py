@@ -25,7 +25,7 @@ from bcsurvey.bitcode.reading.instructions import read_instruction, read_without
 from bcsurvey.bitcode.reading.metadata import finish_scope, read_metadata
 from bcsurvey.bitcode.reading.operands import take_operands
 from bcsurvey.bitcode.reading.state import State, count_unknown, current_module
-from bcsurvey.bitcode.reading.values import add_value
+from bcsurvey.bitcode.reading.values import add_value, begin_local_values
 from bcsurvey.kernels import NONE, inlined, kernel
 
 
@@ -58,7 +58,7 @@ def _begin(state: State, function: int) -> None:
     state.declared_blocks = 0
     state.has_lost_values = not state.reads_instructions
     state.local_gap = len(batch.metadata) - state.shared_offset - state.shared_ids
-    state.value_gap = len(batch.values) - state.value_offset - state.shared_values
+    begin_local_values(state)
     state.last_location.scope = state.last_location.inlined_at = NONE
     state.instruction_rows.clear()
     arguments = sub_type_count(batch, row.value_type) - 1
@@ -107,17 +107,18 @@ def _read_inner_block(state: State) -> None:
 
 @inlined
 def _read_record(state: State, code: int) -> None:
-    module = current_module(state)
     opcode = int(INSTRUCTION_OPCODES[code]) if code < len(INSTRUCTION_OPCODES) else Opcode.UNKNOWN
     if opcode != Opcode.UNKNOWN:
-        module.instruction_count += 1
-        if state.reads_instructions:
+        current_module(state).instruction_count += 1
+        if not state.has_lost_values:
             read_instruction(state, opcode)
+        elif state.reads_instructions:
+            read_without_values(state, opcode)
     elif code in (FunctionCode.DEBUG_LOC, FunctionCode.DEBUG_LOC_AGAIN):
         read_location(state, code == FunctionCode.DEBUG_LOC_AGAIN)
     elif FunctionCode.DEBUG_RECORD_VALUE <= code <= FunctionCode.DEBUG_RECORD_DECLARE_VALUE:
-        module.record_count += 1
-        module.record_bits += record_bits(state.cursor)
+        current_module(state).record_count += 1
+        current_module(state).record_bits += record_bits(state.cursor)
         if state.reads_instructions:
             read_debug_record(state, code)
     else:

@@ -33,9 +33,6 @@ _HAS_RESULT[[Opcode.STORE, Opcode.FENCE, Opcode.CATCHSWITCH]] = False, False, Tr
 
 @inlined
 def read_instruction(state: State, opcode: int) -> None:
-    if state.has_lost_values:
-        read_without_values(state, opcode)
-        return
     batch, operation = state.batch, _begin(state)
     callee, has_result = NONE, bool(_HAS_RESULT[opcode])
     if opcode in _CALLS:
@@ -74,9 +71,12 @@ def _take(state: State, operation: Operation, opcode: int) -> tuple[int, int]:
         return take_alloca(state, operation)
     if opcode == Opcode.PHI:
         return take_phi(state, operation), NONE
-    if opcode in (Opcode.BINARY, Opcode.COMPARE):
+    if opcode == Opcode.BINARY:
         left = take_binary(state, operation)
-        return left if opcode == Opcode.BINARY else shaped_like(state, left, state.boolean), left
+        return left, left
+    if opcode == Opcode.COMPARE:
+        left = take_binary(state, operation)
+        return shaped_like(state, left, state.boolean), left
     if opcode == Opcode.BR:
         take_branch(state)
         return NONE, NONE

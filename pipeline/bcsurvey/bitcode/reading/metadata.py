@@ -17,6 +17,7 @@ from bcsurvey.bitcode.kinds import Kind, TypeKind, ValueKind
 from bcsurvey.bitcode.layouts import (
     ABSENT,
     FIRST_LAYOUT,
+    LANES,
     choose_layout,
 )
 from bcsurvey.bitcode.reading.attachments import read_attachments, read_kind
@@ -28,7 +29,6 @@ from bcsurvey.bitcode.reading.state import (
     State,
     Wrapper,
     add_record_string,
-    add_string,
     count_unknown,
     keeps,
     metadata_id,
@@ -65,6 +65,8 @@ def read_metadata(state: State) -> None:
 def finish_scope(state: State) -> None:
     """Completes the metadata of the module, or of a function, once its values are all known."""
     batch = state.batch
+    for lane in range(LANES):
+        state.highest_reference = max(state.highest_reference, state.highest_references[lane] - 1)
     if not state.highest_reference < len(batch.metadata) < MOST_METADATA:
         raise DamagedBitcodeError("a reference to metadata that does not exist")
     state.highest_reference = NONE
@@ -157,15 +159,16 @@ def _read_strings(state: State) -> None:
     if not 0 <= offset <= cursor.blob_end - cursor.blob_begin:
         raise DamagedBitcodeError("metadata strings that do not fit their blob")
     position, begin = cursor.blob_begin * 8, cursor.blob_begin + offset
-    lengths_end = begin * 8
+    offsets, end = state.batch.string_offsets, begin
+    shift = len(state.batch.text) - begin
     for _ in range(count):
         size, after = read_vbr6(cursor.data, position)
-        if after > lengths_end or not 0 <= size <= cursor.blob_end - begin:
+        if after > begin * 8 or not 0 <= size <= cursor.blob_end - end:
             raise DamagedBitcodeError("metadata strings that do not fit their blob")
-        _add(
-            state, Kind.STRING, add_string(state, begin, begin + size), 8 * size + after - position
-        )
-        position, begin = after, begin + size
+        _add(state, Kind.STRING, len(offsets) - 1, 8 * size + after - position)
+        position, end = after, end + size
+        offsets.append(end + shift)
+    state.batch.text.extend(cursor.data, begin, end)
     cursor.blob_end = cursor.blob_begin  # Or records without a blob could copy this one again.
 
 
@@ -203,8 +206,7 @@ def _read_old_node(state: State) -> None:
         is_metadata = type_kind(state, type_id) == TypeKind.METADATA
         operands.append(metadata_id(state, value) if is_metadata else NONE)
         if is_metadata:
-            reference = state.references.push()
-            reference.node, reference.position = len(state.batch.metadata) - 1, index // 2
+            state.references.append((len(state.batch.metadata) - 1) << 32 | index // 2)
         state.batch.metadata.last().count += 1
         if not is_metadata and type_kind(state, type_id) != TypeKind.VOID:
             inline = state.inline_values.push()

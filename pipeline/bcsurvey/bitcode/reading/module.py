@@ -20,6 +20,7 @@ from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
 from bcsurvey.bitcode.forms import NUMBERS
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.kinds import GlobalKind
+from bcsurvey.bitcode.layouts import LANES
 from bcsurvey.bitcode.reading.attachments import name_attachments, read_kind_block
 from bcsurvey.bitcode.reading.attributes import read_attribute_groups, read_attribute_lists
 from bcsurvey.bitcode.reading.constants import read_constants
@@ -131,6 +132,7 @@ def _forget_last_module(state: State) -> None:
     state.has_opaque_pointers = state.has_pointer_vectors = state.has_lost_values = False
     state.taken.numbers.resize(NUMBERS)
     state.put_off.clear()
+    state.highest_references.assign(LANES, 0)
     state.references.clear()
     state.loose_values.clear()
     state.inline_values.clear()

@@ -36,13 +36,6 @@ class Wrapper(Row):
     type: I32
 
 
-class Reference(Row):
-    """An operand of a node that refers to metadata."""
-
-    node: I32
-    position: I32
-
-
 class KindName(Row):
     name: I32
     kind: U8  # AttachmentKind
@@ -104,6 +97,10 @@ class State(Struct):
     shared_values: int
     value_offset: int
     value_gap: int
+    first_local_value: int
+    # How low a relative id can count back from the last row, `value_gap` aside. No row is as high
+    # if ids are absolute, or must be listed as mentions.
+    lowest_reach: int
     loose_values: Vector[Value]
     settled_uses: int  # Those from here on may be `~index` of a loose value, or out of range.
 
@@ -112,10 +109,11 @@ class State(Struct):
     shared_offset: int  # What makes each into an id in the batch,
     local_gap: int  # and what the function's need on top: the metadata of those before it.
     highest_reference: int
-    # Of each operand of the node being read, plus one; or else 0. As I32, like `batch.operands`,
-    # the two might overlap for all that LLVM knows, and it would not vectorise the stores.
-    targets: Vector[U32]
-    references: Vector[Reference]  # Those that lead to nodes become the module's edges.
+    # The same for the operands of nodes, by lane, plus one. As I32, like `batch.operands`, the two
+    # might overlap for all that LLVM knows, and it would not vectorise the stores.
+    highest_references: Vector[U32]
+    # Each is a node, above the 32 bits of a position. Those that lead to nodes become edges.
+    references: Vector[I64]
     inline_values: Vector[InlineValue]
     wrappers: Vector[Wrapper]
     pending_name: int  # String: for the next named metadata or struct.

@@ -2,7 +2,7 @@
 
 from bcsurvey.bitcode.access import sub_type
 from bcsurvey.bitcode.batch import Type
-from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record, operand
+from bcsurvey.bitcode.bitstream import ALL, enter_block, next_record_inlined, operand
 from bcsurvey.bitcode.codes import TypeCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import TypeKind
@@ -21,7 +21,7 @@ def read_type_table(state: State) -> None:
     state.has_type_table = True
     state.pending_name = NONE
     enter_block(state.cursor)
-    while next_record(state.cursor, ALL):
+    while next_record_inlined(state.cursor, ALL):
         code = state.cursor.code
         if code == TypeCode.STRUCT_NAME:
             state.pending_name = add_record_string(state, 0)

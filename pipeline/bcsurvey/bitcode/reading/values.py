@@ -16,6 +16,14 @@ _BEYOND_ANY_ROW = 0x7FFFFFFF
 
 
 @inlined
+def begin_local_values(state: State) -> None:
+    state.first_local_value = len(state.batch.values)
+    state.value_gap = state.first_local_value - state.value_offset - state.shared_values
+    is_plain = state.version != 0 and not state.keeps_mentions
+    state.lowest_reach = state.value_offset + state.value_gap if is_plain else _BEYOND_ANY_ROW
+
+
+@inlined
 def add_value(state: State, type_id: int, kind: int, payload: int) -> None:
     value = state.batch.values.push()
     value.type = type_id
@@ -43,10 +51,21 @@ def value_row(state: State, number: int) -> int:
 @inlined
 def value_at(state: State, index: int, writing: int) -> int:
     """The row of the value that an operand of the current record names."""
-    return value_row(state, _number_at(state, index, writing, False))
+    if writing != Writing.RELATIVE:
+        return value_row(state, _number_at(state, index, writing, False))
+    distance = operand(state.cursor, index)
+    row = len(state.batch.values) - distance
+    if distance <= 0 or row < state.lowest_reach:
+        return _unusual_value_at(state, index)
+    return row - (state.value_gap & -(row < state.first_local_value))
 
 
 @kernel
+def _unusual_value_at(state: State, index: int) -> int:
+    return value_row(state, _number_at(state, index, Writing.RELATIVE, False))
+
+
+@inlined
 def metadata_at(state: State, index: int) -> int:
     """A call's `metadata` argument, whose id is written as if it were a value's."""
     return known_metadata_id(state, _number_at(state, index, Writing.RELATIVE, True))
