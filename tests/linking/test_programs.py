@@ -107,6 +107,25 @@ def test_of_rivals_the_one_that_supplies_most_and_does_not_clash_is_taken(tmp_pa
     assert links(scan(tmp_path)) == ["both.o one.o", "half.o two.o"]
 
 
+def test_a_tie_is_weighed_again_once_the_link_has_grown(tmp_path):
+    tree(
+        tmp_path,
+        main=module("main", "f g h"),
+        a=module("f x"),  # `g` brings in another `x`.
+        b=module("f"),
+        c=module("f y"),  # And a need of `y`.
+        g=module("g h x", "y"),
+        z=module("g"),
+        other__y=module("y"),
+    )
+    assert links(scan(tmp_path)) == ["c.o g.o main.o"]
+
+
+def test_a_strong_definition_beats_a_weak_one_that_was_weighed_for_another_symbol(tmp_path):
+    tree(tmp_path, main=module("main", "f g"), a=module("f", weak="g"), b=module("f g"))
+    assert links(scan(tmp_path)) == ["b.o main.o"]
+
+
 def test_a_rival_that_needs_another_program_is_passed_over(tmp_path):
     tree(
         tmp_path,

@@ -33,6 +33,7 @@ class Name(Row):
     definer: I32  # The twin of one place that defines it, or NONE.
     is_needed: bool
     has_rivals: bool  # Unlike modules define it.
+    has_weak_definer: bool
     is_in_library: bool  # A module without `main` defines it.
 
 
@@ -89,6 +90,7 @@ def _mention(index: Index, place: int, name_hash: int, role: int) -> None:
     else:
         name.has_rivals |= name.definer not in (NONE, where.twin)
         name.definer = where.twin
+        name.has_weak_definer |= role == Role.DEFINES_WEAKLY
         name.is_in_library |= not where.is_main
     mention = index.mentions.push()
     mention.place = place

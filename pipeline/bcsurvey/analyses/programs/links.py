@@ -49,6 +49,8 @@ def find_links(links: Links) -> None:
         resolver.statuses.push()
     resolver.settled_in.assign(len(resolver.index.names), 0)
     resolver.unsettled.assign(_most_needs(resolver.index.needs), 0)
+    for _ in range(len(places)):
+        resolver.appraisals.push()
     resolver.last_link.assign(len(places), 0)
     resolver.barred.assign(len(places), NONE)
     for place in range(len(places)):

@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 
 from bcsurvey.analyses.programs.index import Index, nearest_definer
 from bcsurvey.analyses.programs.paths import nearness, shared_beginning, shared_ending
-from bcsurvey.kernels import I32, NONE, U8, Row, Struct, Vector, kernel
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, kernel
 
 _WINDOW = 16
 """How many definers on each side of a module, in the order of paths, are weighed for it."""
@@ -41,6 +41,14 @@ class Status(Row):
     wanted_by: I32  # A row of `members`.
 
 
+class Appraisal(Row):
+    """Of a place. In a tie each of its symbols asks again, though the link has not grown."""
+
+    fitted_at: I64  # The `additions` at which it was last seen to fit.
+    counted_at: I64  # Those at which `supplied` was counted.
+    supplied: I32
+
+
 class Resolver(Struct):
     index: Index
     budget: int  # Past so many members, a module brings in what it needs only in its first link.
@@ -49,7 +57,9 @@ class Resolver(Struct):
     link: int  # They count from 1.
     main: int  # Its place, or NONE if the link is no program.
     first_member: int
+    additions: int  # Of links and of members, so far.
     statuses: Vector[Status]
+    appraisals: Vector[Appraisal]
     settled_in: Vector[I32]  # By name: the last link that defines it, or needs it for certain.
     unsettled: Vector[I32]  # Room for the needs of one module.
     last_link: Vector[I32]  # By twin; 0 if it is in none yet.
@@ -65,6 +75,7 @@ class Resolver(Struct):
 @kernel
 def begin_link(resolver: Resolver, main: int) -> None:
     resolver.link += 1
+    resolver.additions += 1
     resolver.main = main
     resolver.has_strayed = False
     resolver.first_member = len(resolver.members)
@@ -95,11 +106,13 @@ def is_placed(resolver: Resolver, place: int) -> bool:
 @kernel
 def fits(resolver: Resolver, place: int) -> bool:
     """Whether none of its strong definitions clashes with one in the link."""
-    definitions = resolver.index.definitions
-    for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
-        definition = definitions.targets[edge]
-        if definition & 1 and resolver.statuses[definition >> 1].strong_in == resolver.link:
-            return False
+    definitions, known = resolver.index.definitions, resolver.appraisals[place]
+    if known.fitted_at != resolver.additions:
+        for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
+            definition = definitions.targets[edge]
+            if definition & 1 and resolver.statuses[definition >> 1].strong_in == resolver.link:
+                return False
+        known.fitted_at = resolver.additions
     return True
 
 
@@ -140,6 +153,7 @@ def resolve(resolver: Resolver) -> None:
 
 @kernel
 def _add(resolver: Resolver, place: int, reason: int, is_assumed: bool) -> None:
+    resolver.additions += 1
     member = resolver.members.push()
     member.link = resolver.link
     member.place = place
@@ -308,14 +322,17 @@ def _most_alike(resolver: Resolver, name: int, asker: int) -> int:
 @kernel
 def _merit(resolver: Resolver, place: int, name: int) -> int:
     """How many wanted symbols it supplies. A strong definition of this one outweighs them."""
-    index, link = resolver.index, resolver.link
-    is_strong, supplied = False, 0
-    for edge in range(index.definitions.offsets[place], index.definitions.offsets[place + 1]):
-        definition = index.definitions.targets[edge]
-        status = resolver.statuses[definition >> 1]
-        supplied += (status.wanted_in == link) & (status.defined_in != link)
-        is_strong |= definition == 2 * name + 1
-    return is_strong * _OUTWEIGHS + supplied
+    definitions, known, link = resolver.index.definitions, resolver.appraisals[place], resolver.link
+    if known.counted_at != resolver.additions or resolver.index.names[name].has_weak_definer:
+        is_weak, supplied = False, 0
+        for edge in range(definitions.offsets[place], definitions.offsets[place + 1]):
+            status = resolver.statuses[definitions.targets[edge] >> 1]
+            supplied += (status.wanted_in == link) & (status.defined_in != link)
+            is_weak |= definitions.targets[edge] == 2 * name
+        known.counted_at, known.supplied = resolver.additions, supplied
+        if is_weak:
+            return supplied
+    return _OUTWEIGHS + known.supplied
 
 
 @kernel
