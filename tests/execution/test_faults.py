@@ -184,6 +184,13 @@ def test_a_corpus_wide_step_that_ends_its_process_is_survived_the_second_time(co
     assert "Segmentation fault" in manifest.failed_steps["cost"]
 
 
+def test_a_corpus_wide_step_that_hangs_in_a_child_is_stopped(corpus, out):
+    crashing = faulty_environment(CRASH_IN_STEP="cost")
+    bcsurvey("scan", corpus, "-o", out, env=crashing, status=-signal.SIGSEGV)
+    bcsurvey("scan", corpus, "-o", out, env=crashing | {"STEP_FAULT": "hang"})
+    assert "execution.timeout_seconds" in open_run(out).manifest.failed_steps["cost"]
+
+
 @pytest.mark.parametrize("has_thread", [False, True], ids=["forked", "spawned"])
 def test_a_script_without_a_main_guard_uses_two_workers(reference, out, tmp_path, has_thread):
     corpus, _, expected = reference

@@ -29,6 +29,9 @@ from bcsurvey.store.run import Run
 
 MODULES_PER_SHARE = 250_000
 
+_MODULES_PER_TIMEOUT = 100_000
+_BYTES_PER_TIMEOUT = 10 << 30
+
 _log = logging.getLogger(__name__)
 
 
@@ -62,7 +65,8 @@ def finish(job: Job, workers: Workers, manifest: Manifest, batches: set[str]) ->
             failed[analysis.name] = cause
     manifest = replace(manifest, failed_steps=failed, failures=manifest.failures + len(failed))
     _record(job, failed)
-    for _, outcome in workers.map(functools.partial(concluding.roll_up, job), [manifest]):
+    roll_up = functools.partial(concluding.roll_up, job)
+    for _, outcome in workers.map(roll_up, [manifest], _time_limit(job, manifest)):
         if outcome:
             _log.warning("No totals are stored, so reports take longer: %s", _cause(outcome))
     _fill_empty_tables(job)
@@ -83,12 +87,19 @@ def _conclude(
         return f"it needs that of {lacking[0]}"
     count = -(-manifest.modules // MODULES_PER_SHARE) if hasattr(corpus, "conclude_share") else 1
     shares = [Share(analysis.name, number, count) for number in range(count)]
-    outcomes = workers.map(functools.partial(concluding.conclude, job, manifest), shares)
+    conclude = functools.partial(concluding.conclude, job, manifest)
+    outcomes = workers.map(conclude, shares, _time_limit(job, manifest))
     if not (causes := [_cause(outcome) for _, outcome in outcomes if outcome]):
         return None
     parts = [layout.conclusion_name(analysis.name, share.number) for share in shares]
     job.storage.remove(layout.part_path(table, part) for table in job.tables for part in parts)
     return min(causes)
+
+
+def _time_limit(job: Job, manifest: Manifest) -> int:
+    """Unlike a batch's, such a step grows with the corpus."""
+    more = manifest.modules // _MODULES_PER_TIMEOUT + manifest.bitcode_bytes // _BYTES_PER_TIMEOUT
+    return job.config.execution.timeout_seconds * (1 + more)
 
 
 def _cause(outcome: str | CrashError) -> str:

@@ -2,7 +2,7 @@
 
 A file named `crash-analysis.bc`, `hang-read.bc` and so on does that in that step. `KILL_AT=N`
 kills the process as it is about to put its Nth file into a run. `CRASH_IN_STEP=NAME` kills it
-in that analysis's corpus-wide step.
+in that analysis's corpus-wide step, or makes that hang with `STEP_FAULT=hang`.
 """
 
 import importlib
@@ -54,7 +54,8 @@ def install_faults():
 
     if step := os.environ.get("CRASH_IN_STEP"):
         corpus = importlib.import_module(f"bcsurvey.analyses.{step}.corpus")
-        corpus.conclude_share = lambda *_: misbehave("crash-step", "step")
+        fault = os.environ.get("STEP_FAULT", "crash")
+        corpus.conclude_share = lambda *_: misbehave(f"{fault}-step", "step")
     reading.read, Surveyor.__call__ = faulty_read, faulty_analyse
     LocalStorage.publish = faulty_publish
 
