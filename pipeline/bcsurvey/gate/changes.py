@@ -33,26 +33,6 @@ _WORST_FIRST = ("error", "warning", "good", "plain")
 _Sentences = Iterator[Paragraph]
 
 
-def verdict_changes(pairing: Pairing, analysis: str, verdicts: Verdicts) -> pl.LazyFrame:
-    """The `old` and `new` verdict of each `module_id` and `target` that both runs have."""
-
-    def of(side: Side) -> pl.LazyFrame:
-        value = pl.col(verdicts.column).cast(pl.Enum(verdicts.order), strict=False)
-        rows = side.table(verdicts.table)
-        return rows.select("module_id", target=verdicts.title, value=value)
-
-    both = pairing.beside(of(pairing.old), of(pairing.new), "target")
-    was, now = (
-        side.run.manifest.analysis_versions[analysis] for side in (pairing.old, pairing.new)
-    )
-    # A newer forecast may judge the same bytes otherwise, which is no change in the module.
-    return (
-        both
-        if was == now
-        else both.with_columns(old=pl.when("is_rebuilt").then(_OLD).otherwise(_NEW))
-    )
-
-
 def of_modules(pairing: Pairing, chosen: Collection[str] = ()) -> _Sentences:
     """Verdicts and traits that modules lost or gained, and what may have caused that."""
     yield from _removed(pairing)
@@ -140,7 +120,7 @@ def _removed(pairing: Pairing) -> _Sentences:
 
 def _verdicts(pairing: Pairing, analysis: str, verdicts: Verdicts) -> _Sentences:
     passed, passes = (side.is_in(verdicts.passing) for side in (_OLD, _NEW))
-    moved = verdict_changes(pairing, analysis, verdicts).filter(_OLD != _NEW)
+    moved = pairing.verdicts(analysis).filter(_OLD != _NEW)
     kinds = moved.with_columns(crosses=passed != passes, is_worse=_NEW > _OLD)
     for count, first, target, crosses, is_worse in _groups(
         pairing, kinds, "target", "crosses", "is_worse"

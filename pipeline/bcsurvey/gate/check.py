@@ -162,7 +162,7 @@ def _worsening(findings: pl.LazyFrame, pairing: Pairing) -> pl.LazyFrame:
     """Less the findings of a migration in modules whose verdicts are known to be no worse."""
     for name, summary in summaries(pairing.old.analyses).items():
         if summary.verdicts:
-            verdicts = changes.verdict_changes(pairing, name, summary.verdicts)
+            verdicts = pairing.verdicts(name)
             is_no_worse = (pl.col("new") <= pl.col("old")).fill_null(False)
             steady = verdicts.group_by("module_id").agg(steady=is_no_worse.all()).filter("steady")
             ids = steady.select("module_id").collect().to_series()
@@ -177,11 +177,7 @@ def _new_blockers(pairing: Pairing, named: Collection[str]) -> Iterator[pl.LazyF
         if not summary.verdicts or changes.has_errors(name):
             continue
         passed, passes = (pl.col(side).is_in(summary.verdicts.passing) for side in ("old", "new"))
-        lost = (
-            changes.verdict_changes(pairing, name, summary.verdicts)
-            .filter(passed, ~passes)
-            .collect()
-        )
+        lost = pairing.verdicts(name).filter(passed, ~passes).collect()
         if lost.height and (name in named or pairing.new.wants(name)):
             codes = [kind.code for kind in BY_NAME[name].findings]
             old, new = (

@@ -7,6 +7,7 @@ import functools
 
 import polars as pl
 
+from bcsurvey.analyses.summaries import summaries
 from bcsurvey.gate.sides import Side
 from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.sources.names import SEPARATOR
@@ -20,6 +21,7 @@ class Pairing:
 
     def __init__(self, old: Side, new: Side) -> None:
         self.old, self.new = old, new
+        self.verdicts = functools.cache(self._verdicts)
         before, after = old.places(), new.places()
         if _count_shared(before, after, "source") > _count_shared(before, after, "key"):
             # An input in another folder has moved the point from which every key counts.
@@ -82,6 +84,21 @@ class Pairing:
         paired = self.pairs.lazy().join(before, on="old_id").collect()
         both = paired.lazy().join(after, on=["new_id", *keys])
         return both.rename({"new_id": "module_id"})
+
+    def _verdicts(self, analysis: str) -> pl.LazyFrame:
+        """The `old` and `new` verdict of each `module_id` and `target` that both runs have."""
+        verdicts, sides = summaries([analysis])[analysis].verdicts, (self.old, self.new)
+        assert verdicts
+        value = pl.col(verdicts.column).cast(pl.Enum(verdicts.order), strict=False)
+        old, new = (
+            side.table(verdicts.table).select("module_id", target=verdicts.title, value=value)
+            for side in sides
+        )
+        both = self.beside(old, new, "target")
+        # A newer forecast may judge the same bytes otherwise, which is no change in the module.
+        if len({side.run.manifest.analysis_versions[analysis] for side in sides}) > 1:
+            both = both.with_columns(old=pl.when("is_rebuilt").then("old").otherwise("new"))
+        return both.collect().lazy()
 
     def findings(self, old: pl.LazyFrame, new: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.LazyFrame]:
         """The findings that only `old` has, and those that only `new` has."""
