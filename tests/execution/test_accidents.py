@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from bcsurvey.analyses.registry import BY_NAME, part_of
+from bcsurvey.bundled import CORPUS
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution import concluding
 from bcsurvey.execution.scan import scan
@@ -74,6 +75,16 @@ def test_a_part_overwritten_at_its_size_is_named_and_mended(corpus, out, table):
         open_run(out).table(table)
     scan(corpus, out)
     assert contents(out) == before
+
+
+def test_the_ways_of_a_large_corpus_give_the_same_tables(tmp_path, monkeypatch):
+    expected = contents(scan(CORPUS, tmp_path / "small").path)
+    monkeypatch.setattr("bcsurvey.execution.concluding._IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr("bcsurvey.execution.concluding._PIECE_ROWS", 3)
+    monkeypatch.setattr("bcsurvey.analyses.programs.corpus._ROWS_AT_ONCE", 5)
+    monkeypatch.setattr("bcsurvey.analyses.programs.meetings._FEW_CLAIMS", 0)
+    monkeypatch.setattr("bcsurvey.store.run._LARGE_BYTES", 0)
+    assert contents(scan(CORPUS, tmp_path / "large").path) == expected
 
 
 def test_a_corpus_wide_step_that_fails_costs_only_its_results(corpus, out, tmp_path, monkeypatch):

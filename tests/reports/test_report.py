@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import resource
 import shlex
 import subprocess
@@ -18,6 +19,7 @@ from bcsurvey.bundled import CORPUS
 from bcsurvey.config import Config
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution import concluding
+from bcsurvey.reports import listings
 from bcsurvey.reports.formats import FORMATS, render
 from bcsurvey.reports.report import report
 from bcsurvey.reports.scope import Scope
@@ -135,6 +137,37 @@ def test_a_large_run_stores_the_summary_that_would_be_worked_out(tmp_path, monke
     assert render(report(run)) == render(report(without))
     asked = ("summary", "figures", "figure", "value")
     assert rows(run, *asked) == rows(without, *asked)
+
+
+def test_a_run_too_large_for_memory_has_the_same_report(run):
+    tables = [name for name in run.manifest.tables if "/" not in name]
+    large = altered(run, tables=tables, bitcode_bytes=1 << 40)
+    assert large.is_large
+    assert not run.is_large
+    expected = report(run, "all", top=None).tables
+    for name, table in report(large, "all", top=None).tables.items():
+        assert_frame_equal(table.rows, expected[name].rows)
+
+
+@pytest.mark.parametrize("is_sample_misleading", [False, True])
+@pytest.mark.parametrize("sizes", [(1, 2, 3), (None,), (*[None] * 20, 1)])
+def test_a_long_listing_keeps_its_worst_rows(tmp_path, monkeypatch, sizes, is_sample_misleading):
+    chance = random.Random(0)
+    types = [
+        {"module_id": n, "name": chance.choice([None, "a", "b"]), "bytes": chance.choice(sizes)}
+        for n in range(3000)
+    ]
+    for row in types[:: listings._SAMPLING] if is_sample_misleading else ():
+        row["bytes"] = 9
+    modules = [{"module_id": n, "source": f"{n}.bc"} for n in range(3000)]
+    scope = Scope(run_of(tmp_path, {"debug_types": types, "modules": modules}))
+
+    def listed():
+        return next(each for each in listings.listings(scope) if each.name == "debug_types").rows
+
+    whole = listed()
+    monkeypatch.setattr(listings, "MOST_ROWS", 400)
+    assert_frame_equal(listed(), whole.head(400))
 
 
 def test_a_type_in_500_modules_is_one_row(tmp_path):

@@ -15,6 +15,7 @@ from bcsurvey.schema import SEVERITIES
 
 MOST_ROWS = 200_000
 
+_SAMPLING = 97  # One row in so many. A prime, so as not to keep step with a table's own order.
 _GRAVITY = rank("severity", SEVERITIES)
 _MODULE_COLUMNS = {
     "module_id": "module",
@@ -28,6 +29,9 @@ _UNITS: dict[str, Unit] = {
     **dict.fromkeys(("bytes", "size_bytes", "debug_bytes", "type_bytes"), "bytes"),
     **dict.fromkeys(("value", "low", "high"), "by-row"),
 }
+
+
+_Keys = list[tuple[pl.Expr, bool]]  # Each with whether it descends.
 
 
 class _Listed(NamedTuple):
@@ -94,9 +98,9 @@ def listings(scope: Scope) -> list[Table]:
 def _table(scope: Scope, name: str, title: str, rows: pl.LazyFrame, *worst: pl.Expr) -> Table:
     columns = rows.collect_schema()
     ties = [column for column in ("name", "subject", "module_id") if column in columns]
-    top = rows.sort(
-        *worst, *ties, descending=[True] * len(worst) + [False] * len(ties), nulls_last=True
-    )
+    count = rows.select(pl.len()).collect().item()
+    keys = [*((key, True) for key in worst), *((pl.col(name), False) for name in ties)]
+    top = _sorted(_likely_first(rows, keys) if count > 2 * MOST_ROWS else rows, keys)
     top = (
         top.head(MOST_ROWS)
         .drop(_INTERNAL)
@@ -109,9 +113,26 @@ def _table(scope: Scope, name: str, title: str, rows: pl.LazyFrame, *worst: pl.E
             paths = scope.stored("modules").select(pl.col("module_id").alias(column), "source")
             top = top.join(paths, on=column, how="left", maintain_order="left")
             top = top.drop(column).rename({"source": shown})
-    kept, count = pl.collect_all([top, rows.select(pl.len())])
+    kept = top.collect()
     units = {column: unit for column, unit in _UNITS.items() if column in kept.columns}
-    return Table(name, title, kept, units, left_out=count.item() - kept.height)
+    return Table(name, title, kept, units, left_out=count - kept.height)
+
+
+def _sorted(rows: pl.LazyFrame, keys: _Keys) -> pl.LazyFrame:
+    by, descending = zip(*keys, strict=True)
+    return rows.sort(by, descending=descending, nulls_last=True)
+
+
+def _likely_first(rows: pl.LazyFrame, keys: _Keys) -> pl.LazyFrame:
+    """Rows that the first MOST_ROWS are among. A sample tells where to cut before the sort."""
+    sample = _sorted(rows.gather_every(_SAMPLING), keys).head(5 * MOST_ROWS // (4 * _SAMPLING) + 1)
+    cut = sample.select(key.alias(str(n)) for n, (key, _) in enumerate(keys)).collect().row(-1)
+    is_within = pl.lit(True)
+    for (key, descends), last in zip(keys[::-1], cut[::-1], strict=True):
+        is_before = key.is_not_null() if last is None else key > last if descends else key < last
+        is_within = is_before | key.eq_missing(last) & is_within
+    within = rows.filter(is_within).collect()
+    return within.lazy() if within.height >= MOST_ROWS else rows
 
 
 def _troubles(findings: pl.LazyFrame, key: str) -> pl.LazyFrame:

@@ -52,7 +52,7 @@ class Scope(View):
         self._where = [where] if isinstance(where, str) else where
         self._conditions = [Condition.parse(text) for text in self._where]
         self._hide_system = hide_system
-        super().__init__(self.run.table, self.run.config, self.run.analyses)
+        super().__init__(self.run.table, self.run.config, self.run.analyses, self.run.is_large)
         self._root = functools.cache(lambda: common_folder(self.stored("modules")))
         self._module_id: int | None = None
         self.dimensions(self.by)  # A bad name is an error even where no table would use it.
@@ -162,7 +162,7 @@ class Scope(View):
         return self._folded(fold, fold.rows(self.table), by)
 
     def _folded(self, fold: Fold, rows: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame:
-        return fold.of(self.with_dimensions(rows, by), by)
+        return fold.of(self.with_dimensions(rows, by), by, self.is_large)
 
     def listed(self, fold: Fold, by: Sequence[str] = ()) -> pl.LazyFrame:
         """The same as `fold`, less what is in system headers if that is to be hidden."""

@@ -21,7 +21,8 @@ from bcsurvey.store.parts import part_sizes
 from bcsurvey.store.receipts import Tally, read_receipt, read_receipts
 from bcsurvey.store.storage import Storage, storage_at
 
-_LARGE_BYTES = 4 << 30  # Of bitcode.
+_LARGE_BYTES = 16 << 30  # Of bitcode.
+_LARGE_MODULES = 250_000
 
 
 class Run:
@@ -61,7 +62,7 @@ class Run:
     @property
     def is_large(self) -> bool:
         """Whether a table may be too large for memory."""
-        return self.manifest.bitcode_bytes > _LARGE_BYTES
+        return self.manifest.bitcode_bytes > _LARGE_BYTES or self.manifest.modules > _LARGE_MODULES
 
     def has(self, table: str) -> bool:
         return table in self.manifest.tables

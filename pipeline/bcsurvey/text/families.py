@@ -50,8 +50,10 @@ def _without_arguments(text: str) -> str:
 
 def with_families(rows: pl.LazyFrame, weight: str) -> pl.LazyFrame:
     """Adds the `family` of each `name`. Past MOST_NAMES, a name is its own."""
-    stem = pl.col("name").str.replace(_RUST_HASH, f"17h{'0' * 16}E").alias("(stem)")
-    heaviest = rows.group_by(stem).agg(pl.sum(weight)).drop_nulls()
-    names = heaviest.top_k(MOST_NAMES, by=[weight, "(stem)"]).collect()["(stem)"]
-    folded = pl.Series(families(names.to_list()), dtype=pl.String)
-    return rows.with_columns(family=stem.replace(names, folded))
+    stem = pl.col("name").str.replace(_RUST_HASH, f"17h{'0' * 16}E")
+    names = rows.group_by("name").agg(pl.sum(weight)).with_columns(family=stem).collect()
+    stems = names.group_by("family").agg(pl.sum(weight)).drop_nulls()
+    heaviest = stems.top_k(MOST_NAMES, by=[weight, "family"])["family"]
+    folded = pl.Series(families(heaviest.to_list()), dtype=pl.String)
+    named = names.select("name", pl.col("family").replace(heaviest, folded))
+    return rows.join(named.lazy(), on="name", how="left")

@@ -1,5 +1,7 @@
 """How much of the bitcode is debug info, and how much of that is repeated."""
 
+import functools
+
 import polars as pl
 
 from bcsurvey.queries.columns import LOCATION, ONE, known_sum
@@ -9,6 +11,7 @@ from bcsurvey.queries.view import View
 from bcsurvey.text.quantities import quantity
 
 _SAME_TYPE = ("type_hash", "name")
+_COPY = (*_SAME_TYPE, "module_id", "file", "line", "bytes")
 
 
 def sizes(tables: Tables) -> pl.LazyFrame:
@@ -17,10 +20,25 @@ def sizes(tables: Tables) -> pl.LazyFrame:
 
 
 def types(tables: Tables) -> pl.LazyFrame:
-    """With the `redundant_bytes` of every copy but the largest, which has the most methods."""
-    rows = tables("debug_types").sort("bytes", "module_id", "file", "line", descending=True)
-    is_repeat = ~pl.struct(_SAME_TYPE).is_first_distinct()
-    return rows.with_columns(LOCATION, copies=ONE, redundant_bytes=pl.col("bytes") * is_repeat)
+    """Rows to add up. The `redundant_bytes` are those of every copy but the largest.
+
+    That one has a second row, which takes them back, so that the table need not be sorted.
+    """
+    size = pl.col("bytes")
+    copies = tables("debug_types").select(_COPY).with_columns(copies=ONE, redundant_bytes=size)
+    kept = _largest(tables).with_columns(bytes=size * 0, copies=ONE * 0, redundant_bytes=-size)
+    return pl.concat([copies, kept.lazy()]).with_columns(LOCATION)
+
+
+@functools.lru_cache(1)  # A report asks once for each of its tables.
+def _largest(tables: Tables) -> pl.DataFrame:
+    """Of each type, the copy with the most bytes, since that has the most methods."""
+    rows = tables("debug_types").select(_COPY)
+    last = rows.group_by(*_SAME_TYPE, "bytes").agg(pl.max("module_id"))
+    keys = ("type_hash", "module_id")
+    rivals = rows.join(last.select(keys).collect().lazy(), on=keys, how="semi").collect()
+    order = ("bytes", "module_id", "file", "line")
+    return rivals.sort(order, descending=True).unique(_SAME_TYPE, keep="first")
 
 
 def headline(view: View) -> Headline:

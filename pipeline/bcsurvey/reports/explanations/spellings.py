@@ -7,7 +7,8 @@ import polars as pl
 from bcsurvey.text.names import ELLIPSIS, demangled, short_name
 
 _MOST_CANDIDATES = 5000
-_IR_AFFIX = re.compile(r'^%?"?(?:(?:struct|class|union|enum)[. ])?|(?:\.base)?(?:\.\d+)?"?$')
+_IR_PREFIX = re.compile(r'%?"?(?:(?:struct|class|union|enum)[. ])?')
+_IR_SUFFIX = re.compile(r'"?(?:\d+\.)?(?:esab\.)?')  # Backwards, or it would be tried everywhere.
 _TBAA_POINTER = re.compile(r"p\d+ ")
 _TBAA_ROOT = re.compile(r" \([^()]* TBAA[^()]*\)$")  # The subject of a link conflict ends in it.
 
@@ -50,4 +51,10 @@ def _family(name: str) -> str:
 
 def plain_name(name: str) -> str:
     """Without what IR and TBAA add: `%struct.node.3` is `node`."""
-    return _IR_AFFIX.sub("", _TBAA_ROOT.sub("", name))
+    name = _without(_IR_PREFIX, _TBAA_ROOT.sub("", name))
+    return _without(_IR_SUFFIX, name[::-1])[::-1]
+
+
+def _without(start: re.Pattern[str], text: str) -> str:
+    found = start.match(text)
+    return text[found.end() :] if found else text

@@ -6,6 +6,7 @@ row. So the script formats nothing and compares only integers.
 
 import base64
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -38,26 +39,32 @@ _VERDICTS = [each.verdicts.order for each in summaries(BY_NAME).values() if each
 _WORST_FIRST = [SEVERITIES, *(order[::-1] for order in _VERDICTS)]
 
 
+@dataclass
+class _Shared:
+    """What the tables of a page have in common."""
+
+    paths: pl.Series | None = None  # Of the modules, in order.
+    labels: dict[str, str] = field(default_factory=dict)  # By text. Several list the same names.
+
+
 def sheets(tables: Sequence[Table], modules: Table | None, budget: int) -> list[str]:
     """That of `modules`, if there is one, and then each table's. The longest are cut first."""
     head: list[str] = []
-    paths = None
+    shared = _Shared()
     if modules is not None:
-        (modules,), head = _within([modules], None, budget // 3)
-        paths = _in_order(modules.rows, ["module"]).to_series()
-    return [*head, *_within(list(tables), paths, budget - sum(map(len, head)))[1]]
+        (modules,), head = _within([modules], shared, budget // 3)
+        shared.paths = _in_order(modules.rows, ["module"]).to_series()
+    return [*head, *_within(list(tables), shared, budget - sum(map(len, head)))[1]]
 
 
-def _within(
-    tables: list[Table], paths: pl.Series | None, budget: int
-) -> tuple[list[Table], list[str]]:
-    packed = [_packed(table, paths) for table in tables]
+def _within(tables: list[Table], shared: _Shared, budget: int) -> tuple[list[Table], list[str]]:
+    packed = [_packed(table, shared) for table in tables]
     while sum(map(len, packed)) > budget and any(table.rows.height for table in tables):
         share = _fair_share(sorted(map(len, packed)), budget * 9 // 10)
         for place, table in enumerate(tables):
             if len(packed[place]) > share:
                 tables[place] = table.head(table.rows.height * share // len(packed[place]))
-                packed[place] = _packed(tables[place], paths)
+                packed[place] = _packed(tables[place], shared)
     return tables, packed
 
 
@@ -70,7 +77,7 @@ def _fair_share(sizes: list[int], budget: int) -> int:
     return sizes[-1]
 
 
-def _packed(table: Table, paths: pl.Series | None) -> str:
+def _packed(table: Table, shared: _Shared) -> str:
     frame = grid(table, most_rows=0)
     sheet = {
         "name": table.name,
@@ -79,16 +86,16 @@ def _packed(table: Table, paths: pl.Series | None) -> str:
         "leftOut": table.left_out,
         "footer": frame.footer,
         "columns": [
-            {"name": name, "heading": heading} | _column(table, name, paths)
+            {"name": name, "heading": heading} | _column(table, name, shared)
             for name, heading in zip(frame.columns, frame.headings, strict=True)
         ],
     }
     return base64.b64encode(igzip.compress(msgspec.json.encode(sheet), mtime=0)).decode()
 
 
-def _column(table: Table, name: str, paths: pl.Series | None) -> dict[str, Any]:
+def _column(table: Table, name: str, shared: _Shared) -> dict[str, Any]:
     """An index is null for an unknown value. Without `labels`, it counts the modules' paths."""
-    rows, values = table.rows, table.rows[name]
+    rows, values, paths = table.rows, table.rows[name], shared.paths
     link = _LINKS.get(name) if values.dtype == pl.String else None
     if link == "module" and paths is not None and values.is_in(paths.implode()).all():
         places = values.replace_strict(
@@ -107,16 +114,20 @@ def _column(table: Table, name: str, paths: pl.Series | None) -> dict[str, Any]:
             "kind": "number" if values.dtype.is_numeric() else "word",
             "labels": labels,
         }
-    return column | _texts(table, name, link, distinct[name].to_list())
+    return column | _texts(table, name, link, distinct[name].to_list(), shared.labels)
 
 
-def _texts(table: Table, name: str, link: str | None, texts: list[str]) -> dict[str, Any]:
+def _texts(
+    table: Table, name: str, link: str | None, texts: list[str], known: dict[str, str]
+) -> dict[str, Any]:
     unit = table.units.get(name)
     if link in ("module", "program") or unit == "path" or name in _PATHS:
         # Only a header's path is tidied: the others are what a view is addressed by.
         tidied = texts if link else [tidy_path(text) for text in texts]
         return {"kind": "path", "labels": list(map(printable, tidied))}
-    labels = [printable(text[:_LONGEST_TEXT]) for text in demangled_all(texts)]
+    new = [text for text in texts if text not in known]
+    known |= zip(new, (printable(text[:_LONGEST_TEXT]) for text in demangled_all(new)), strict=True)
+    labels = [known[text] for text in texts]
     if link == "name":
         labels = [label or "(unnamed)" for label in labels]
         plain = ((place, label, _id_of(label)) for place, label in enumerate(labels))
