@@ -8,14 +8,11 @@ from bcsurvey.schema import (
     ID,
     LABEL,
     MODULE_ID,
-    TEXT,
     Analysis,
     Column,
     FindingCode,
     Table,
 )
-
-_COMMON_TEXT = pa.dictionary(pa.int32(), TEXT)  # Many rows share it; plain text once stored.
 
 SIGNATURES = Table(
     "link_signatures",
@@ -32,14 +29,14 @@ SIGNATURES = Table(
         ),
         Column(
             "signature",
-            _COMMON_TEXT,
+            LABEL,
             "The IR type with what counts for the ABI; of a variable, its size and then its type.",
             is_required=True,
         ),
         Column("signature_hash", COUNT, "A hash of it.", is_required=True),
-        Column("file", _COMMON_TEXT, "Where it is defined, declared or else first used."),
+        Column("file", LABEL, "Where it is defined, declared or else first used."),
         Column("line", ID, "Its line."),
-        Column("users", pa.list_(_COMMON_TEXT), "Functions that use it: 8 at most, or 1 in C++."),
+        Column("users", pa.list_(LABEL), "Functions that use it: 8 at most, or 1 in C++."),
         Column("has_subprogram", BOOL, "Whether a call needs a location.", is_required=True),
         Column("lacks_location", BOOL, "Whether these calls have none.", is_required=True),
     ),
@@ -75,11 +72,11 @@ LAYOUTS = Table(
     (
         MODULE_ID,
         Column("evidence", LABEL, "`debug info` or `IR`.", is_required=True),
-        Column("name", _COMMON_TEXT, "With its scopes.", is_required=True),
+        Column("name", LABEL, "With its scopes.", is_required=True),
         Column("name_hash", COUNT, "What makes it one type in all modules.", is_required=True),
-        Column("layout", _COMMON_TEXT, "Its size, then a line for each member.", is_required=True),
+        Column("layout", LABEL, "Its size, then a line for each member.", is_required=True),
         Column("layout_hash", COUNT, "Its structural hash.", is_required=True),
-        Column("file", _COMMON_TEXT, "Where it is defined."),
+        Column("file", LABEL, "Where it is defined."),
         Column("line", ID, "Its line."),
     ),
 )
@@ -90,9 +87,9 @@ SETTINGS = Table(
     (
         MODULE_ID,
         Column("kind", LABEL, "`flag`, `data layout` or `type tests`.", is_required=True),
-        Column("name", _COMMON_TEXT, "A flag's key."),
+        Column("name", LABEL, "A flag's key."),
         Column("behavior", ID, "A flag's, by LLVM's number: 1 is `Error`."),
-        Column("value", _COMMON_TEXT, "A flag's value, or the data layout."),
+        Column("value", LABEL, "A flag's value, or the data layout."),
     ),
 )
 
