@@ -3,10 +3,10 @@
 from bcsurvey.bitcode.bits import CONTINUATIONS, WIDEST_FIELD, read_fixed, read_vbr
 from bcsurvey.bitcode.cursor import Cursor, Encoding, Operand, check_inside, move_to
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined
 
 
-@kernel
+@cold
 def define_abbreviation(cursor: Cursor) -> None:
     count, position = read_vbr(cursor.data, cursor.position, 5)
     if count <= 0:

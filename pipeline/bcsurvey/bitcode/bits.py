@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.kernels import I64, U8, Vector, inlined, kernel
+from bcsurvey.kernels import I64, U8, Vector, cold, inlined
 from bcsurvey.kernels.bits import bit_length, gather_bits, trailing_zeros
 
 PADDING = 64
@@ -128,7 +128,7 @@ def first_vbr(word: int, continuations: int) -> tuple[int, int]:
     return value, trailing_zeros(last_chunks) + 1
 
 
-@kernel
+@cold
 def _read_long_vbr(data: Vector[U8], position: int, width: int) -> tuple[int, int]:
     more = 1 << (width - 1)
     value = shift = 0

@@ -24,7 +24,7 @@ from bcsurvey.bitcode.cursor import (
 )
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.records import read_abbreviated, read_unabbreviated
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined, kernel
 
 BLOCK = -1
 ALL = 1 << 62
@@ -135,7 +135,7 @@ def next_entry_inlined(cursor: Cursor, wanted: int) -> bool:
             _share_last_abbreviation(cursor)
 
 
-@kernel
+@cold
 def _begin_or_end_block(cursor: Cursor, entry: int) -> bool:
     if entry == AbbreviationId.ENTER_SUBBLOCK:
         _read_block_header(cursor)
@@ -207,7 +207,7 @@ def leave_block(cursor: Cursor) -> None:
     cursor.outer.drop()
 
 
-@kernel
+@cold
 def _share_last_abbreviation(cursor: Cursor) -> None:
     """Gives it to the block id that BLOCKINFO is describing."""
     block, shared = cursor.described, cursor.shared

@@ -14,7 +14,7 @@ from bcsurvey.bitcode.bits import (
 )
 from bcsurvey.bitcode.cursor import Abbreviation, Cursor, Encoding, Operand, check_inside, move_to
 from bcsurvey.bitcode.errors import DamagedBitcodeError
-from bcsurvey.kernels import NONE, U8, Vector, inlined, kernel
+from bcsurvey.kernels import NONE, U8, Vector, cold, inlined, kernel
 
 CHAR6 = np.frombuffer(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._", np.int8)
 _COUNT_BITS = 48  # More than any file needs, and too few for a product to overflow.
@@ -74,7 +74,7 @@ def _read_scalars(cursor: Cursor, first: int, count: int, position: int) -> int:
     return position
 
 
-@kernel
+@cold
 def _read_scalar(data: Vector[U8], position: int, how: Operand) -> tuple[int, int]:
     if how.encoding == Encoding.VBR:
         return read_vbr(data, position, how.width)
@@ -94,7 +94,7 @@ def _read_array(cursor: Cursor, element: int, wanted: int) -> None:
     move_to(cursor, position)
 
 
-@kernel
+@cold
 def _read_other_array(cursor: Cursor, element: int, position: int, count: int, wanted: int) -> int:
     how = cursor.operands[element]
     if how.encoding == Encoding.VBR:
@@ -117,7 +117,7 @@ def _read_fixed_array(cursor: Cursor, how: Operand, position: int, count: int) -
         cursor.record[first + index] = CHAR6[value] if is_char6 else value
 
 
-@kernel
+@cold
 def _read_blob(cursor: Cursor) -> None:
     size, position = read_vbr6(cursor.data, cursor.position)
     _check_count(size, 8, cursor.end - position)

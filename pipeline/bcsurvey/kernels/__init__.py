@@ -5,7 +5,7 @@ only when a kernel is missing from the cache.
 """
 
 from bcsurvey.kernels.entries import entry
-from bcsurvey.kernels.functions import inlined, kernel
+from bcsurvey.kernels.functions import cold, inlined, kernel
 from bcsurvey.kernels.memory import I8, I16, I32, I64, NONE, U8, U16, U32, Row, Struct, Vector
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Row",
     "Struct",
     "Vector",
+    "cold",
     "entry",
     "inlined",
     "kernel",

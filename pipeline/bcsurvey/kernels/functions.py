@@ -13,10 +13,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Kernel:
     """A function that is compiled once, for the types in its annotations."""
 
-    def __init__(self, function: Callable[..., Any], *, always_inline: bool = False) -> None:
+    def __init__(
+        self, function: Callable[..., Any], *, always_inline: bool = False, is_cold: bool = False
+    ) -> None:
         functools.update_wrapper(self, function)
         self.function = function
         self.always_inline = always_inline
+        self.is_cold = is_cold
 
     @functools.cached_property
     def signature(self) -> tuple[list[Any], Any]:
@@ -50,3 +53,8 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Marks a kernel that is inlined into every caller, whatever its size."""
     return cast(F, Kernel(function, always_inline=True))
+
+
+def cold(function: F) -> F:
+    """Marks a kernel that a hot loop seldom calls. The loop then gives up no register for it."""
+    return cast(F, Kernel(function, is_cold=True))

@@ -19,7 +19,7 @@ from bcsurvey.bitcode.reading.operands import (
 from bcsurvey.bitcode.reading.state import State, type_at
 from bcsurvey.bitcode.reading.type_table import type_kind
 from bcsurvey.bitcode.reading.values import metadata_at, use_loose_value
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined, kernel
 
 # The markers: a calling convention, and bits that say what follows.
 _CONVENTION_BITS = 0x3FF
@@ -54,7 +54,7 @@ def take_callee(state: State, operation: Operation, opcode: int) -> tuple[int, i
     return _callee(state, state.batch.uses.last()), function_type, index
 
 
-@kernel
+@cold
 def take_destinations(state: State, opcode: int) -> int:
     """Those of an invoke or a callbr. Gives the index after them."""
     take_successor(state, 2)

@@ -26,7 +26,7 @@ from bcsurvey.bitcode.reading.metadata import finish_scope, read_metadata
 from bcsurvey.bitcode.reading.operands import take_operands
 from bcsurvey.bitcode.reading.state import State, count_unknown, current_module
 from bcsurvey.bitcode.reading.values import add_value, begin_local_values
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined, kernel
 
 
 @kernel
@@ -125,7 +125,7 @@ def _read_record(state: State, code: int) -> None:
         _read_rare_record(state, code)
 
 
-@kernel
+@cold
 def _read_rare_record(state: State, code: int) -> None:
     if code == FunctionCode.DECLAREBLOCKS:
         count = operand(state.cursor, 0)

@@ -23,7 +23,7 @@ from bcsurvey.bitcode.reading.rare_instructions import take_form, take_rare_inst
 from bcsurvey.bitcode.reading.state import State
 from bcsurvey.bitcode.reading.type_table import shaped_like, type_kind
 from bcsurvey.bitcode.reading.values import add_value
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined
 
 _CALLS = (Opcode.CALL, Opcode.INVOKE, Opcode.CALLBR)
 # Whether an instruction takes a value id. For a call, that depends on its function type.
@@ -85,7 +85,7 @@ def _take(state: State, operation: Operation, opcode: int) -> tuple[int, int]:
     return take_rare_instruction(state, operation, opcode)
 
 
-@kernel
+@cold
 def read_without_values(state: State, opcode: int) -> None:
     """After an unknown record no value id can be trusted, but successors can."""
     operation = _begin(state)

@@ -10,7 +10,7 @@ from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.keep import Keep
 from bcsurvey.bitcode.layouts import LANES, ROLE_AT, WIDTH, Role
 from bcsurvey.bitcode.reading.state import MOST_METADATA, State, keeps, unchecked_metadata_id
-from bcsurvey.kernels import inlined, kernel
+from bcsurvey.kernels import cold, inlined
 
 _LARGEST_NARROW = 0x7FFFFFFF
 _ALL_LANES = (1 << LANES) - 1
@@ -65,7 +65,7 @@ def _is_unusual(value: int, role: int) -> int:
     return value & -MOST_METADATA | (role == Role.SIGNED) << LANES
 
 
-@kernel
+@cold
 def _store_unusual(state: State, layout: int, first: int) -> None:
     batch = state.batch
     for position in range(len(state.cursor.record)):

@@ -9,12 +9,12 @@ from bcsurvey.bitcode.reading.control_flow import is_switch_with_ranges, take_sw
 from bcsurvey.bitcode.reading.operands import take_operands
 from bcsurvey.bitcode.reading.state import State, sync_scope
 from bcsurvey.bitcode.reading.type_table import derived_type, member_type, shaped_like
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined, kernel
 
 _CMPXCHG_WITH_WEAK = 8
 
 
-@kernel
+@cold
 def take_rare_instruction(state: State, operation: Operation, opcode: int) -> tuple[int, int]:
     """Gives the type of the result and the `operand_type`."""
     take_form(state)

@@ -7,7 +7,7 @@ from bcsurvey.bitcode.codes import TypeCode
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.bitcode.reading.state import State, add_record_string, count_unknown
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined, kernel
 from bcsurvey.kernels.hashing import map_get, map_put, mix
 
 _WIDEST_INTEGER = 1 << 24
@@ -39,7 +39,7 @@ def read_type_table(state: State) -> None:
     state.integer = derived_type(state, TypeKind.INTEGER, 32, NONE)
 
 
-@kernel
+@cold
 def derived_type(state: State, kind: int, size: int, element: int) -> int:
     """The type with these parts, or NONE. A writer lists every type that an instruction has.
 

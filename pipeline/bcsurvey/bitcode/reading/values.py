@@ -9,7 +9,7 @@ from bcsurvey.bitcode.bitstream import operand
 from bcsurvey.bitcode.errors import DamagedBitcodeError
 from bcsurvey.bitcode.kinds import ValueKind, Writing
 from bcsurvey.bitcode.reading.state import State, known_metadata_id
-from bcsurvey.kernels import NONE, inlined, kernel
+from bcsurvey.kernels import NONE, cold, inlined, kernel
 
 _LOW_32_BITS = 0xFFFFFFFF
 _BEYOND_ANY_ROW = 0x7FFFFFFF
@@ -60,7 +60,7 @@ def value_at(state: State, index: int, writing: int) -> int:
     return row - (state.value_gap & -(row < state.first_local_value))
 
 
-@kernel
+@cold
 def _unusual_value_at(state: State, index: int) -> int:
     return value_row(state, _number_at(state, index, Writing.RELATIVE, False))
 
@@ -89,7 +89,7 @@ def _next_number(state: State) -> int:
     return len(state.batch.values) - state.value_offset - state.value_gap
 
 
-@kernel
+@cold
 def _mention(state: State, index: int, number: int, writing: int, is_metadata: bool) -> None:
     mention = state.batch.mentions.push()
     mention.record, mention.position = state.cursor.record_begin, index

@@ -14,7 +14,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
-from numba.core import compiler, ir, typed_passes, types, untyped_passes
+from llvmlite.ir import ConditionalBranch
+from numba.core import callconv, compiler, ir, typed_passes, types, untyped_passes
 from numba.core.cgutils import normalize_ir_text
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
@@ -67,7 +68,7 @@ def _translate(kernel: Kernel) -> Any:
     flags.forceinline = kernel.always_inline
     parameters, result = kernel.signature
     target = cpu_target.target_context.subtarget(typing_context=TYPING)
-    return compiler.compile_extra(
+    compiled = compiler.compile_extra(
         TYPING,
         target,
         kernel.function,
@@ -78,6 +79,11 @@ def _translate(kernel: Kernel) -> Any:
         library=_Unlinked(target.codegen(), kernel.function.__name__),
         pipeline_class=_Pipeline,
     )
+    if kernel.is_cold:
+        (module,) = compiled.library.modules
+        for attribute in ("cold", "noinline"):
+            module.get_function(compiled.fndesc.llvm_func_name).add_function_attribute(attribute)
+    return compiled
 
 
 @typeof_impl.register(Kernel)
@@ -101,6 +107,7 @@ class _Unlinked(CodeLibrary):
         for function in module.functions:
             _let_integers_wrap(function)
             _leave_results_unset(function)
+            _expect_no_error(function)
         self.modules.append(llvm.parse_assembly(normalize_ir_text(str(module))))
 
     def add_linking_library(self, library: Any) -> None:
@@ -135,6 +142,18 @@ def _leave_results_unset(function: Any) -> None:
             for each in block.instructions
             if each.opname != "store" or id(each.operands[1]) not in places
         ]
+
+
+def _expect_no_error(function: Any) -> None:
+    """LLVM would take a branch to a `raise` for as likely as any other."""
+    for branch in (block.terminator for block in function.blocks):
+        if isinstance(branch, ConditionalBranch):
+            ends = [block.terminator for block in branch.operands[1:]]
+            raises = [
+                getattr(end, "return_value", None) is callconv.RETCODE_USEREXC for end in ends
+            ]
+            if any(raises):
+                branch.set_weights([1 if is_error else 2000 for is_error in raises])
 
 
 def _linked(root: _Unlinked) -> llvm.ModuleRef:
