@@ -34,12 +34,9 @@ def _use(tables: Tables) -> pl.LazyFrame:
 
 
 def _conflicts(tables: Tables) -> pl.LazyFrame:
-    return tables("tbaa_conflicts").join(
-        tables("modules").select(
-            "module_id", example="source", written_by=pl.coalesce(COMPILER, "producer")
-        ),
-        on="module_id",
-    )
+    modules = tables("modules").select("module_id", "compiler", "producer", example="source")
+    rows = tables("tbaa_conflicts").join(modules, on="module_id")
+    return rows.with_columns(written_by=pl.coalesce(COMPILER, "producer"))
 
 
 USE = Fold(
