@@ -11,6 +11,7 @@ from bcsurvey.analyses.census.spec import MODULES
 from bcsurvey.analyses.registry import ANALYSES, BY_NAME, CHOICES, TABLES, chosen
 from bcsurvey.config import Config
 from bcsurvey.errors import NotAnalysedError, SurveyError
+from bcsurvey.schema import Table
 from bcsurvey.sources.inputs import Input
 from bcsurvey.store.copies import with_copies_marked
 from bcsurvey.store.integrity import is_quick_to_check, table_checksum, unsound_part
@@ -74,7 +75,7 @@ class Run:
         parts = self._sound_parts(name)
         files = [part_path(name, p) for p in parts if self._parts is None or p in self._parts]
         if not files and not self.manifest.complete and name in TABLES:
-            return _empty(name).lazy()
+            return _empty(TABLES[name]).lazy()
         if not files:
             raise SurveyError(f"{self.path}: the table `{name}` has lost its files. Scan again.")
         frame = self._storage.scan(files)
@@ -160,14 +161,14 @@ def _known(stored: Mapping[str, Any], defaults: Mapping[str, Mapping[str, Any]])
 
 
 @functools.cache
-def _empty(table: str) -> pl.DataFrame:
-    return pl.Schema(stored_schema(TABLES[table].schema)).to_frame()
+def _empty(table: Table) -> pl.DataFrame:
+    return pl.Schema(stored_schema(table.schema)).to_frame()
 
 
 def _with_declared_columns(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
     stored = frame.collect_schema()
     added = [
-        pl.lit(None, _empty(name).schema[column]).alias(column)
+        pl.lit(None, _empty(TABLES[name]).schema[column]).alias(column)
         for column in TABLES[name].schema.names
         if column not in stored
     ]
