@@ -86,7 +86,7 @@ INSTRUCTION_FORMS = {
     FunctionCode.CATCHRET: Form("relative successor", Opcode.CATCHRET),
     FunctionCode.CATCHSWITCH: Form("relative successors successor?", Opcode.CATCHSWITCH),
     FunctionCode.UNOP: Form("value subcode flags?", Opcode.UNARY),
-    FunctionCode.FENCE: Form(f"{_ATOMIC}", Opcode.FENCE),
+    FunctionCode.FENCE: Form(_ATOMIC, Opcode.FENCE),
     FunctionCode.CMPXCHG: Form(
         f"value value relative volatile {_ATOMIC} failure_ordering? flags? alignment?",
         Opcode.CMPXCHG,

@@ -1,6 +1,6 @@
 """Takes the operands of the commonest instructions, for which a form would be too slow.
 
-Each comment gives the record in the notation of `forms.py`. A function that gives two types gives
+Each docstring gives the record in the notation of `forms.py`. A function that gives two types gives
 that of the result and then the `operand_type`.
 """
 
