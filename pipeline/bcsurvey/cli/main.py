@@ -15,7 +15,7 @@ from bcsurvey import __version__
 from bcsurvey.cli import commands
 from bcsurvey.errors import SurveyError
 from bcsurvey.printable import printable
-from bcsurvey.processes.tuning import tune_process
+from bcsurvey.processes.tuning import end_process, tune_process
 
 FAILED = 2
 INTERRUPTED = 130
@@ -78,7 +78,7 @@ def main() -> None:
             stream.flush()
         except OSError:  # It has been reported, and Python would try again as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    sys.exit(status)
+    end_process(status)
 
 
 def _run() -> int:

@@ -4,8 +4,12 @@ import atexit
 import gc
 import os
 import sys
+from typing import NoReturn
 
+_OBJECTS_OF_IMPORTS = 400_000
 _OBJECTS_PER_COLLECTION = 50_000
+
+_ending: list[int] = []  # The status, once it is known.
 
 
 class _WithoutPandas:
@@ -24,5 +28,20 @@ def tune_process() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.meta_path.insert(0, _WithoutPandas())
     # Imports and receipts make many objects that live long, and hardly a cycle.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)  # Collecting them all at the end would take a tenth of a short scan.
+    gc.set_threshold(_OBJECTS_OF_IMPORTS)
+    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_PER_COLLECTION))
+    atexit.register(_end_at_once)  # Handlers run in reverse, so after those of the libraries.
+
+
+def end_process(status: int) -> NoReturn:
+    """As `sys.exit`, but frees no objects, which would take a twentieth of a short command.
+
+    Every file must have been flushed.
+    """
+    _ending.append(status)
+    sys.exit(status)
+
+
+def _end_at_once() -> None:
+    for status in _ending:
+        os._exit(status)
