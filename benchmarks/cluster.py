@@ -3,7 +3,8 @@
     python benchmarks/cluster.py BITCODE_FOLDER SCRATCH_FOLDER [--modules 1000000] [--only NAMES]
 
 It prints the client's peak memory, which must not grow with the number of modules. The input is
-shards of the smallest `.bc` file under the first folder, each row made distinct.
+shards of the smallest `.bc` file under the first folder, each row made distinct, in packages of
+100 modules.
 """
 
 import argparse
@@ -24,7 +25,7 @@ import bcsurvey
 from bcsurvey.execution.progress import Progress
 from scale import MB, distinct, peak_bytes
 
-ROWS_PER_SHARD = 10_000
+ROWS_PER_SHARD, ROWS_PER_PACKAGE = 10_000, 100
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -32,7 +33,9 @@ def build_shards(content: bytes, modules: int, folder: Path) -> None:
     folder.mkdir(parents=True)
     for first in range(0, modules, ROWS_PER_SHARD):
         numbers = range(first, min(first + ROWS_PER_SHARD, modules))
-        rows = pa.table({"content": [distinct(content, number) for number in numbers]})
+        contents = [distinct(content, number) for number in numbers]
+        packages = [str(number // ROWS_PER_PACKAGE) for number in numbers]
+        rows = pa.table({"content": contents, "package_source": packages})
         pq.write_table(rows, folder / f"{first}.parquet", compression="none", use_dictionary=False)
 
 

@@ -94,7 +94,7 @@ def test_a_corpus_wide_step_that_fails_costs_only_its_results(corpus, out, tmp_p
 
     expected = contents(scan(corpus, tmp_path / "sound").path)
     with monkeypatch.context() as patch:
-        patch.setattr(part_of(BY_NAME["cost"], "corpus"), "conclude_share", conclude, raising=False)
+        patch.setattr(part_of(BY_NAME["cost"], "corpus"), "conclude", conclude)
         patch.setattr(concluding, "rollups", None)
         run = scan(corpus, out)
     assert run.manifest.complete

@@ -98,7 +98,6 @@ def test_a_worker_killed_mid_run_loses_and_doubles_nothing(cluster, tmp_path, ou
     (corpus / "train-0.parquet").write_bytes(parquet_of(rows, row_group_size=4))
     monkeypatch.setattr("bcsurvey.execution.planning.list_folder", None)  # Only workers may list,
     monkeypatch.setattr("bcsurvey.execution.concluding.Run", None)  # or read the tables.
-    monkeypatch.setattr("bcsurvey.execution.finishing.MODULES_PER_SHARE", 25)
 
     def kill_one(progress):
         if progress.fraction > 0.2:

@@ -65,8 +65,6 @@ def group() -> None:
 def main() -> None:
     """Runs a command. Status 1 is kept for findings, so no other trouble may end in it."""
     tune_process()
-    # Past this, polars spills to disk. It reads the variable when it is imported.
-    os.environ.setdefault("POLARS_OOC_MEMORY_BUDGET_MB", "900")
     logging.getLogger("bcsurvey").addHandler(logging.StreamHandler())
     logging.getLogger("bcsurvey").setLevel(logging.INFO)
     try:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import msgspec
 import polars as pl
@@ -16,6 +15,7 @@ from bcsurvey.analyses.summaries import HEADLINES, MANY_MODULES, headline_rows, 
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.faults import describe
 from bcsurvey.execution.job import Job
+from bcsurvey.execution.shares import Share
 from bcsurvey.queries.view import View
 from bcsurvey.store import layout
 from bcsurvey.store.copies import copies_among
@@ -32,18 +32,6 @@ _PIECE_ROWS = 1 << 17
 _PARTS_AT_ONCE = 8  # Remote storage is slow to answer.
 
 
-class Share(NamedTuple):
-    """One of the equal pieces of an analysis's corpus-wide step."""
-
-    analysis: str
-    number: int
-    of: int
-    polars_version: str = pl.__version__  # The client's. Another may hash keys differently.
-
-    def has(self, key: pl.Expr) -> pl.Expr:
-        return key.hash() % self.of == self.number if self.of > 1 else pl.lit(True)
-
-
 def mark_copies(job: Job, manifest: Manifest) -> int:
     """Fills `duplicate_of` in the stored parts, and gives the number of copies."""
     run = Run(job.storage, manifest)
@@ -58,25 +46,18 @@ def mark_copies(job: Job, manifest: Manifest) -> int:
     return len(copies)
 
 
-def conclude(job: Job, manifest: Manifest, share: Share) -> str | None:
+def conclude(job: Job, manifest: Manifest, analysis: str, share: Share) -> str | None:
     """Stores a share's rows, or says why that failed."""
 
     def write(parts: Parts) -> None:
-        corpus = part_of(BY_NAME[share.analysis], "corpus")
+        corpus = part_of(BY_NAME[analysis], "corpus")
         assert corpus
-        if hasattr(corpus, "conclude_share"):
-            frames = corpus.conclude_share(tables, job.config, share.has)
-        else:
-            frames = corpus.conclude(tables, job.config)
-        for table, frame in frames:
+        for table, frame in corpus.conclude(share.tables(job, manifest), job.config):
             if table in job.tables:
-                for rows in _pieces(frame, TABLES[table].schema, manifest):
+                for rows in _pieces(share.renumbered(table, frame), TABLES[table].schema, manifest):
                     parts.write(table, rows)
 
-    if share.of > 1 and share.polars_version != pl.__version__:
-        raise SurveyError(f"polars is {share.polars_version} here but {pl.__version__} on a worker")
-    tables = functools.cache(Run(job.storage, manifest).table)
-    return _attempt(job, manifest, layout.conclusion_name(share.analysis, share.number), write)
+    return _attempt(job, manifest, layout.conclusion_name(analysis, share.number), write)
 
 
 def roll_up(job: Job, manifest: Manifest) -> str | None:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from bcsurvey.analyses.registry import TABLES, part_of
 from bcsurvey.analyses.survey import failure_rows
 from bcsurvey.execution import concluding
-from bcsurvey.execution.concluding import Share
 from bcsurvey.execution.faults import describe
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.lifecycle import now
+from bcsurvey.execution.shares import Share, plan_shares
 from bcsurvey.execution.workers import Children, InProcess, Workers, results
 from bcsurvey.processes.pool import CrashError, Pool
 from bcsurvey.schema import Analysis
@@ -27,8 +27,7 @@ from bcsurvey.store.parquet import stored_schema
 from bcsurvey.store.parts import part_sizes, rollup_tables, staged_parts, sweep
 from bcsurvey.store.run import Run
 
-MODULES_PER_SHARE = 250_000
-
+_MOST_MODULES_IN_PROCESS = 250_000
 _MODULES_PER_TIMEOUT = 100_000
 _BYTES_PER_TIMEOUT = 10 << 30
 
@@ -44,7 +43,7 @@ def local_workers(
     A child must import it anew, which pays where a process may die: on a large corpus, and where
     the last scan did not finish.
     """
-    is_risky = manifest.modules > MODULES_PER_SHARE or (previous and not previous.complete)
+    is_risky = manifest.modules > _MOST_MODULES_IN_PROCESS or (previous and not previous.complete)
     if count == 1 or not is_risky:
         yield InProcess()
         return
@@ -59,9 +58,10 @@ def finish(job: Job, workers: Workers, manifest: Manifest, batches: set[str]) ->
     sweep(storage, {*TABLES, *rollup_tables(storage)}, batches)
     (copies,) = results(workers, functools.partial(concluding.mark_copies, job), [manifest])
     manifest = replace(manifest, copies=copies)
+    (shares,) = results(workers, functools.partial(plan_shares, job), [manifest])
     failed: dict[str, str] = {}
     for analysis in job.analyses:
-        if cause := _conclude(job, workers, manifest, analysis, failed):
+        if cause := _conclude(job, workers, manifest, analysis, shares, failed):
             failed[analysis.name] = cause
     manifest = replace(manifest, failed_steps=failed, failures=manifest.failures + len(failed))
     _record(job, failed)
@@ -78,16 +78,19 @@ def finish(job: Job, workers: Workers, manifest: Manifest, batches: set[str]) ->
 
 
 def _conclude(
-    job: Job, workers: Workers, manifest: Manifest, analysis: Analysis, failed: dict[str, str]
+    job: Job,
+    workers: Workers,
+    manifest: Manifest,
+    analysis: Analysis,
+    shares: list[Share],
+    failed: dict[str, str],
 ) -> str | None:
     """Runs an analysis's corpus-wide step. If that fails, it leaves no rows and gives the cause."""
-    if not (corpus := part_of(analysis, "corpus")):
+    if not part_of(analysis, "corpus"):
         return None
     if lacking := [name for name in analysis.needs if name in failed]:
         return f"it needs that of {lacking[0]}"
-    count = -(-manifest.modules // MODULES_PER_SHARE) if hasattr(corpus, "conclude_share") else 1
-    shares = [Share(analysis.name, number, count) for number in range(count)]
-    conclude = functools.partial(concluding.conclude, job, manifest)
+    conclude = functools.partial(concluding.conclude, job, manifest, analysis.name)
     outcomes = workers.map(conclude, shares, _time_limit(job, manifest))
     if not (causes := [_cause(outcome) for _, outcome in outcomes if outcome]):
         return None

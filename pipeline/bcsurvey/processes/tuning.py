@@ -21,11 +21,13 @@ class _WithoutPandas:
 
 
 def tune_process() -> None:
-    """Call it before numpy and pyarrow are imported."""
+    """Call it before numpy, pyarrow and polars are imported."""
     # Nothing here multiplies matrices, and OpenBLAS would start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator would keep a second heap of freed memory beside the kernels'.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Past this, polars spills to disk. It reads the variable when it is imported.
+    os.environ.setdefault("POLARS_OOC_MEMORY_BUDGET_MB", "900")
     sys.meta_path.insert(0, _WithoutPandas())
     # Imports and receipts make many objects that live long, and hardly a cycle.
     gc.set_threshold(_OBJECTS_OF_IMPORTS)

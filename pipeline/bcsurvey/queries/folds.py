@@ -25,6 +25,7 @@ class Fold:
     maxima: Sequence[str] = ()
     examples: Sequence[str] = ()  # Text, all from the one row that is first in the alphabet.
     is_disjoint: bool = False  # A module has one row at most, so that `modules` adds up.
+    once: pl.Expr | None = None  # Holds of one of a module's rows, so that no id need be kept.
 
     @property
     def columns(self) -> set[str]:
@@ -39,6 +40,8 @@ class Fold:
             merged.append(pl.min(_EXAMPLE))
         if self.is_disjoint:
             modules = pl.len()
+        elif self.once is not None:
+            modules = self.once.sum()
         elif spills:
             rows, modules = rows.group_by("module_id", *keys).agg(merged), pl.len()
         else:

@@ -55,7 +55,7 @@ def install_faults():
     if step := os.environ.get("CRASH_IN_STEP"):
         corpus = importlib.import_module(f"bcsurvey.analyses.{step}.corpus")
         fault = os.environ.get("STEP_FAULT", "crash")
-        corpus.conclude_share = lambda *_: misbehave(f"{fault}-step", "step")
+        corpus.conclude = lambda *_: misbehave(f"{fault}-step", "step")
     reading.read, Surveyor.__call__ = faulty_read, faulty_analyse
     LocalStorage.publish = faulty_publish
 

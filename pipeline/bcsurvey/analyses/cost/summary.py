@@ -56,6 +56,7 @@ MACHINE = Fold(
     ("migration",),
     [*(name + end for name in ("time", "output") for end in _ENDINGS), "lower_bounds"],
     [f"peak_memory{end}" for end in _ENDINGS],
+    once=_MEASURE == "peak_bytes",
 )
 
 

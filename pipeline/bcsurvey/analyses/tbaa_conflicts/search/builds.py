@@ -1,12 +1,11 @@
 """How each module was compiled, and which modules a rebuild of one can affect."""
 
-from collections.abc import Iterable
-
 import polars as pl
 
 from bcsurvey.analyses.programs.spec import PROGRAMS
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.dialects import predates_pointer_tbaa
+from bcsurvey.queries.connected import connected
 from bcsurvey.queries.folds import Tables
 
 
@@ -36,19 +35,3 @@ def clusters(run_tables: Tables) -> pl.DataFrame:
     leaders = connected(edges.collect(engine="streaming").iter_rows())
     cluster = pl.col("first").replace_strict(leaders, return_dtype=pl.Int64)
     return firsts.select("module_id", cluster=cluster)
-
-
-def connected(edges: Iterable[tuple[int, int]]) -> dict[int, int]:
-    """For each end of an edge, the least number that it is connected with."""
-    parents: dict[int, int] = {}
-
-    def leader(item: int) -> int:
-        while (parent := parents.setdefault(item, item)) != item:
-            parents[item] = parents[parent]
-            item = parents[item]
-        return item
-
-    for ends in edges:
-        low, high = sorted(map(leader, ends))
-        parents[high] = low
-    return {item: leader(item) for item in list(parents)}

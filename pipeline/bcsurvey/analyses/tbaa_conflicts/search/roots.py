@@ -6,8 +6,8 @@ import polars as pl
 
 from bcsurvey.analyses.tbaa_conflicts import spec
 from bcsurvey.analyses.tbaa_conflicts.dialects import Cause
-from bcsurvey.analyses.tbaa_conflicts.search.builds import connected
 from bcsurvey.analyses.tbaa_conflicts.search.sides import Candidates, Conflicts, Verdict
+from bcsurvey.queries.connected import connected
 from bcsurvey.queries.folds import Tables
 
 _IS_NUMBERED_OR_NAMELESS = pl.col("name").fill_null("").str.contains(r"^$|(^|[^0-9A-Za-z])\d+$")
