@@ -2,9 +2,9 @@
 
     python benchmarks/cluster.py BITCODE_FOLDER SCRATCH_FOLDER [--modules 1000000] [--only NAMES]
 
-It prints the client's peak memory, which must not grow with the number of modules. The input is
-shards of the smallest `.bc` file under the first folder, each row made distinct, in packages of
-100 modules.
+It prints the peak memory of the client, and of the child that does the surviving worker's work. The
+input is shards of the smallest `.bc` file under the first folder, each row made distinct, in
+packages of 100 modules.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import contextlib
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -23,7 +24,7 @@ import pyarrow.parquet as pq
 
 import bcsurvey
 from bcsurvey.execution.progress import Progress
-from scale import MB, distinct, peak_bytes
+from scale import MB, SAMPLE_SECONDS, distinct, peak_bytes
 
 ROWS_PER_SHARD, ROWS_PER_PACKAGE = 10_000, 100
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -67,10 +68,19 @@ def main() -> None:
             if progress.fraction > 1 / 2:
                 workers[0].kill()
 
+        def watch() -> None:
+            while not is_over.wait(SAMPLE_SECONDS):
+                with contextlib.suppress(psutil.Error, OSError, TypeError):
+                    children = psutil.Process(workers[1].pid).children()
+                    peaks.append(max(map(peak_bytes, children), default=0))
+
+        peaks, is_over = [0], threading.Event()
+        stack.callback(is_over.set)
         start("scheduler", "--port", "0")
         workers = [start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
         client = stack.enter_context(distributed.Client(scheduler_file=address))
         client.wait_for_workers(len(workers))
+        threading.Thread(target=watch).start()
         for case in ("First scan", "Repeated"):
             began = time.perf_counter()
             manifest = bcsurvey.scan(
@@ -79,7 +89,8 @@ def main() -> None:
             print(
                 f"{case}: {manifest.modules:,} modules, {manifest.failures} failures, "
                 f"{time.perf_counter() - began:.0f} s, {len(client.nthreads())} of 2 workers left, "
-                f"client {peak_bytes(psutil.Process()) / MB:.0f} MB"
+                f"client {peak_bytes(psutil.Process()) / MB:.0f} MB, "
+                f"worker {max(peaks) / MB:.0f} MB"
             )
     shutil.rmtree(folder)
 

@@ -12,10 +12,12 @@ def copies_among(modules: pl.LazyFrame) -> pl.LazyFrame:
     by key.
     """
     # Short hashes first, so that of millions of modules only the few with twins are held whole.
-    repeated = modules.group_by(short=_HASH.hash()).len().filter(pl.col("len") > 1)
-    twins = modules.drop_nulls("content_hash").with_columns(short=_HASH.hash())
+    short = _HASH.hash()
+    hashes = modules.select(short).collect().to_series().sort()
+    repeated = hashes.filter(hashes == hashes.shift()).implode()
     return (
-        twins.join(repeated, on="short", how="semi")
+        modules.drop_nulls("content_hash")
+        .filter(short.is_in(repeated))
         .sort(pl.col("source").str.count_matches("!", literal=True), "key", "source")
         .select("module_id", duplicate_of=pl.col("module_id").first().over(_HASH))
         .filter(pl.col("module_id") != pl.col("duplicate_of"))
