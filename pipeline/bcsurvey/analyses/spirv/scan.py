@@ -183,7 +183,7 @@ def _finding_rows(context: Context, results: Results, texts: pa.Array) -> Rows:
         null_handling="skip",
     )
     subjects = pc.if_else(_NAMES_ITS_SYMBOL.take(problems), symbols, kinds)
-    extensions = _need_column(causes["extension"]).cast(TEXT)
+    extensions = _need_column(causes["extension"])
     return FINDINGS.rows(
         module_id=context.module_ids.take(causes["module"]),
         code=_CODES.take(problems),
@@ -257,7 +257,7 @@ def _missing_extensions(results: Results) -> Numbers:
 def _need_column(needs: Numbers) -> pa.Array:
     """Few sets of needs occur, so each is put into words once."""
     encoded = nullable(needs).dictionary_encode()
-    return labels(encoded.indices.to_numpy(), map(_joined, encoded.dictionary.to_pylist()))
+    return pa.array(map(_joined, encoded.dictionary.to_pylist()), TEXT).take(encoded.indices)
 
 
 @functools.lru_cache(maxsize=4096)

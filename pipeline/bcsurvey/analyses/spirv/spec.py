@@ -41,12 +41,12 @@ class SpirvSettings(Section, frozen=True):
 
 _CAPABILITIES = Column(
     "capabilities",
-    LABEL,
+    TEXT,
     "Those it needs beyond the environment's own, separated by spaces.",
     is_required=True,
 )
 _EXTENSIONS = Column(
-    "extensions", LABEL, "Those it needs, enabled or not, separated by spaces.", is_required=True
+    "extensions", TEXT, "Those it needs, enabled or not, separated by spaces.", is_required=True
 )
 _PROBLEM = Column("problem", LABEL, "Why it is not valid; see [SPIR-V](spirv.md).")
 
@@ -62,7 +62,7 @@ SPIRV_MODULES = Table(
         _PROBLEM,
         _CAPABILITIES,
         _EXTENSIONS,
-        Column("missing_extensions", LABEL, "Those of them that the configuration lacks."),
+        Column("missing_extensions", TEXT, "Those of them that the configuration lacks."),
         Column("types", COUNT, "Types that it uses, scalars included."),
         Column("stage_dependent_types", COUNT, "Those of them that depend on the stage."),
         Column("blocked_functions", COUNT, "Functions whose `outcome` is worse than `changed`."),
