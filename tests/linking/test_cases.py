@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import bcsurvey
+from bcsurvey.reports.formats import render
 from support.linking import build, findings, link, output, scan
 from support.surveys import bcsurvey as command
 from support.tools import run_tool
@@ -194,3 +195,18 @@ def test_the_gate_fails_and_a_script_can_read_the_plan(tmp_path):
     )
     (row,) = csv.DictReader(command(*printed[1].split()).stdout.splitlines())
     assert (row["object"], row["code"]) == (str(objects[1]), MISMATCH)
+
+
+def test_the_plan_does_not_depend_on_the_order_of_rows(tmp_path, monkeypatch):
+    """This module is on both sides of its conflict, so its two rows differ only in their words."""
+    run = bcsurvey.scan(CASES.parent / "tbaa" / "tbaa_mixed_probe.ll", tmp_path, workers=1)
+    rows, stored = run.table("link_causes").collect(), run.table
+    assert rows["difference"].n_unique() > rows["subject"].n_unique()
+
+    def plan(causes):
+        monkeypatch.setattr(
+            run, "table", lambda name: causes.lazy() if name == "link_causes" else stored(name)
+        )
+        return render(bcsurvey.report(run, "linking"))
+
+    assert plan(rows) == plan(rows.reverse())

@@ -82,7 +82,7 @@ def _numbered(scope: Scope, rows: pl.LazyFrame) -> pl.DataFrame:
         .sort(
             *(severity.min().over(_BLOCK), -pl.len().over(_BLOCK).cast(pl.Int64), *_BLOCK),
             *(pl.col("subject").is_null(), severity, "assumed", pl.col("cure").is_null()),
-            *(~is_placed, "subject", "object"),
+            *(~is_placed, "subject", "object", "difference", "other_path", "file", "line", "cure"),
         )
         .with_columns(number=pl.struct(_BLOCK).rle_id().cast(pl.Int64) + 1)
         .collect()
