@@ -25,14 +25,14 @@ class Fold:
     maxima: Sequence[str] = ()
     examples: Sequence[str] = ()  # Text, all from the one row that is first in the alphabet.
     is_disjoint: bool = False  # A module has one row at most, so that `modules` adds up.
-    once: pl.Expr | None = None  # Holds of one of a module's rows, so that no id need be kept.
+    once: pl.Expr | None = None  # True of just one row of a module and key, so it counts them.
 
     @property
     def columns(self) -> set[str]:
         return {*self.keys, "modules", *self.sums, *self.maxima, *self.examples}
 
     def of(self, rows: pl.LazyFrame, by: Sequence[str] = (), spills: bool = True) -> pl.LazyFrame:
-        """It takes half the time if it need not be able to spill to disk."""
+        """Without `spills` it takes half the time, but must hold every group's ids in memory."""
         keys = [*by, *self.keys]
         merged = [*map(known_sum, self.sums), *map(pl.max, self.maxima)]
         if self.examples:  # A minimum streams, where picking a row would not.

@@ -142,7 +142,7 @@ def _index(places: pl.DataFrame, symbols: pl.LazyFrame) -> Index:
 
 
 def name_hash(name: str) -> int:
-    """As in `symbols`, whose names take far longer to read."""
+    """What `symbols.name_hash` holds for it. That column is far quicker to read than `name`."""
     text = _bytes(name)
     return hash_bytes(text, 0, len(text))
 

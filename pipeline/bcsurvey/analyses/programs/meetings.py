@@ -34,7 +34,7 @@ def disagreements(
     if contested.is_empty():
         return None
     claims = claims.filter(pl.col("key").is_in(contested["key"].implode()))
-    if contested["len"].sum() <= _FEW_CLAIMS:  # Otherwise they are read three times.
+    if contested["len"].sum() <= _FEW_CLAIMS:  # More are read three times rather than held.
         claims = claims.collect().lazy()
     schema = claims.collect_schema()
     rank = pl.col("rank") if "rank" in schema else pl.lit(0)

@@ -308,8 +308,10 @@ def _keep_most_useful(resolver: Resolver, name: int) -> None:
 @kernel
 def _most_alike(resolver: Resolver, name: int, asker: int) -> int:
     index, finalists = resolver.index, resolver.finalists
-    best, best_likeness = finalists[0], 0
-    for row in range(len(finalists) if len(finalists) > 1 else 0):
+    if len(finalists) == 1:
+        return finalists[0]
+    best, best_likeness = NONE, 0
+    for row in range(len(finalists)):
         place = finalists[row]
         likeness = shared_beginning(index, asker, place) + shared_ending(index, asker, place)
         if index.names[name].has_rivals:
