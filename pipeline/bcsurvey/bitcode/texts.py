@@ -21,6 +21,7 @@ def end_text(texts: Texts) -> None:
 @entry
 def gather_strings(texts: Texts, batch: Batch, strings: Vector[I32], longest: int) -> None:
     """One text for each string, empty for NONE."""
+    _reserve(texts, batch, strings, longest)
     end_text(texts)
     for index in range(len(strings)):
         coming = strings[min(index + _LOOKAHEAD, len(strings) - 1)]
@@ -32,3 +33,13 @@ def gather_strings(texts: Texts, batch: Batch, strings: Vector[I32], longest: in
             )
             texts.characters.extend(batch.text, begin, min(end, begin + longest))
         end_text(texts)
+
+
+@inlined
+def _reserve(texts: Texts, batch: Batch, strings: Vector[I32], longest: int) -> None:
+    """Growing would copy the characters again, and this also fetches their offsets."""
+    offsets, size = batch.string_offsets, 0
+    for index in range(len(strings)):
+        size += min(offsets[strings[index] + 1] - offsets[max(strings[index], 0)], longest)
+    texts.characters.resize(size)
+    texts.characters.clear()

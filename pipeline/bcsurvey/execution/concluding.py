@@ -15,7 +15,7 @@ from bcsurvey.analyses.summaries import HEADLINES, MANY_MODULES, headline_rows, 
 from bcsurvey.errors import SurveyError
 from bcsurvey.execution.faults import describe
 from bcsurvey.execution.job import Job
-from bcsurvey.execution.shares import Share
+from bcsurvey.execution.portions import Portion
 from bcsurvey.queries.view import View
 from bcsurvey.store import layout
 from bcsurvey.store.copies import copies_among
@@ -46,18 +46,20 @@ def mark_copies(job: Job, manifest: Manifest) -> int:
     return len(copies)
 
 
-def conclude(job: Job, manifest: Manifest, analysis: str, share: Share) -> str | None:
-    """Stores a share's rows, or says why that failed."""
+def conclude(job: Job, manifest: Manifest, analysis: str, portion: Portion) -> str | None:
+    """Stores a portion's rows, or says why that failed."""
 
     def write(parts: Parts) -> None:
         corpus = part_of(BY_NAME[analysis], "corpus")
         assert corpus
-        for table, frame in corpus.conclude(share.tables(job, manifest), job.config):
+        for table, frame in corpus.conclude(portion.tables(job, manifest), job.config):
             if table in job.tables:
-                for rows in _pieces(share.renumbered(table, frame), TABLES[table].schema, manifest):
+                for rows in _pieces(
+                    portion.renumbered(table, frame), TABLES[table].schema, manifest
+                ):
                     parts.write(table, rows)
 
-    return _attempt(job, manifest, layout.conclusion_name(analysis, share.number), write)
+    return _attempt(job, manifest, layout.conclusion_name(analysis, portion.number), write)
 
 
 def roll_up(job: Job, manifest: Manifest) -> str | None:

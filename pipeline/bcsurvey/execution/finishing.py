@@ -13,7 +13,7 @@ from bcsurvey.execution import concluding
 from bcsurvey.execution.faults import describe
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.lifecycle import now
-from bcsurvey.execution.shares import Share, plan_shares
+from bcsurvey.execution.portions import Portion, plan_portions
 from bcsurvey.execution.workers import Children, InProcess, Workers, results
 from bcsurvey.processes.pool import CrashError, Pool
 from bcsurvey.schema import Analysis
@@ -58,17 +58,17 @@ def finish(job: Job, workers: Workers, manifest: Manifest, batches: set[str]) ->
     sweep(storage, {*TABLES, *rollup_tables(storage)}, batches)
     (copies,) = results(workers, functools.partial(concluding.mark_copies, job), [manifest])
     manifest = replace(manifest, copies=copies)
-    (shares,) = results(workers, functools.partial(plan_shares, job), [manifest])
+    (portions,) = results(workers, functools.partial(plan_portions, job), [manifest])
     failed: dict[str, str] = {}
     for analysis in job.analyses:
-        if cause := _conclude(job, workers, manifest, analysis, shares, failed):
+        if cause := _conclude(job, workers, manifest, analysis, portions, failed):
             failed[analysis.name] = cause
     manifest = replace(manifest, failed_steps=failed, failures=manifest.failures + len(failed))
     _record(job, failed)
     roll_up = functools.partial(concluding.roll_up, job)
     for _, outcome in workers.map(roll_up, [manifest], _time_limit(job, manifest)):
         if outcome:
-            _log.warning("No totals are stored, so reports take longer: %s", _cause(outcome))
+            _log.warning("Not all totals are stored, so reports take longer: %s", _cause(outcome))
     _fill_empty_tables(job)
     manifest = _completed(job, manifest)
     require_lock(storage, job.scan_id)
@@ -82,7 +82,7 @@ def _conclude(
     workers: Workers,
     manifest: Manifest,
     analysis: Analysis,
-    shares: list[Share],
+    portions: list[Portion],
     failed: dict[str, str],
 ) -> str | None:
     """Runs an analysis's corpus-wide step. If that fails, it leaves no rows and gives the cause."""
@@ -91,10 +91,10 @@ def _conclude(
     if lacking := [name for name in analysis.needs if name in failed]:
         return f"it needs that of {lacking[0]}"
     conclude = functools.partial(concluding.conclude, job, manifest, analysis.name)
-    outcomes = workers.map(conclude, shares, _time_limit(job, manifest))
+    outcomes = workers.map(conclude, portions, _time_limit(job, manifest))
     if not (causes := [_cause(outcome) for _, outcome in outcomes if outcome]):
         return None
-    parts = [layout.conclusion_name(analysis.name, share.number) for share in shares]
+    parts = [layout.conclusion_name(analysis.name, portion.number) for portion in portions]
     job.storage.remove(layout.part_path(table, part) for table in job.tables for part in parts)
     return min(causes)
 

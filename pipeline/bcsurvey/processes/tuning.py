@@ -9,7 +9,7 @@ from typing import NoReturn
 _OBJECTS_OF_IMPORTS = 400_000
 _OBJECTS_PER_COLLECTION = 50_000
 
-_ending: list[int] = []  # The status, once it is known.
+_status: int | None = None  # To end with, once it is known.
 
 
 class _WithoutPandas:
@@ -40,10 +40,11 @@ def end_process(status: int) -> NoReturn:
 
     Every file must have been flushed.
     """
-    _ending.append(status)
+    global _status
+    _status = status
     sys.exit(status)
 
 
 def _end_at_once() -> None:
-    for status in _ending:
-        os._exit(status)
+    if _status is not None:
+        os._exit(_status)

@@ -36,8 +36,8 @@ def is_batch_of(scan_id: str, batch: str) -> bool:
     return batch.startswith(f"batch-{scan_id}-")
 
 
-def conclusion_name(analysis: str, share: int) -> str:
-    return f"corpus-{analysis}-{share}"
+def conclusion_name(analysis: str, portion: int) -> str:
+    return f"corpus-{analysis}-{portion}"
 
 
 def part_path(table: str, part: str) -> str:

@@ -1,6 +1,6 @@
 """Divides a large corpus, so that its corpus-wide steps can run on many workers.
 
-No inferred link spans two packages. So a share is some whole packages, and a step sees its rows as
+No inferred link spans two packages. So a portion is some whole packages, and a step sees its rows as
 if they were all that the run has.
 """
 
@@ -22,13 +22,13 @@ from bcsurvey.store.manifest import Manifest
 from bcsurvey.store.parts import part_sizes
 from bcsurvey.store.run import Run
 
-SHARE_WEIGHT = 4 << 30  # In bytes of bitcode.
+PORTION_WEIGHT = 4 << 30  # In bytes of bitcode.
 _MODULE_WEIGHT = 16 << 10  # The steps take as much memory for any module as for so many bytes.
 
 _Package = str | None
 
 
-class Share(NamedTuple):
+class Portion(NamedTuple):
     number: int = 0
     of: int = 1
     packages: tuple[_Package, ...] = ()  # Unless it is the whole.
@@ -52,7 +52,7 @@ class Share(NamedTuple):
         return functools.cache(lambda table: nearby(table).filter(is_ours))
 
     def renumbered(self, table: str, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """Each share counts its links from 0."""
+        """Each portion counts its links from 0."""
         if self.of == 1 or table != PROGRAMS.name:
             return rows
         return rows.with_columns(pl.col("program_id").cast(pl.Int64) * self.of + self.number)
@@ -66,28 +66,28 @@ class _Holding(NamedTuple):
     batch: str
 
 
-def plan_shares(job: Job, manifest: Manifest) -> list[Share]:
-    """Neighbours in the input stay together, so that a share reads few parts."""
+def plan_portions(job: Job, manifest: Manifest) -> list[Portion]:
+    """Neighbours in the input stay together, so that a portion reads few parts."""
     weight = manifest.bitcode_bytes + manifest.modules * _MODULE_WEIGHT
-    if weight <= SHARE_WEIGHT or job.config.of(TbaaSettings).link_groups:  # They span anything.
-        return [Share()]
-    shares: list[list[_Holding]] = []
+    if weight <= PORTION_WEIGHT or job.config.of(TbaaSettings).link_groups:  # They span anything.
+        return [Portion()]
+    portions: list[list[_Holding]] = []
     room = 0
     for holdings in _inseparable(job, Run(job.storage, manifest)):
         weight = sum(each.weight for each in holdings)
         if weight > room:
-            shares.append([])
-            room = SHARE_WEIGHT
-        shares[-1] += holdings
+            portions.append([])
+            room = PORTION_WEIGHT
+        portions[-1] += holdings
         room -= weight
     return [
-        Share(
+        Portion(
             number,
-            len(shares),
+            len(portions),
             tuple(dict.fromkeys(each.package for each in holdings)),
             frozenset(each.batch for each in holdings),
         )
-        for number, holdings in enumerate(shares)
+        for number, holdings in enumerate(portions)
     ]
 
 

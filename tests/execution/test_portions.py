@@ -1,4 +1,4 @@
-"""A corpus that is concluded in shares gives what it gives as a whole."""
+"""A corpus that is concluded in portions gives what it gives as a whole."""
 
 import polars as pl
 import pyarrow as pa
@@ -37,16 +37,16 @@ def shard(tmp_path_factory):
     return path
 
 
-def shares_of(run):
+def portions_of(run):
     return len(list(run.glob("programs/corpus-*")))
 
 
-@pytest.mark.parametrize(("weight", "shares"), [(1, 5), (100_000, 3)])
-def test_shares_give_the_same_tables(shard, tmp_path, monkeypatch, weight, shares):
+@pytest.mark.parametrize(("weight", "portions"), [(1, 5), (100_000, 3)])
+def test_portions_give_the_same_tables(shard, tmp_path, monkeypatch, weight, portions):
     whole = scan(shard, tmp_path / "whole", workers=1, config=SMALL_BATCHES)
-    monkeypatch.setattr("bcsurvey.execution.shares.SHARE_WEIGHT", weight)
+    monkeypatch.setattr("bcsurvey.execution.portions.PORTION_WEIGHT", weight)
     divided = scan(shard, tmp_path / "divided", workers=1, config=SMALL_BATCHES)
-    assert (shares_of(tmp_path / "whole"), shares_of(tmp_path / "divided")) == (1, shares)
+    assert (portions_of(tmp_path / "whole"), portions_of(tmp_path / "divided")) == (1, portions)
     assert whole.table("link_causes").collect()["program"].n_unique() == len(PAIRS) + 1
     assert contents(divided.path) | {"programs": None} == contents(whole.path) | {"programs": None}
     links = [
@@ -64,7 +64,7 @@ def test_shares_give_the_same_tables(shard, tmp_path, monkeypatch, weight, share
 
 
 def test_a_configured_link_may_span_packages(shard, tmp_path, monkeypatch):
-    monkeypatch.setattr("bcsurvey.execution.shares.SHARE_WEIGHT", 1)
+    monkeypatch.setattr("bcsurvey.execution.portions.PORTION_WEIGHT", 1)
     (config := tmp_path / "all.toml").write_text('[tbaa.link_groups]\nall = ["*"]\n')
     links = scan(shard, tmp_path / "run", workers=1, config=config).table("programs").collect()
-    assert (shares_of(tmp_path / "run"), links["program_id"].n_unique()) == (1, 1)
+    assert (portions_of(tmp_path / "run"), links["program_id"].n_unique()) == (1, 1)
