@@ -183,6 +183,14 @@ def test_a_blocker_names_each_function_and_its_line():
     ]
 
 
+def test_no_function_speaks_for_the_problem_of_another():
+    body = 'call void asm "", ""()\nindirectbr ptr %p, [label %a]\na: ret void'
+    text = "\n".join(f"define void @f{number}(ptr %p) {{ {body} }}" for number in range(128))
+    findings = mlir_tables(assemble(text, version=19), profiles=("19",))["findings"]
+    counts = findings.filter(severity="error")["subject"].value_counts()
+    assert dict(counts.rows()) == {"inline assembly": 128, "`indirectbr`": 128}
+
+
 @pytest.mark.parametrize(
     ("module", "profile", "code", "lost"),
     [

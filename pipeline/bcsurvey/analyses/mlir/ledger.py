@@ -102,7 +102,7 @@ def blame(ledger: Ledger, batch: Batch, problem: int, node: int) -> Culprit:
 def blame_code(
     ledger: Ledger, batch: Batch, problem: int, symbol: int, instruction: int, detail: int
 ) -> Culprit:
-    key = mix(detail << 8 | problem, symbol if _IS_PER_SYMBOL[problem] else NONE)
+    key = mix(mix(0, detail << 8 | problem), symbol if _IS_PER_SYMBOL[problem] else NONE)
     first = map_setdefault(ledger.first_culprits, key, len(ledger.culprits))
     culprit = _add_culprit(ledger, problem)
     culprit.symbol = symbol
