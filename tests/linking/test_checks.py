@@ -332,3 +332,31 @@ def test_a_link_with_thin_lto_has_an_error_only_if_lld_refuses_it(tmp_path, flag
     )
     has_error = any(each["severity"] == "error" for each in findings(scan(tmp_path)))
     assert has_error == (link(objects, "-O2").returncode != 0)
+
+
+def test_of_two_places_that_show_one_fault_the_first_is_named(tmp_path):
+    names = [f"f{number}" for number in range(8)]
+
+    def caller(name, node, location):
+        calls = "".join(f"call void @{each}(i32 0){location}\n" for each in names)
+        return f"define void @{name}() !dbg !{node} {{\n{calls}ret void }}\n"
+
+    for order, lines in enumerate(itertools.permutations((10, 20))):
+        subprograms = "".join(
+            f'!{node} = distinct !DISubprogram(name: "c", file: !1, line: {line}, type: !6, spFlags: DISPFlagDefinition, unit: !0)\n'
+            for node, line in zip((3, 4), lines, strict=True)
+        )
+        main = f"""
+            {"".join(f"declare void @{each}(i32) " for each in names)}
+            {caller("main", 3, ", !dbg !5")} {caller("other", 4, "")} {subprograms}
+            !llvm.dbg.cu = !{{!0}}
+            !llvm.module.flags = !{{!2}}
+            !0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)
+            !1 = !DIFile(filename: "main.toy", directory: ".")
+            !2 = !{{i32 2, !"Debug Info Version", i32 3}}
+            !5 = !DILocation(line: {lines[0]}, scope: !3)
+            !6 = !DISubroutineType(types: !{{}})
+        """
+        library = "".join(f"define void @{each}(i64 %a, i64 %b) {{ ret void }}\n" for each in names)
+        build(tmp_path / str(order), {"main.ll": main, "lib.ll": library})
+        assert [row["line"] for row in findings(scan(tmp_path / str(order)))] == [10] * len(names)

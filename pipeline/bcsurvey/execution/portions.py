@@ -1,7 +1,7 @@
 """Divides a large corpus, so that its corpus-wide steps can run on many workers.
 
-No inferred link spans two packages. So a portion is some whole packages, and a step sees its rows as
-if they were all that the run has.
+No inferred link spans two packages. So a portion is some whole packages, and a step sees its rows
+as if they were all that the run has.
 """
 
 import functools

@@ -38,6 +38,9 @@ _WORST_FIRST = (
     "difference",
     "other_path",
     "program",
+    # A module has two rows for a symbol that it calls with and without a location.
+    *(pl.col("file").is_null(), "file", "line", "other_file", "other_line"),
+    pl.col("functions").list.first(),
 )
 
 
