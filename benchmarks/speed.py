@@ -314,14 +314,19 @@ def workers(corpus, scratch):
     count = math.ceil(CLUSTER_BYTES / size)
     big = copied(corpus, count, scratch / "copies")
 
-    def seconds(path, workers):
+    def seconds(workers):
+        """Of a scan, and of its repetition, which has all the steps but the batches."""
         shutil.rmtree(scratch / "run", ignore_errors=True)
-        return wall("scan", path, "-o", scratch / "run", "--workers", workers)
+        return [wall("scan", big, "-o", scratch / "run", "--workers", workers) for _ in range(2)]
 
-    rounds = [[seconds(path, n) for path in (big, DEMO) for n in (1, 2)] for _ in range(ROUNDS)]
-    one, two, start_one, start_two = map(min, zip(*rounds, strict=True))
+    rounds = [[*seconds(1), *seconds(2)] for _ in range(ROUNDS)]
+    one, again_one, two, again_two = map(min, zip(*rounds, strict=True))
     measured[TWO_WORKERS]["the whole corpus"] = one / two
-    rows = {"Whole": (one, two), "Less start-up": (one - start_one, two - start_two)}
+    rows = {
+        "The whole scan": (one, two),
+        "The same again, with no batch to scan": (again_one, again_two),
+        "The difference": (one - again_one, two - again_two),
+    }
     table(
         "Wall time",
         (f"{size * count / 1e9:.1f} GB", "One worker, s", "Two, s", "Ratio"),
