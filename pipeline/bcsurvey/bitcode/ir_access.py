@@ -4,10 +4,15 @@ These are kernels, which Python may also call for a few rows.
 """
 
 from bcsurvey.bitcode.access import element, integer, is_integer, length, string_of
-from bcsurvey.bitcode.batch import Batch
-from bcsurvey.bitcode.kinds import NamedKind, Opcode, ValueKind
+from bcsurvey.bitcode.batch import Batch, Global
+from bcsurvey.bitcode.kinds import GlobalKind, NamedKind, Opcode, ValueKind
 from bcsurvey.bitcode.properties import Cast
 from bcsurvey.kernels import NONE, inlined, kernel
+
+
+@inlined
+def has_body(row: Global) -> bool:
+    return row.kind == GlobalKind.FUNCTION and row.is_definition
 
 
 @inlined

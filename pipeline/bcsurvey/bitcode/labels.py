@@ -20,7 +20,7 @@ _FIELDS = tuple(field.llvm_name for field in Field)
 
 
 def _places(members: list[int], size: int, otherwise: int) -> Codes:
-    table = np.full(size, otherwise, np.int32)
+    table = np.full(size, otherwise, np.int8)
     table[members] = np.arange(len(members))
     return table
 

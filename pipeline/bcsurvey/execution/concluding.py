@@ -17,8 +17,9 @@ from bcsurvey.execution.faults import describe
 from bcsurvey.execution.job import Job
 from bcsurvey.execution.portions import Portion
 from bcsurvey.queries.view import View
+from bcsurvey.schema import LABEL
 from bcsurvey.store import layout
-from bcsurvey.store.copies import copies_among
+from bcsurvey.store.copies import copies_among, repeats
 from bcsurvey.store.lock import require_lock
 from bcsurvey.store.manifest import Manifest
 from bcsurvey.store.parquet import read_row_groups, stored_schema
@@ -27,7 +28,6 @@ from bcsurvey.store.receipts import read_receipt, write_receipt
 from bcsurvey.store.run import Run
 
 _IN_MEMORY_BYTES = 64 << 20  # For less bitcode, starting a streaming query is most of its cost.
-_CATEGORIES = pa.dictionary(pa.int32(), pa.string())
 _PIECE_ROWS = 1 << 17
 _PARTS_AT_ONCE = 8  # Remote storage is slow to answer.
 
@@ -111,15 +111,15 @@ def _pieces(frame: pl.LazyFrame, declared: pa.Schema, manifest: Manifest) -> Ite
     is_small = manifest.bitcode_bytes < _IN_MEMORY_BYTES
     for rows in [frame.collect()] if is_small else frame.collect_batches(chunk_size=_PIECE_ROWS):
         columns = (
-            column.with_type(_CATEGORIES) if kind in (pl.Categorical, pl.Enum) else column
+            column.with_type(LABEL) if kind in (pl.Categorical, pl.Enum) else column
             for column, kind in zip(schema, rows.dtypes, strict=True)
         )
         yield rows.to_arrow().cast(pa.schema(columns))
 
 
 def _check_ids(run: Run, modules: pl.LazyFrame) -> None:
-    ids = modules.select("module_id").collect().to_series().sort()
-    if repeated := ids.filter(ids == ids.shift()).head(1).to_list():
+    ids = modules.select("module_id").collect().to_series()
+    if repeated := repeats(ids).head(1).to_list():
         sources = modules.filter(pl.col("module_id") == repeated[0]).select("source").collect()
         raise SurveyError(
             f"these modules have the same id: {', '.join(sources.to_series().sort())}\n"

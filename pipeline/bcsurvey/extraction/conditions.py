@@ -9,6 +9,7 @@ import polars as pl
 from bcsurvey.analyses.registry import TABLES
 from bcsurvey.errors import SurveyError
 from bcsurvey.extraction.clauses import Clause, Word, alternatives, requirements, tables_of
+from bcsurvey.queries.columns import COUNTED_ID
 from bcsurvey.store.run import Run
 
 _MODULES, _ID = "modules", "module_id"
@@ -60,7 +61,7 @@ def _for_every_copy(run: Run, table: str) -> pl.LazyFrame:
     rows = run.table(table)
     if table == _MODULES or table not in _columns() or not run.manifest.copies:
         return rows
-    places = run.table(_MODULES).select(_ID, counted=pl.coalesce("duplicate_of", _ID))
+    places = run.table(_MODULES).select(_ID, counted=COUNTED_ID)
     shared = rows.join(places.rename({_ID: "(place)"}), left_on=_ID, right_on="counted")
     return shared.with_columns(pl.col("(place)").alias(_ID)).drop("(place)")
 

@@ -1,12 +1,12 @@
 """Where debug info says that each global stands in the source."""
 
-from typing import Protocol
-
 from bcsurvey.bitcode.access import file_of, kind_of, reference, scalar
 from bcsurvey.bitcode.batch import Batch, Global
 from bcsurvey.bitcode.dwarf import Flag
-from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Kind
+from bcsurvey.bitcode.ir_access import has_body
+from bcsurvey.bitcode.kinds import AttachmentKind, Field, Kind
 from bcsurvey.kernels import I32, I64, NONE, Row, Vector, entry, inlined
+from bcsurvey.models.context import HasBatch
 
 _AHEAD = 16  # Globals. Their nodes lie far apart.
 
@@ -18,12 +18,7 @@ class Place(Row):
     is_artificial: bool
 
 
-class _Context(Protocol):
-    @property
-    def batch(self) -> Batch: ...
-
-
-def places_of(context: _Context) -> Vector[Place]:
+def places_of(context: HasBatch) -> Vector[Place]:
     """For `context.shared`: one for each global."""
     places: Vector[Place] = Vector(Place)
     _find_places(places, context.batch)
@@ -52,7 +47,7 @@ def _find_places(places: Vector[Place], batch: Batch) -> None:
 
 @inlined
 def _debug_node(batch: Batch, symbol: Global) -> int:
-    if symbol.subprogram != NONE or (symbol.kind == GlobalKind.FUNCTION and symbol.is_definition):
+    if symbol.subprogram != NONE or has_body(symbol):
         return symbol.subprogram
     for row in range(symbol.attachments_begin, symbol.attachments_end):
         if batch.attachments[row].kind == AttachmentKind.DBG:

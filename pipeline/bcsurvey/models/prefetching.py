@@ -5,7 +5,8 @@ the time that a kernel would wait for it.
 """
 
 from bcsurvey.bitcode.batch import Batch, Module
-from bcsurvey.kernels import kernel
+from bcsurvey.graph.adjacency import Graph
+from bcsurvey.kernels import inlined, kernel
 
 
 @kernel
@@ -28,10 +29,14 @@ def prefetch_values(batch: Batch, module: Module) -> None:
 
 @kernel
 def prefetch_types(batch: Batch, module: Module) -> None:
-    graph = batch.type_graph
     batch.types.prefetch_range(module.types_begin, module.types_end)
-    graph.offsets.prefetch_range(module.types_begin, module.types_end)
-    graph.targets.prefetch_range(graph.offsets[module.types_begin], graph.offsets[module.types_end])
+    prefetch_edges(batch.type_graph, module.types_begin, module.types_end)
+
+
+@inlined
+def prefetch_edges(graph: Graph, begin: int, end: int) -> None:
+    graph.offsets.prefetch_range(begin, end)
+    graph.targets.prefetch_range(graph.offsets[begin], graph.offsets[end])
 
 
 @kernel

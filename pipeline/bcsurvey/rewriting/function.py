@@ -2,7 +2,7 @@
 
 from bcsurvey.bitcode.bitstream import ALL, BLOCK, next_entry_inlined
 from bcsurvey.bitcode.codes import BlockId, FunctionCode
-from bcsurvey.bitcode.kinds import GlobalKind
+from bcsurvey.bitcode.ir_access import has_body
 from bcsurvey.kernels import NONE, inlined, kernel
 from bcsurvey.rewriting.attachments import write_attachment_block
 from bcsurvey.rewriting.bitstream import (
@@ -46,7 +46,7 @@ def write_function(writer: Writer) -> None:
 def _begin(writer: Writer) -> None:
     """Bodies come in the order of the functions that have one."""
     rows, index = writer.batch.globals, writer.next_function
-    while not (rows[index].kind == GlobalKind.FUNCTION and rows[index].is_definition):
+    while not has_body(rows[index]):
         index += 1
     writer.function, writer.next_function = index, index + 1
     row = rows[index]

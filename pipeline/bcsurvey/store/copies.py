@@ -5,6 +5,12 @@ import polars as pl
 _HASH = pl.col("content_hash")
 
 
+def repeats(values: pl.Series) -> pl.Series:
+    """All but one of each value, sorted. A sort takes less memory than a hash table."""
+    values = values.sort()
+    return values.filter(values == values.shift())
+
+
 def copies_among(modules: pl.LazyFrame) -> pl.LazyFrame:
     """The `module_id` and `duplicate_of` of each copy.
 
@@ -13,8 +19,7 @@ def copies_among(modules: pl.LazyFrame) -> pl.LazyFrame:
     """
     # Short hashes first, so that of millions of modules only the few with twins are held whole.
     short = _HASH.hash()
-    hashes = modules.select(short).collect().to_series().sort()
-    repeated = hashes.filter(hashes == hashes.shift()).implode()
+    repeated = repeats(modules.select(short).collect().to_series()).implode()
     return (
         modules.drop_nulls("content_hash")
         .filter(short.is_in(repeated))

@@ -2,9 +2,10 @@
 
 from bcsurvey.analyses.code.opcodes import NAMES, exact_opcode
 from bcsurvey.bitcode.batch import Batch, Global
-from bcsurvey.bitcode.kinds import AttachmentKind, GlobalKind, Opcode
+from bcsurvey.bitcode.ir_access import has_body
+from bcsurvey.bitcode.kinds import AttachmentKind, Opcode
 from bcsurvey.graph.components import ComponentSearch, admit, explore, reset
-from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, inlined, kernel
+from bcsurvey.kernels import I32, I64, NONE, U8, Row, Struct, Vector, entry, kernel
 from bcsurvey.models.hashes.bodies import BodyHashes, begin_bodies, hash_bodies
 from bcsurvey.models.prefetching import prefetch_globals, prefetch_text
 
@@ -60,7 +61,7 @@ def count_code(code: Code) -> None:
         hash_bodies(code.hashes, module)  # It leaves the module in the cache.
         for place in range(module.globals_begin, module.globals_end):
             row = batch.globals[place]
-            if _has_body(row):
+            if has_body(row):
                 function = code.functions.push()
                 function.module, function.row = number, place
                 function.name, function.linkage = row.name, row.linkage
@@ -96,13 +97,8 @@ def _count_call(code: Code, callee: int) -> None:
         code.last_edges[callee] = len(graph.targets)
         graph.targets.append(callee)
         calls, row = code.calls.push(), code.batch.globals[callee]
-        calls.definition, calls.name = (callee, NONE) if _has_body(row) else (NONE, row.name)
+        calls.definition, calls.name = (callee, NONE) if has_body(row) else (NONE, row.name)
     code.calls[code.last_edges[callee]].count += 1
-
-
-@inlined
-def _has_body(row: Global) -> bool:
-    return row.kind == GlobalKind.FUNCTION and row.is_definition
 
 
 @kernel

@@ -3,13 +3,12 @@
 from bcsurvey.bitcode.access import is_node
 from bcsurvey.bitcode.batch import Batch, Module
 from bcsurvey.bitcode.kinds import TypeKind
-from bcsurvey.graph.adjacency import Graph
 from bcsurvey.graph.walk import Event, Mark, Walker, reset, start, step
 from bcsurvey.kernels import I32, I64, Row, Struct, Vector, entry, inlined, kernel
+from bcsurvey.models.prefetching import prefetch_edges
 
 _NAMED_STRUCTS = (TypeKind.STRUCT, TypeKind.OPAQUE)
 _MUTABLE = (*_NAMED_STRUCTS, TypeKind.LITERAL_STRUCT)  # In MLIR these are all one class.
-_IDS_PER_CACHE_LINE = 16
 
 
 class Count(Row):
@@ -56,7 +55,7 @@ def count_visits(walks: Walks) -> None:
 @inlined
 def _type_roots(walks: Walks, module: Module) -> int:
     """Lists the roots, and gives the size of the graph."""
-    _prefetch_edges(walks.walker.graph, module.types_begin, module.types_end)
+    prefetch_edges(walks.walker.graph, module.types_begin, module.types_end)
     for type_id in range(module.types_begin, module.types_end):
         if walks.batch.types[type_id].kind in _NAMED_STRUCTS:
             walks.roots.append(type_id)
@@ -65,21 +64,12 @@ def _type_roots(walks: Walks, module: Module) -> int:
 
 @inlined
 def _metadata_roots(walks: Walks, module: Module) -> int:
-    _prefetch_edges(walks.walker.graph, module.metadata_begin, module.metadata_end)
+    prefetch_edges(walks.walker.graph, module.metadata_begin, module.metadata_end)
     for index in range(module.named_begin, module.named_end):
         _add_root(walks, walks.batch.named[index].node)
     for index in range(module.attachments_begin, module.attachments_end):
         _add_root(walks, walks.batch.attachments[index].node)
     return module.metadata_end - module.metadata_begin
-
-
-@inlined
-def _prefetch_edges(graph: Graph, begin: int, end: int) -> None:
-    """Memory gives them far sooner in order than as the walk comes to them."""
-    for node in range(begin, end, _IDS_PER_CACHE_LINE):
-        graph.offsets.prefetch(node)
-    for edge in range(graph.offsets[begin], graph.offsets[end], _IDS_PER_CACHE_LINE):
-        graph.targets.prefetch(edge)
 
 
 @inlined

@@ -18,8 +18,8 @@ from bcsurvey.bitcode.codes import BlockId, IdentificationCode, ModuleCode, Summ
 from bcsurvey.bitcode.cursor import DEPTHS, OUTSIDE
 from bcsurvey.bitcode.errors import DamagedBitcodeError, SummaryIndexError
 from bcsurvey.bitcode.forms import NUMBERS
+from bcsurvey.bitcode.ir_access import has_body
 from bcsurvey.bitcode.keep import Keep
-from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.bitcode.layouts import LANES
 from bcsurvey.bitcode.reading.attachments import name_attachments, read_kind_block
 from bcsurvey.bitcode.reading.attributes import read_attribute_groups, read_attribute_lists
@@ -353,7 +353,7 @@ def _read_bodies(state: State) -> None:
     body = _return_to_block(state, BlockId.FUNCTION, 0)
     for function in range(current_module(state).globals_begin, len(state.batch.globals)):
         row = state.batch.globals[function]
-        if row.kind == GlobalKind.FUNCTION and row.is_definition:
+        if has_body(row):
             if body == NONE:
                 raise DamagedBitcodeError("a function definition without a body")
             read_function(state, function)

@@ -7,7 +7,7 @@ linkage, local names, metadata, and function attributes, which mostly record com
 
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import Global, Module
-from bcsurvey.bitcode.kinds import GlobalKind
+from bcsurvey.bitcode.ir_access import has_body
 from bcsurvey.graph.adjacency import Graph
 from bcsurvey.kernels import I64, NONE, Struct, Vector, inlined, kernel
 from bcsurvey.kernels.hashing import mix
@@ -53,7 +53,7 @@ def hash_bodies(hashes: BodyHashes, module: Module) -> None:
     for place in range(module.globals_begin, module.globals_end):
         row = hashes.values.batch.globals[place]
         is_known = module.unknown_records == 0  # Or else its operands are not.
-        if is_known and row.kind == GlobalKind.FUNCTION and row.is_definition:
+        if is_known and has_body(row):
             hashes.of_global[place] = _function_hash(hashes, place)
     hashes.of_module.append(_module_hash(hashes, module))
 

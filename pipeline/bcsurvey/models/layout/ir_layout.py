@@ -1,7 +1,5 @@
 """The sizes and alignments of a batch's IR types, as LLVM's `DataLayout` computes them."""
 
-from typing import Protocol
-
 import numpy as np
 import numpy.typing as npt
 
@@ -10,6 +8,7 @@ from bcsurvey.bitcode.batch import Batch
 from bcsurvey.bitcode.kinds import TypeKind
 from bcsurvey.bitcode.strings import string_column
 from bcsurvey.kernels import I32, I64, NONE, Row, Struct, Vector, entry, inlined, kernel
+from bcsurvey.models.context import HasBatch
 from bcsurvey.models.layout.data_layout import Primitive, parse_data_layout
 
 LARGEST = 1 << 48
@@ -33,12 +32,7 @@ class IrLayout(Struct):
     module: int  # The one that is being laid out.
 
 
-class _Context(Protocol):
-    @property
-    def batch(self) -> Batch: ...
-
-
-def ir_layout(context: _Context) -> IrLayout:
+def ir_layout(context: HasBatch) -> IrLayout:
     """For `context.shared`."""
     return lay_out(context.batch)
 

@@ -8,6 +8,7 @@ import numpy.typing as npt
 
 from bcsurvey.bitcode.batch import Batch
 from bcsurvey.kernels import I64, Vector, entry
+from bcsurvey.models.context import HasBatch
 from bcsurvey.models.layout.ir_layout import ir_layout
 from bcsurvey.models.tbaa.attachments import TagReader, read_module
 from bcsurvey.models.tbaa.hierarchy import classify
@@ -18,10 +19,7 @@ from bcsurvey.models.tbaa.type_nodes import TypeReader
 _T = TypeVar("_T")
 
 
-class _Context(Protocol):
-    @property
-    def batch(self) -> Batch: ...
-
+class _Context(HasBatch, Protocol):
     @property
     def module_ids(self) -> npt.NDArray[np.int64]: ...
 

@@ -33,8 +33,6 @@ from bcsurvey.bitcode.kinds import AttachmentKind, Field, GlobalKind, Kind, Opco
 from bcsurvey.kernels import NONE, Struct, inlined, kernel
 from bcsurvey.kernels.hashing import IntMap, map_clear, map_get, map_put
 
-_PER_CACHE_LINE = 2  # Instructions.
-
 
 class Roots(Struct):
     reach: Reach
@@ -65,8 +63,8 @@ def find_roots(roots: Roots, module: Module, has_debug_info: bool) -> None:
         owner = batch.globals[index]
         add_root(roots.imported, batch, owner.subprogram)
         if owner.blocks_begin < owner.blocks_end:
-            for row in range(owner.instructions_begin, owner.instructions_end, _PER_CACHE_LINE):
-                batch.instructions.prefetch(row)  # They arrive while the blocks are ordered.
+            # They arrive while the blocks are ordered.
+            batch.instructions.prefetch_range(owner.instructions_begin, owner.instructions_end)
             order_blocks(roots.blocks, batch, index)
             _find_loops(roots, owner)
             _import_body(roots, owner)

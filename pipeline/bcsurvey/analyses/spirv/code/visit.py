@@ -12,6 +12,7 @@ from bcsurvey.analyses.spirv.problems import Problem
 from bcsurvey.analyses.spirv.usage.ledger import begin_user, newness, use
 from bcsurvey.analyses.spirv.usage.types import use_instruction, use_signature, use_variable
 from bcsurvey.bitcode.batch import Global
+from bcsurvey.bitcode.ir_access import has_body
 from bcsurvey.bitcode.kinds import GlobalKind, Opcode, ValueKind
 from bcsurvey.bitcode.properties import Linkage
 from bcsurvey.kernels import NONE, inlined, kernel
@@ -36,7 +37,7 @@ def visit_global(visit: Visit, user: int) -> None:
     begin_user(visit.uses, user)
     if row.kind == GlobalKind.VARIABLE:
         _visit_variable(visit, row)
-    elif row.kind == GlobalKind.FUNCTION and row.is_definition:
+    elif has_body(row):
         _visit_function(visit, row)
     symbol = symbol_of(visit, user)
     symbol.problem, symbol.culprit = visit.uses.worst.problem, user

@@ -16,7 +16,7 @@ from bcsurvey.analyses.spirv.usage.ledger import begin_user, begin_uses, prepare
 from bcsurvey.analyses.spirv.vocabulary import Need
 from bcsurvey.bitcode.attribute_kinds import FUNCTION_SLOT
 from bcsurvey.bitcode.batch import Batch, Global, Module
-from bcsurvey.bitcode.ir_access import attribute_group
+from bcsurvey.bitcode.ir_access import attribute_group, has_body
 from bcsurvey.bitcode.kinds import GlobalKind
 from bcsurvey.graph import walk
 from bcsurvey.kernels import NONE, entry, inlined, kernel
@@ -68,7 +68,7 @@ def _add_users(results: Results, module: Module, totals: ModuleResult) -> None:
         listed_before, row = len(uses.listed), uses.batch.globals[user]
         visit_global(results.visit, user)
         totals.problem = max(totals.problem, uses.worst.problem)
-        if row.kind == GlobalKind.FUNCTION and row.is_definition:
+        if has_body(row):
             _add_function(results, user)
             problem = uses.worst.problem
             totals.blocked_functions += problem >= FIRST_BLOCKING and problem not in UNDECIDED
